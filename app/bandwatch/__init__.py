@@ -1,0 +1,1 @@
+"""A spectrum analyzer that learns what is normal at a site and shows what is not."""

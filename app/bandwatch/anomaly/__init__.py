@@ -1,0 +1,1 @@
+"""Learning what is normal at a site, and finding what is not."""

@@ -1,0 +1,1 @@
+"""IQ recordings: one reader, and a small header parser for each format."""

@@ -1,0 +1,1 @@
+"""What a technician hands over: the HTML report and CSV tables."""

@@ -1,0 +1,1 @@
+"""Simulated waveforms and scenes: the demo site, training data and test input."""

@@ -1,0 +1,73 @@
+"""Unit-power complex baseband waveforms. Rates and frequencies are in cycles per sample."""
+
+import numpy as np
+from scipy import fft, ndimage
+
+from bandwatch.arrays import Complexes, Floats, Samples
+
+Rng = np.random.Generator
+
+
+def unit(x: Samples) -> Complexes:
+    return np.asarray(x / np.sqrt(np.mean(np.abs(x) ** 2)), np.complex64)
+
+
+def noise(rng: Rng, n: int) -> Complexes:
+    return rng.standard_normal(2 * n, dtype=np.float32).view(np.complex64) * np.float32(0.5**0.5)
+
+
+def from_cycles(cycles: Floats) -> Complexes:
+    """exp(2 pi j cycles), wrapped first so that single precision is enough."""
+    phase = (2 * np.pi * (cycles - np.floor(cycles))).astype(np.float32)
+    out = np.empty(len(phase), np.complex64)
+    out.real, out.imag = np.cos(phase), np.sin(phase)
+    return out
+
+
+def shift(rng: Rng, x: Complexes, freq: float) -> Complexes:
+    return x * from_cycles(freq * np.arange(len(x)) + rng.random())
+
+
+def linear(rng: Rng, n: int, baud: float, points: Samples, rolloff: float = 0.35) -> Complexes:
+    """Symbols drawn from `points`, root-raised-cosine shaped, at any symbol rate."""
+    size = fft.next_fast_len(n + int(rng.integers(1, n // 4)))  # keeps the baud off the FFT grid
+    count = max(4, round(size * baud))
+    k = np.rint(fft.fftfreq(size) * size).astype(int)
+    edge = np.clip((np.abs(k) / count - (1 - rolloff) / 2) / rolloff, 0, 1)
+    spectrum = fft.fft(rng.choice(points, count))[k % count] * np.cos(np.pi / 2 * edge)
+    return unit(np.roll(fft.ifft(spectrum), rng.integers(size))[:n])
+
+
+def psk(rng: Rng, n: int, baud: float, order: int, rolloff: float = 0.35) -> Complexes:
+    return linear(rng, n, baud, np.exp(2j * np.pi * np.arange(order) / order), rolloff)
+
+
+def fsk(rng: Rng, n: int, baud: float, order: int, index: float, bt: float = 0) -> Complexes:
+    """Continuous-phase FSK; `bt` above zero adds Gaussian shaping."""
+    levels = 2 * rng.integers(order, size=int(n * baud) + 3) - (order - 1.0)
+    symbols = np.arange(n + 1) * baud + rng.random()
+    phase = np.interp(symbols, np.arange(len(levels) + 1), np.r_[0, np.cumsum(levels)])
+    freq = np.diff(phase) * index / 2
+    if bt:
+        sigma = np.sqrt(np.log(2)) / (2 * np.pi * bt * baud)
+        freq = ndimage.gaussian_filter1d(freq, sigma, truncate=3)
+    return from_cycles(np.cumsum(freq))
+
+
+def ofdm(rng: Rng, n: int, spacing: float, carriers: int = 52) -> Complexes:
+    size = round(1 / spacing)
+    used = np.r_[1 : carriers // 2 + 1, -carriers // 2 : 0]
+    grid = np.zeros((n // size + 1, size), np.complex64)
+    grid[:, used] = np.exp(2j * np.pi * rng.integers(4, size=(len(grid), carriers)) / 4)
+    symbols = fft.ifft(grid)
+    return unit(np.hstack([symbols[:, -size // 4 :], symbols]).ravel()[:n])
+
+
+def band_noise(rng: Rng, n: int, width: float) -> Complexes:
+    size = fft.next_fast_len(n)
+    return unit(fft.ifft(noise(rng, size) * (np.abs(fft.fftfreq(size)) < width / 2))[:n])
+
+
+def sweep(n: int, width: float, period: int) -> Complexes:
+    """A linear chirp across `width`, centred on zero, that starts again every `period` samples."""
+    return from_cycles(np.cumsum(width * (np.arange(n) % period / period - 0.5)))
