@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft, ndimage
 
-from bandwatch.arrays import Complexes, Floats, Samples
+from bandwatch.arrays import Complexes, Floats, Ints, Samples
 
 Rng = np.random.Generator
 
@@ -28,30 +28,61 @@ def shift(rng: Rng, x: Complexes, freq: float) -> Complexes:
     return x * from_cycles(freq * np.arange(len(x)) + rng.random())
 
 
-def linear(rng: Rng, n: int, baud: float, points: Samples, rolloff: float = 0.35) -> Complexes:
+def symbols(rng: Rng, count: int, order: int, preamble: float = 0) -> Ints:
+    """Random symbols, of which the share `preamble` repeats one short word, as idle links do."""
+    drawn = rng.integers(order, size=count)
+    if preamble:
+        word = np.repeat([0, order - 1], [(1, 1), (1, 1), (2, 2), (7, 1), (8, 8)][rng.integers(5)])
+        drawn[: int(preamble * count)] = np.resize(word, int(preamble * count))
+    return drawn
+
+
+def constellation(order: int) -> Complexes:
+    return np.exp(2j * np.pi * np.arange(order) / order)
+
+
+def linear(
+    rng: Rng, n: int, baud: float, points: Samples, rolloff: float = 0.35, preamble: float = 0
+) -> Complexes:
     """Symbols drawn from `points`, root-raised-cosine shaped, at any symbol rate."""
     size = fft.next_fast_len(n + int(rng.integers(1, n // 4)))  # keeps the baud off the FFT grid
     count = max(4, round(size * baud))
-    k = np.rint(fft.fftfreq(size) * size).astype(int)
+    reach = min(int(count * (1 + rolloff) / 2), (size - 1) // 2)
+    k = np.arange(-reach, reach + 1)
     edge = np.clip((np.abs(k) / count - (1 - rolloff) / 2) / rolloff, 0, 1)
-    spectrum = fft.fft(rng.choice(points, count))[k % count] * np.cos(np.pi / 2 * edge)
+    spectrum = np.zeros(size, np.complex64)
+    sent = points[symbols(rng, count, len(points), preamble)]
+    spectrum[k] = fft.fft(sent)[k % count] * np.cos(np.pi / 2 * edge)
     return unit(np.roll(fft.ifft(spectrum), rng.integers(size))[:n])
 
 
 def psk(rng: Rng, n: int, baud: float, order: int, rolloff: float = 0.35) -> Complexes:
-    return linear(rng, n, baud, np.exp(2j * np.pi * np.arange(order) / order), rolloff)
+    return linear(rng, n, baud, constellation(order), rolloff)
 
 
-def fsk(rng: Rng, n: int, baud: float, order: int, index: float, bt: float = 0) -> Complexes:
-    """Continuous-phase FSK; `bt` above zero adds Gaussian shaping."""
-    levels = 2 * rng.integers(order, size=int(n * baud) + 3) - (order - 1.0)
-    symbols = np.arange(n + 1) * baud + rng.random()
-    phase = np.interp(symbols, np.arange(len(levels) + 1), np.r_[0, np.cumsum(levels)])
-    freq = np.diff(phase) * index / 2
+def held(rng: Rng, n: int, baud: float, levels: Samples, bt: float = 0) -> Samples:
+    """Hold each level for one symbol; `bt` above zero adds Gaussian shaping.
+
+    It takes `symbol_count(n, baud)` levels. A sample that spans a transition is the mean over it.
+    """
+    clock = np.arange(n + 1) * baud + rng.random()
+    area = np.interp(clock, np.arange(len(levels) + 1), np.r_[0, np.cumsum(levels)])
+    x: Samples = np.diff(area) / baud
     if bt:
-        sigma = np.sqrt(np.log(2)) / (2 * np.pi * bt * baud)
-        freq = ndimage.gaussian_filter1d(freq, sigma, truncate=3)
-    return from_cycles(np.cumsum(freq))
+        x = ndimage.gaussian_filter1d(x, np.sqrt(np.log(2)) / (2 * np.pi * bt * baud), truncate=3)
+    return x
+
+
+def symbol_count(n: int, baud: float) -> int:
+    return int(n * baud) + 3
+
+
+def fsk(
+    rng: Rng, n: int, baud: float, order: int, index: float, bt: float = 0, preamble: float = 0
+) -> Complexes:
+    """Continuous-phase FSK, whose neighbouring tones are `index` symbol rates apart."""
+    levels = 2 * symbols(rng, symbol_count(n, baud), order, preamble) - (order - 1.0)
+    return from_cycles(np.cumsum(held(rng, n, baud, levels, bt).real) * (baud * index / 2))
 
 
 def ofdm(rng: Rng, n: int, spacing: float, carriers: int = 52) -> Complexes:

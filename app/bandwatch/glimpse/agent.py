@@ -1,0 +1,173 @@
+"""The agent at work: searching a window or a recording for a target, and naming a signal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bandwatch.arrays import Samples
+from bandwatch.dsp.reblock import reblock
+from bandwatch.errors import BandwatchError
+from bandwatch.glimpse.features import PATCH_FEATURES
+from bandwatch.glimpse.measuring import carrier_hz, symbol_rate_hz
+from bandwatch.glimpse.network import Policy, likeliest
+from bandwatch.glimpse.results import (
+    MIN_SAMPLES,
+    TARGETS,
+    WINDOW_SAMPLES,
+    Glimpse,
+    Identification,
+    Search,
+    verdict,
+)
+from bandwatch.glimpse.weights import SHIPPED_WEIGHTS, load_network
+from bandwatch.glimpse.window import Window
+
+_BATCH_WINDOWS = 32
+_IDENTIFIED_WINDOWS = 3
+
+
+class Agent:
+    """Takes complex64 IQ or float32 real samples. Deterministic, and safe to share among threads.
+
+    `policy` replaces the learned choice of glimpses, for measuring what that choice is worth.
+    """
+
+    def __init__(self, weights: Path = SHIPPED_WEIGHTS, policy: Policy = likeliest) -> None:
+        self._network, self._policy = load_network(weights), policy
+
+    def search(self, samples: Samples, sample_rate_hz: float, target: str) -> Search:
+        """Search for one target. Of more than a window, the likeliest window is returned."""
+        searches = self.scan([samples], sample_rate_hz, target)
+        return max(searches, key=lambda search: search.probability)
+
+    def scan(
+        self, blocks: Iterable[Samples], sample_rate_hz: float, target: str
+    ) -> Iterator[Search]:
+        """Search each window of 25,600 samples in turn, whatever the size of the blocks."""
+        target = _known_target(target)
+        pieces = _pieces(blocks)
+        while batch := list(islice(pieces, _BATCH_WINDOWS)):
+            windows = [Window(samples, sample_rate_hz) for *_, samples in batch]
+            searches = self.search_windows(windows, [target] * len(windows))
+            for (start, count, _), search in zip(batch, searches, strict=True):
+                yield replace(search, start_sample=start, sample_count=count)
+
+    def identify(self, samples: Samples, sample_rate_hz: float) -> Identification:
+        """Name the signal in a tuned selection, from its three most powerful windows at most."""
+        starts = _strongest_windows(samples)
+        windows = [Window(samples[at : at + WINDOW_SAMPLES], sample_rate_hz) for at in starts]
+        # The searches of one window share its patches.
+        searches = self.search_windows(
+            windows * len(TARGETS), np.repeat(TARGETS, len(windows)).tolist()
+        )
+        chances = np.reshape([search.probability for search in searches], (len(TARGETS), -1))
+        best = int(chances.mean(axis=1).argmax())
+        shown = int(chances[best].argmax())
+        search = replace(searches[best * len(windows) + shown], start_sample=starts[shown])
+        return verdict(dict(zip(TARGETS, chances.mean(axis=1).tolist(), strict=True)), search)
+
+    @torch.inference_mode()
+    def search_windows(self, windows: Sequence[Window], targets: Sequence[str]) -> list[Search]:
+        """Search each window for its own target, in one batch."""
+        encoder = self._network.value_encoder
+        bands = torch.from_numpy(np.stack([window.band_features for window in windows]))
+        edges = torch.from_numpy(np.stack([window.edges for window in windows]))
+
+        def look(chosen: Tensor, seen: Tensor) -> Tensor:
+            patches = np.zeros((len(windows), 2, PATCH_FEATURES), np.float32)
+            indices = chosen.tolist()
+            for row, plane in seen.nonzero().tolist():
+                patches[row, plane] = windows[row].look(indices[row], bool(plane)).features
+            features = bands[torch.arange(len(windows)), chosen]
+            value: Tensor = encoder(features, torch.from_numpy(patches), seen)
+            return value
+
+        values = encoder.unseen(bands.flatten(0, 1)).view(*bands.shape[:2], -1)
+        codes = torch.tensor([TARGETS.index(target) for target in targets])
+        episode = self._network(values, edges, codes, look, self._policy)
+        paths = zip(
+            episode.bands.tolist(),
+            episode.conjugate.tolist(),
+            episode.logits.sigmoid().tolist(),
+            episode.beliefs.gather(1, episode.bands).tolist(),
+            strict=True,
+        )
+        return [_report(w, t, *path) for w, t, path in zip(windows, targets, paths, strict=True)]
+
+
+def _report(
+    window: Window,
+    target: str,
+    bands: list[int],
+    planes: list[bool],
+    probabilities: list[float],
+    beliefs: list[float],
+) -> Search:
+    if window.is_silent:
+        return Search(target, 0, window.sample_count, 0.0, None, None, (), 0.0)
+    # Several outlines of one signal may have been seen. The surest of them speaks first.
+    ranked = [band for _, band in sorted(zip(beliefs, bands, strict=True), reverse=True)]
+    outlines = [band for band in dict.fromkeys(ranked) if window.overlap(band, ranked[0]) > 0.3]
+    search = Search(
+        target,
+        start_sample=0,
+        sample_count=window.sample_count,
+        probability=probabilities[-1],
+        frequency_hz=carrier_hz(window, ranked[0], target),
+        symbol_rate_hz=None,
+        glimpses=tuple(
+            Glimpse(conjugate, *window.box_hz(band, conjugate), probability)
+            for band, conjugate, probability in zip(bands, planes, probabilities, strict=True)
+        ),
+        plane_share=sum(window.plane_share(band) for band in bands),
+    )
+    if not search.detected:
+        return search
+    rates = (symbol_rate_hz(window, band, target) for band in outlines)
+    return replace(search, symbol_rate_hz=next(filter(None, rates), None))
+
+
+def _known_target(name: str) -> str:
+    target = name.upper().removesuffix("-LIKE")
+    if target not in TARGETS:
+        raise BandwatchError(f"'{name}' is not a target. Choose one of {', '.join(TARGETS)}.")
+    return target
+
+
+def _require_enough(count: int) -> None:
+    if count < MIN_SAMPLES:
+        raise BandwatchError(
+            f"Finding a modulation takes {MIN_SAMPLES:,} samples or more, and this has {count:,}. "
+            "Select a longer time."
+        )
+
+
+def _pieces(blocks: Iterable[Samples]) -> Iterator[tuple[int, int, Samples]]:
+    """Each window's start, length and samples. A very short tail borrows from the one before."""
+    start = 0
+    previous: Samples = np.zeros(0, np.float32)
+    for samples in reblock(blocks, WINDOW_SAMPLES):
+        count = len(samples)
+        _require_enough(start + count)
+        if count < MIN_SAMPLES:
+            samples = np.concatenate([previous[count - MIN_SAMPLES :], samples])
+        yield start, count, samples
+        start, previous = start + count, samples
+    _require_enough(start)
+
+
+def _strongest_windows(samples: Samples) -> list[int]:
+    """The starts of the most powerful windows, leaving out any in which the signal has paused."""
+    _require_enough(len(samples))
+    last = max(0, len(samples) - WINDOW_SAMPLES)
+    starts = np.linspace(0, last, -(-len(samples) // WINDOW_SAMPLES), dtype=int)
+    powers = np.array(
+        [np.nansum(np.abs(samples[at : at + WINDOW_SAMPLES]).astype(float) ** 2) for at in starts]
+    )
+    order = np.argsort(-powers, kind="stable")[:_IDENTIFIED_WINDOWS]
+    return [int(starts[index]) for index in order if powers[index] >= 0.7 * powers.max()]
