@@ -1,0 +1,51 @@
+"""What the receiver's converter did to a block: its DC offset and its clipping."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bandwatch.dsp.block import Block
+from bandwatch.dsp.kernel import kernel
+
+# Takes in the last count at either end of an 8-bit range, wherever its zero is put.
+_RAIL = 0.99
+
+
+class ConverterState(NamedTuple):
+    dc: complex
+    clipped_share: float  # of the I and Q values
+
+
+def inspect(block: Block) -> ConverterState:
+    flat = block.values.reshape(-1)
+    reach = _RAIL / block.scale
+    low, high = block.zero - reach, block.zero + reach
+    if flat.dtype.kind != "f":
+        low, high = np.clip([np.floor(low), np.ceil(high)], *_integer_range(flat.dtype))
+    even, odd, clipped = _tally(flat, flat.dtype.type(low), flat.dtype.type(high))
+    if clipped and flat.dtype.kind == "f" and max(flat.max(), -flat.min()) * block.scale > 1.01:
+        clipped = 0  # floats that go past full scale have no rail there
+    total = complex(even, odd) if block.is_complex else even + odd
+    zero = complex(block.zero, block.zero * block.is_complex)
+    dc = (total / len(block) - zero) * block.scale
+    return ConverterState(dc if np.isfinite(dc) else 0, clipped / len(flat))
+
+
+def _integer_range(dtype: np.dtype[Any]) -> tuple[int, int]:
+    return np.iinfo(dtype).min, np.iinfo(dtype).max
+
+
+@kernel
+def _tally(values: NDArray[Any], low: Any, high: Any) -> tuple[float, float, int]:
+    """Sum the values at even and at odd places, and count those on a rail."""
+    # Summing into a row of lanes keeps the loop vectorised and single precision enough.
+    width = 2048
+    sums, rails = np.zeros(width, np.float32), np.zeros(width, np.int32)
+    for start in range(0, len(values), width):
+        run = values[start : start + width]
+        for i in range(len(run)):
+            sums[i] += np.float32(run[i])
+            rails[i] += np.int32((run[i] <= low) | (run[i] >= high))
+    wide = sums.astype(np.float64)
+    return float(wide[0::2].sum()), float(wide[1::2].sum()), int(rails.sum())

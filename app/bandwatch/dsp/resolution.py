@@ -1,0 +1,59 @@
+"""How finely a spectrum is resolved: FFT size, window and overlap."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from bandwatch.arrays import Floats
+
+
+class Window(StrEnum):
+    HANN = "hann"
+    BLACKMAN_HARRIS = "blackman-harris"
+    FLAT_TOP = "flat-top"
+    RECTANGULAR = "rectangular"
+
+
+# Cosine-sum weights. scipy.signal has these windows, but importing it would double start-up.
+_COSINE_TERMS = {
+    Window.HANN: (0.5, 0.5),
+    Window.BLACKMAN_HARRIS: (0.35875, 0.48829, 0.14128, 0.01168),
+    Window.FLAT_TOP: (0.21557895, 0.41663158, 0.277263158, 0.083578947, 0.006947368),
+    Window.RECTANGULAR: (1.0,),
+}
+
+
+@dataclass(frozen=True)
+class Resolution:
+    fft_size: int = 1024
+    window: Window = Window.HANN
+    overlap: float = 0.5
+
+    @property
+    def hop(self) -> int:
+        """Samples from the start of one FFT to the start of the next."""
+        return max(1, round(self.fft_size * (1 - self.overlap)))
+
+    def taps(self) -> Floats:
+        """The periodic window, scaled so that a tone on a bin reads its own amplitude."""
+        phase = 2 * np.pi * np.arange(self.fft_size) / self.fft_size
+        terms = enumerate(_COSINE_TERMS[self.window])
+        taps = np.sum([(-1) ** k * weight * np.cos(k * phase) for k, weight in terms], axis=0)
+        return np.asarray(taps / taps.sum())
+
+    @property
+    def noise_bandwidth_bins(self) -> float:
+        return float(self.fft_size * np.sum(self.taps() ** 2))
+
+    def rbw_hz(self, sample_rate_hz: float) -> float:
+        """The resolution bandwidth, as the equivalent noise bandwidth of one bin."""
+        return self.noise_bandwidth_bins * sample_rate_hz / self.fft_size
+
+    def bin_count(self, is_complex: bool) -> int:
+        return self.fft_size if is_complex else self.fft_size // 2
+
+    def offsets_hz(self, sample_rate_hz: float, is_complex: bool) -> Floats:
+        """Each bin's distance from the tuned frequency, ascending."""
+        first = -self.fft_size // 2 if is_complex else 0
+        return (first + np.arange(self.bin_count(is_complex))) * (sample_rate_hz / self.fft_size)

@@ -1,0 +1,27 @@
+"""Writing files so that a failure never leaves half of one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bandwatch.errors import BandwatchError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a temporary path that takes the place of `path` once the block has succeeded."""
+    if path.exists() and not path.is_file() and not path.is_dir():
+        yield path  # a pipe or a device, such as /dev/stdout, is written to and never replaced
+        return
+    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield draft
+        draft.replace(path)
+    except OSError as error:
+        raise BandwatchError(
+            f"Cannot write {path}: {error.strerror or error}. Choose another place."
+        ) from error
+    finally:
+        if draft.exists():
+            draft.unlink()

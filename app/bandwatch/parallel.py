@@ -1,0 +1,28 @@
+"""Running the array kernels, which release the GIL, on every core."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Past eight the disk is the limit, and each worker only adds its buffers to memory.
+WORKERS = min(os.cpu_count() or 1, 8)
+
+
+def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, on a pool of threads that works only a little ahead of the consumer."""
+    pool = ThreadPoolExecutor(WORKERS)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * WORKERS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,50 @@
+"""Quantities as RF people type and read them."""
+
+import math
+import re
+
+from bandwatch.errors import BandwatchError
+
+_PREFIXES = {"": 0, "k": 3, "m": 6, "g": 9}
+_QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([kmg]?)(hz|s/s|sps)?\s*")
+
+
+def parse_hz(text: str) -> float:
+    """Read a frequency or a rate: `250k`, `433.92M`, `2.4 MS/s`, `1e6`. Either `m` is mega."""
+    match = _QUANTITY.fullmatch(text.lower())
+    # Rounding removes the binary dust that 433.92 * 1e6 would carry into files and reports.
+    value = round(float(match[1]) * 10 ** _PREFIXES[match[2]], 6) if match else math.nan
+    if not math.isfinite(value):
+        raise BandwatchError(f"'{text}' is not a frequency; write it like 250k or 433.92M.")
+    return float(value)
+
+
+def format_hz(value: float, unit: str = "Hz", digits: int = 7) -> str:
+    for scale, prefix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= scale:
+            return f"{value / scale:.{digits}g} {prefix}{unit}"
+    return f"{value:.{digits}g} {unit}"
+
+
+def format_rate(sample_rate_hz: float) -> str:
+    return format_hz(sample_rate_hz, "S/s")
+
+
+def format_tuning(center_frequency_hz: float | None) -> str:
+    if center_frequency_hz is None:
+        return "an unknown frequency"
+    return format_hz(center_frequency_hz, digits=10)
+
+
+def format_seconds(seconds: float) -> str:
+    if seconds >= 5400:
+        return f"{seconds / 3600:.1f} h"
+    if seconds >= 120:
+        return f"{seconds / 60:.1f} min"
+    if seconds >= 0.9995 or seconds == 0:
+        return f"{seconds:.3g} s"
+    return f"{seconds * 1e3:.3g} ms" if seconds >= 0.9995e-3 else f"{seconds * 1e6:.3g} µs"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

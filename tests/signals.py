@@ -1,0 +1,72 @@
+"""Known signals, and files of them written without the product's help."""
+
+import json
+import struct
+
+import numpy as np
+
+from bandwatch.recordings.memory import MemorySource
+
+
+def tone(count, cycles_per_sample, amplitude=0.5):
+    return (amplitude * np.exp(2j * np.pi * cycles_per_sample * np.arange(count))).astype("c8")
+
+
+def noise(count, dbfs=-40, seed=0):
+    values = np.random.default_rng(seed).standard_normal(2 * count, np.float32)
+    return values.view("c8") * np.float32(10 ** (dbfs / 20) / 2**0.5)
+
+
+def source_of(samples, rate_hz=250e3, center_hz=433.92e6):
+    return MemorySource.of(samples, rate_hz, center_hz)
+
+
+def encode(samples, datatype):
+    """Bytes in a SigMF datatype."""
+    kind, _, order = datatype[1:].partition("_")
+    values = samples.astype("c16").view("f8") if datatype[0] == "c" else samples.real.astype("f8")
+    bits = int(kind[1:])
+    if kind[0] != "f":
+        half = 2.0 ** (bits - 1)
+        values = np.clip(np.rint(values * half), -half, half - 1) + half * (kind[0] == "u")
+    if bits == 24:
+        return values.astype("<i4").view("u1").reshape(-1, 4)[:, :3].tobytes()
+    return values.astype(f"{'>' if order == 'be' else '<'}{kind[0]}{bits // 8}").tobytes()
+
+
+def sigmf_document(datatype="cf32_le", rate_hz=250e3, captures=None, annotations=(), **info):
+    return {
+        "global": {"core:datatype": datatype, "core:sample_rate": rate_hz, "core:version": "1.2.0"}
+        | core(**info),
+        "captures": captures or [core(sample_start=0, frequency=433.92e6)],
+        "annotations": list(annotations),
+    }
+
+
+def write_sigmf(stem, samples, datatype="cf32_le", **metadata):
+    data = samples if isinstance(samples, bytes) else encode(samples, datatype)
+    stem.with_name(stem.name + ".sigmf-data").write_bytes(data)
+    meta = stem.with_name(stem.name + ".sigmf-meta")
+    meta.write_text(json.dumps(sigmf_document(datatype, **metadata)))
+    return meta
+
+
+def core(**fields):
+    return {f"core:{name}": value for name, value in fields.items()}
+
+
+def chunk(name, body, size=None):
+    return (
+        name
+        + struct.pack("<I", len(body) if size is None else size)
+        + body
+        + b"\0" * (len(body) % 2)
+    )
+
+
+def wav_bytes(data, *, channels=2, bits=16, tag=1, rate=48_000, size=None, before=b"", after=b""):
+    stride = channels * bits // 8
+    form = struct.pack("<HHIIHH", tag, channels, rate, rate * stride, stride, bits)
+    return chunk(
+        b"RIFF", b"WAVE" + chunk(b"fmt ", form) + before + chunk(b"data", data, size) + after
+    )

@@ -1,0 +1,34 @@
+import pytest
+
+from bandwatch.errors import BandwatchError
+from bandwatch.units import format_hz, format_seconds, parse_hz
+
+
+@pytest.mark.parametrize(
+    ("text", "hz"),
+    [
+        ("250k", 250e3),
+        ("433.92M", 433_920_000),
+        ("2.4 MS/s", 2.4e6),
+        ("5.8ghz", 5.8e9),
+        ("1e6", 1e6),
+    ],
+)
+def test_frequencies_are_read_as_typed(text, hz):
+    assert parse_hz(text) == hz
+
+
+@pytest.mark.parametrize("text", ["", "fast", "1,5M", "nan", "1e999", "5 dB"])
+def test_anything_else_is_refused(text):
+    with pytest.raises(BandwatchError, match="write it like"):
+        parse_hz(text)
+
+
+def test_quantities_are_shown_with_a_fitting_prefix():
+    assert (format_hz(433.92e6), format_hz(-12_500)) == ("433.92 MHz", "-12.5 kHz")
+    assert [format_seconds(s) for s in (1e-4, 0.021, 0.9999, 600)] == [
+        "100 µs",
+        "21 ms",
+        "1 s",
+        "10.0 min",
+    ]
