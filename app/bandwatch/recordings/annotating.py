@@ -1,0 +1,107 @@
+"""Saving labels and the user's answers in SigMF metadata. Samples are never touched."""
+
+import copy
+import json
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from bandwatch.files import replacing
+from bandwatch.recordings import sidecar
+from bandwatch.recordings.formats import sigmf
+from bandwatch.recordings.header import Capture, Overrides
+from bandwatch.recordings.labels import Label
+from bandwatch.recordings.recording import Recording
+
+EXTENSION = {"name": "bandwatch", "version": "1.0.0", "optional": True}
+
+
+def save_labels(recording: Recording, labels: Sequence[Label]) -> Path:
+    """Make these the recording's annotations, and say where they were saved."""
+
+    def change(document: sigmf.Document) -> None:
+        metadata = msgspec.convert(document, sigmf.Metadata, strict=False)
+        captures = [Capture(c.sample_start, c.frequency) for c in metadata.captures] or [Capture()]
+        offset, capture_at = metadata.index_offset, sigmf.capture_finder(captures)
+        document["annotations"] = [
+            annotation(
+                label, captures[capture_at(label.start + offset)].center_frequency_hz, offset
+            )
+            for label in sorted(labels, key=lambda label: label.start)
+        ]
+
+    return _update(recording, change)
+
+
+def save_answers(recording: Recording, answers: Overrides) -> Path:
+    """Remember what the user said of a file, which `recording` is open with."""
+
+    def change(document: sigmf.Document) -> None:
+        info = document["global"]
+        info["bandwatch:answers"] = msgspec.to_builtins(answers)
+        extensions = info.setdefault("core:extensions", [])
+        if isinstance(extensions, list) and EXTENSION not in extensions:
+            extensions.append(EXTENSION)
+        # Other programs read these. What a recorder wrote there stays as it is.
+        info.setdefault("core:sample_rate", recording.sample_rate_hz)
+        info.setdefault("core:datatype", str(recording.stored))
+
+    return _update(recording, change)
+
+
+def annotation(label: Label, center_frequency_hz: float | None, offset: int = 0) -> dict[str, Any]:
+    """A label that was read and not edited is saved exactly as it was found."""
+    note = dict(label.annotation)
+    if note and not label.edited:
+        return note
+    note |= {
+        "core:sample_start": label.start + offset,
+        "core:sample_count": label.stop - label.start,
+    }
+    edges = [edge + (center_frequency_hz or 0) for edge in label.offsets_hz or ()] or [None, None]
+    optional = {"core:freq_lower_edge": edges[0], "core:freq_upper_edge": edges[1]}
+    note |= optional | {"core:label": label.text or None, "core:comment": label.comment or None}
+    return {key: value for key, value in note.items() if value is not None}
+
+
+def write_metadata(path: Path, document: sigmf.Document) -> None:
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(document, indent=2), encoding="utf-8")
+
+
+def _update(recording: Recording, change: Callable[[sigmf.Document], None]) -> Path:
+    found = sidecar.find(recording.path)
+    document = (
+        found.document
+        if found
+        else copy.deepcopy(recording.header.document) or _describe(recording)
+    )
+    change(document)
+    path = (
+        found.path if found else next(p for p in sidecar.places(recording.path) if not p.exists())
+    )
+    if not (os.access(path.parent, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))):
+        path = sidecar.stand_in(recording.path, sigmf.META)
+        path.parent.mkdir(parents=True, exist_ok=True)
+    if recording.path.suffix != sigmf.DATA:
+        document["global"]["core:dataset"] = recording.path.name
+    write_metadata(path, document)
+    return path
+
+
+def _describe(recording: Recording) -> sigmf.Document:
+    capture: dict[str, Any] = {"core:sample_start": 0}
+    if recording.center_frequency_hz is not None:
+        capture["core:frequency"] = recording.center_frequency_hz
+    if header_bytes := recording.header.extents[0].offset:
+        capture["core:header_bytes"] = header_bytes
+    info = {
+        "core:version": sigmf.VERSION,
+        "core:datatype": str(recording.stored),
+        "core:sample_rate": recording.sample_rate_hz,
+        "core:num_channels": recording.header.channel_count,
+    }
+    return {"global": info, "captures": [capture], "annotations": []}

@@ -1,0 +1,19 @@
+"""Bare samples, and the text file that a PortaPack puts beside them."""
+
+import re
+from pathlib import Path
+
+from bandwatch.recordings.formats.containers import companion, read_metadata
+from bandwatch.recordings.header import Capture, Extent, Header
+
+HEADERLESS = "headerless"
+
+
+def parse(path: Path) -> Header:
+    header = Header(HEADERLESS, [Extent.whole(path)])
+    if path.suffix.lower() in (".c16", ".c8") and (text_file := companion(path, ".txt")):
+        text = read_metadata(Extent.whole(text_file))
+        fields = dict(re.findall(rb"(\w+) *= *(\d{1,13})\b", text.lower()))
+        header.sample_rate_hz = float(fields.get(b"sample_rate", 0)) or None
+        header.captures = [Capture(0, float(fields.get(b"center_frequency", 0)) or None)]
+    return header

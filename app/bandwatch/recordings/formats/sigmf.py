@@ -1,0 +1,207 @@
+"""SigMF metadata, beside its samples or in an archive with them."""
+
+import json
+from bisect import bisect_right
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import pairwise
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any
+
+import msgspec
+
+from bandwatch.errors import RecordingError
+from bandwatch.recordings.datatype import Datatype
+from bandwatch.recordings.formats.containers import read_metadata, tar_members
+from bandwatch.recordings.header import MAX_ANNOTATIONS, Capture, Extent, Header, Overrides
+from bandwatch.recordings.labels import Label
+
+META, DATA, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf"
+VERSION = "1.2.0"
+_KNOWN_EXTENSIONS = {"bandwatch", "sdrangel"}
+
+Document = dict[str, Any]
+Count = Annotated[int, msgspec.Meta(ge=0, le=1 << 61)]
+Hertz = Annotated[float, msgspec.Meta(ge=-1e13, le=1e13)]
+
+
+class _Core(msgspec.Struct, rename=lambda name: f"core:{name}", kw_only=True):
+    """Fields of the core namespace."""
+
+
+class _Extension(msgspec.Struct):
+    name: str = ""
+    optional: bool = True
+
+
+class _Global(_Core):
+    datatype: str | None = None
+    sample_rate: float | None = None
+    num_channels: Annotated[int, msgspec.Meta(ge=1, le=4096)] = 1
+    offset: Count = 0
+    trailing_bytes: Count = 0
+    dataset: str | None = None
+    metadata_only: bool = False
+    hw: str | None = None
+    extensions: list[_Extension] | dict[str, Any] = []  # a mapping before SigMF 1.0
+    stored_bits: int | None = msgspec.field(default=None, name="sdrangel:rx_bits")
+    answers: Overrides | None = msgspec.field(default=None, name="bandwatch:answers")
+
+
+class _Capture(_Core):
+    sample_start: Count = 0
+    frequency: Hertz | None = None
+    datetime: str | None = None
+    header_bytes: Count = 0
+    global_index: Count | None = None
+    sample_rate: float | None = msgspec.field(default=None, name="sdrangel:sample_rate")
+    gain_db: float | None = msgspec.field(default=None, name="bandwatch:gain_db")
+
+
+class _Annotation(_Core):
+    sample_start: Count = 0
+    sample_count: Count | None = None
+    freq_lower_edge: Hertz | None = None
+    freq_upper_edge: Hertz | None = None
+    label: str | None = None
+    description: str | None = None
+    comment: str | None = None
+
+
+class Metadata(msgspec.Struct):
+    info: _Global = msgspec.field(name="global")
+    captures: list[_Capture] = []
+    annotations: list[_Annotation] = []
+
+    @property
+    def index_offset(self) -> int:
+        """What to take off every index. The specification allows both readings of `core:offset`."""
+        offset = self.info.offset
+        return offset if all(note.sample_start >= offset for note in self.annotations) else 0
+
+
+def load(extent: Extent) -> tuple[Document, Metadata]:
+    """Read metadata both as it stands, to be saved again, and checked."""
+    try:
+        document = json.loads(read_metadata(extent))  # takes UTF-8, -16 or -32, with any BOM
+        if isinstance(document, dict) and any(
+            isinstance(entries, list) and len(entries) > MAX_ANNOTATIONS
+            for entries in document.values()
+        ):
+            raise RecordingError(f"it has more than {MAX_ANNOTATIONS:,} annotations or captures.")
+        return document, msgspec.convert(document, Metadata, strict=False)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise RecordingError(
+            f"its SigMF metadata is not valid ({error}). Correct it, as UTF-8 JSON."
+        ) from error
+
+
+def parse_archive(path: Path) -> Header:
+    members = tar_members(path)
+    names = sorted(name for name in members if name.endswith(META) and "/._" not in f"/{name}")
+    if not names:
+        raise RecordingError("the archive holds no .sigmf-meta file.")
+    document, metadata = load(members[names[0]])
+    stem = PurePosixPath(names[0])
+    data = members.get(str(stem.parent / (metadata.info.dataset or stem.stem + DATA)))
+    if data is None:
+        raise RecordingError(f"the archive holds no samples for {stem.name}.")
+    header = describe(document, metadata, data)
+    if len(names) > 1:
+        header.notices.append(
+            f"The archive holds {len(names)} recordings, and this is the first, {stem.stem}. "
+            "Unpack it to open the others."
+        )
+    return header
+
+
+def describe(document: Document, metadata: Metadata, data: Extent) -> Header:
+    info = metadata.info
+    for extension in info.extensions if isinstance(info.extensions, list) else []:
+        if not extension.optional and extension.name not in _KNOWN_EXTENSIONS:
+            raise RecordingError(f"it needs the SigMF extension '{extension.name[:40]}'.")
+    captures = sorted(metadata.captures, key=lambda capture: capture.sample_start) or [_Capture()]
+    if len({capture.sample_rate for capture in captures} - {None}) > 1:
+        raise RecordingError("its captures have different sample rates. Export them one by one.")
+    offset = info.offset if captures[0].sample_start >= info.offset else 0
+    starts = [0] + [capture.sample_start - offset for capture in captures[1:]]
+
+    datatype = Datatype.parse(info.datatype) if info.datatype else None
+    if datatype and datatype.bits == 32 and datatype.kind == "i" and info.stored_bits == 24:
+        datatype = replace(datatype, full_scale=2.0**23)
+    stride = info.num_channels * (datatype.sample_bytes if datatype else 1)
+    header = Header(
+        "SigMF",
+        _extents(data, starts, captures, stride, info.trailing_bytes),
+        datatype,
+        info.sample_rate,
+        _captures(starts, captures),
+        info.num_channels,
+        hardware=info.hw,
+        document=document,
+    )
+    header.labels = labels(document, metadata, header.captures)
+    if info.offset and not metadata.index_offset:
+        header.notices.append(
+            "Some annotations lie before core:offset, so all are counted from the file's start."
+        )
+    return header
+
+
+def labels(document: Document, metadata: Metadata, captures: list[Capture]) -> list[Label]:
+    """The annotations. One with no count runs to the end of its capture, which may be far off."""
+    found, capture_at, offset = [], capture_finder(captures), metadata.index_offset
+    for note, stored in zip(metadata.annotations, document.get("annotations", []), strict=True):
+        start = note.sample_start - offset
+        index = capture_at(start)
+        if note.sample_count is not None:
+            stop = start + max(1, note.sample_count)
+        else:
+            stop = captures[index + 1].start if index + 1 < len(captures) else 1 << 62
+        offsets_hz = None
+        if note.freq_lower_edge is not None and note.freq_upper_edge is not None:
+            origin = captures[index].center_frequency_hz or 0
+            low, high = sorted((note.freq_lower_edge, note.freq_upper_edge))
+            offsets_hz = low - origin, high - origin
+        text = note.label or note.description or ""
+        found.append(Label(start, stop, text, offsets_hz, note.comment or "", stored))
+    return found
+
+
+def capture_finder(captures: list[Capture]) -> Callable[[int], int]:
+    starts = [capture.start for capture in captures]
+    return lambda sample: max(0, bisect_right(starts, sample) - 1)
+
+
+def _extents(
+    data: Extent, starts: list[int], captures: list[_Capture], stride: int, trailing_bytes: int
+) -> list[Extent]:
+    end = data.offset + data.size - trailing_bytes
+    extents, position = [], data.offset
+    lengths = [(later - start) * stride for start, later in pairwise(starts)] + [data.size]
+    for capture, length in zip(captures, lengths, strict=True):
+        position += capture.header_bytes
+        extents.append(Extent(data.path, position, max(0, min(length, end - position))))
+        position += length
+    return extents
+
+
+def _captures(starts: list[int], captures: list[_Capture]) -> list[Capture]:
+    """Where the receiver's own count runs ahead of the file's, samples were lost."""
+    lags = [0 if c.global_index is None else c.global_index - c.sample_start for c in captures]
+    losses = [0] + [max(0, later - earlier) for earlier, later in pairwise(lags)]
+    return [
+        Capture(start, capture.frequency, _time(capture.datetime), capture.gain_db, lost)
+        for start, capture, lost in zip(starts, captures, losses, strict=True)
+    ]
+
+
+def _time(text: str | None) -> datetime | None:
+    with suppress(ValueError, OverflowError):
+        # Python has no leap second, and the specification allows one.
+        time = datetime.fromisoformat((text or "").replace("23:59:60", "23:59:59"))
+        if 1900 < time.year < 9000:
+            return time if time.tzinfo else time.replace(tzinfo=UTC)
+    return None

@@ -1,0 +1,62 @@
+"""What a format's parser finds out about a file."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bandwatch.recordings.datatype import Datatype
+from bandwatch.recordings.labels import Label
+
+MAX_METADATA_BYTES = 64 << 20
+MAX_ANNOTATIONS = 200_000
+MAX_ARCHIVE_MEMBERS = 1000
+
+
+class Extent(NamedTuple):
+    """A run of sample bytes."""
+
+    path: Path
+    offset: int
+    size: int
+
+    @classmethod
+    def whole(cls, path: Path, skip: int = 0) -> "Extent":
+        return cls(path, skip, max(0, path.stat().st_size - skip))
+
+
+class Capture(NamedTuple):
+    """The start of a segment."""
+
+    start: int = 0
+    center_frequency_hz: float | None = None
+    time: datetime | None = None
+    gain_db: float | None = None
+    lost_before: int = 0
+
+
+@dataclass
+class Header:
+    container: str
+    extents: list[Extent]
+    datatype: Datatype | None = None
+    sample_rate_hz: float | None = None
+    captures: list[Capture] = field(default_factory=lambda: [Capture()])
+    channel_count: int = 1
+    labels: list[Label] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    hardware: str | None = None
+    dbm_offset_db: float | None = None
+    document: dict[str, Any] = field(default_factory=dict)  # SigMF metadata, as it stands
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What the user, or a file's name, says about it. None leaves a value to the next in line."""
+
+    sample_rate_hz: float | None = None
+    center_frequency_hz: float | None = None
+    datatype: str | None = None
+    swap_iq: bool | None = None
+    channel: int | None = None  # from 0
+    start_time: datetime | None = None

@@ -1,0 +1,43 @@
+"""A session: the recordings of one file, several, or a folder."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from bandwatch.errors import RecordingError
+from bandwatch.recordings.formats import sigmf
+from bandwatch.recordings.formats.names import DATATYPE_BY_SUFFIX, SILENT_SUFFIXES
+from bandwatch.recordings.header import Overrides
+from bandwatch.recordings.opening import PARSERS, open_recording
+from bandwatch.recordings.recording import Recording
+
+# Each pair is found by its samples, so that metadata does not bring it in a second time.
+SAMPLE_SUFFIXES = {sigmf.DATA, *PARSERS, *DATATYPE_BY_SUFFIX, *SILENT_SUFFIXES} - {".xml"}
+
+
+def session_paths(paths: Iterable[Path | str]) -> list[Path]:
+    """Expand folders, without going into their subfolders, and name each recording once."""
+    found: dict[Path, Path] = {}
+    for path in map(Path, paths):
+        for member in _folder(path) if path.is_dir() else [path]:
+            pair = member.with_suffix(sigmf.DATA) if member.suffix == sigmf.META else member
+            found.setdefault(pair.resolve(), member)
+    return list(found.values())
+
+
+def open_session(
+    paths: Iterable[Path | str], overrides: Overrides | None = None
+) -> list[Recording]:
+    recordings = (open_recording(path, overrides) for path in session_paths(paths))
+    # A sidecar and the file that it describes, as `folder/*` gives them, are one recording.
+    return list({recording.path.resolve(): recording for recording in recordings}.values())
+
+
+def _folder(folder: Path) -> list[Path]:
+    members = [
+        path
+        for path in sorted(folder.iterdir())
+        if path.suffix.lower() in SAMPLE_SUFFIXES and path.is_file() and path.name[0] != "."
+    ]
+    if not members:
+        raise RecordingError(f"The folder {folder} holds no recordings. Name the files instead.")
+    return members

@@ -1,0 +1,114 @@
+"""What files, radios and the simulator have in common."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from bandwatch.arrays import Samples
+from bandwatch.dsp.block import Block
+from bandwatch.recordings.datatype import Datatype
+from bandwatch.recordings.labels import Label
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Samples taken without a break at one tuning. A gap or a retune starts the next segment."""
+
+    start: int
+    stop: int
+    center_frequency_hz: float | None = None
+    start_time: datetime | None = None
+    gain_db: float | None = None
+    lost_before: int = 0  # samples known to be missing between the last segment and this one
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    @property
+    def origin_hz(self) -> float:
+        """What to add to an offset for display: with no known centre, axes show the offset."""
+        return self.center_frequency_hz or 0.0
+
+
+@dataclass(kw_only=True, eq=False)
+class Source(ABC):
+    """Samples that can be read at any position, from any thread."""
+
+    name: str
+    sample_rate_hz: float
+    datatype: Datatype
+    segments: Sequence[Segment]
+    labels: Sequence[Label] = ()
+    notices: list[str] = field(default_factory=list)  # what the user should know about it
+    path: Path | None = None
+    hardware: str | None = None
+    dbm_offset_db: float | None = None  # dBm = dBFS + this, where the source is calibrated
+
+    @abstractmethod
+    def read_block(self, start: int, count: int) -> Block:
+        """Read `count` samples as they are stored, or fewer at the end of the source."""
+
+    def read(self, start: int, count: int) -> Samples:
+        return self.read_block(start, count).samples()
+
+    def blocks(self, start: int, stop: int, size: int = 1 << 20) -> Iterator[Block]:
+        for first in range(start, stop, size):
+            yield self.read_block(first, min(size, stop - first))
+
+    def fingerprint(self) -> str:
+        """Tells the same samples again under another name, from a few places in them."""
+        digest = hashlib.sha256(str(self.sample_count).encode())
+        for place in range(16):
+            digest.update(self.read_block(place * self.sample_count // 16, 4096).values.tobytes())
+        return digest.hexdigest()[:16]
+
+    @property
+    def is_complex(self) -> bool:
+        return self.datatype.is_complex
+
+    @property
+    def sample_count(self) -> int:
+        return self.segments[-1].stop
+
+    @property
+    def duration_s(self) -> float:
+        return self.sample_count / self.sample_rate_hz
+
+    @property
+    def center_frequency_hz(self) -> float | None:
+        """The first segment's tuning."""
+        return self.segments[0].center_frequency_hz
+
+    @property
+    def gain_db(self) -> float | None:
+        return self.segments[0].gain_db
+
+    @property
+    def lost_samples(self) -> int:
+        return sum(segment.lost_before for segment in self.segments)
+
+    def segment_at(self, sample: int) -> Segment:
+        index = bisect_right(self.segments, sample, key=lambda segment: segment.start)
+        return self.segments[max(0, index - 1)]
+
+    def spans(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
+        """Cut a range of samples where segments meet."""
+        while start < stop and (end := min(stop, self.segment_at(start).stop)) > start:
+            yield start, end
+            start = end
+
+    def time_at(self, sample: int) -> datetime | None:
+        segment = self.segment_at(sample)
+        if segment.start_time is None:
+            return None
+        elapsed = timedelta(seconds=(sample - segment.start) / self.sample_rate_hz)
+        return segment.start_time.astimezone(UTC) + elapsed
+
+    def band_hz(self, sample: int = 0) -> tuple[float, float]:
+        """The lowest and highest frequency observed at that moment."""
+        origin, half = self.segment_at(sample).origin_hz, self.sample_rate_hz / 2
+        return origin - half * self.is_complex, origin + half

@@ -1,0 +1,153 @@
+"""Writing SigMF recordings that open whole however the writing ends."""
+
+import hashlib
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import numpy as np
+
+from bandwatch.dsp.block import Block
+from bandwatch.errors import BandwatchError
+from bandwatch.progress import Progress, silent
+from bandwatch.recordings.annotating import EXTENSION, annotation, write_metadata
+from bandwatch.recordings.datatype import Datatype
+from bandwatch.recordings.formats import sigmf
+from bandwatch.recordings.labels import Label
+from bandwatch.recordings.source import Source
+
+
+def pair(stem: Path | str) -> tuple[Path, Path]:
+    """The metadata's path and the samples'. A stem may have dots of its own, as 433.92M has."""
+    name = str(stem).removesuffix(sigmf.META).removesuffix(sigmf.DATA).removesuffix(sigmf.ARCHIVE)
+    return Path(name + sigmf.META), Path(name + sigmf.DATA)
+
+
+class Writer:
+    """Copies stretches of a source, in order. The metadata is on disk before the samples are."""
+
+    def __init__(self, stem: Path | str, source: Source, labels: list[Label] | None = None) -> None:
+        self.meta_path, self.data_path = pair(stem)
+        self.sample_count = 0
+        self._source, self._labels, self._next = source, labels or [], -1
+        self._captures: list[dict[str, Any]] = []
+        self._missed = 0
+        self._digest = hashlib.sha256()
+        # SigMF has no 24-bit type and no reduced full scale, so such samples are widened.
+        stored = source.datatype
+        plain = stored.bits != 24 and stored.full_scale is None
+        kind, bits = (stored.kind, stored.bits) if plain else ("f", 32)
+        self._datatype, self._is_plain = Datatype(stored.is_complex, kind, bits), plain
+        try:
+            if self.meta_path.exists():
+                raise FileExistsError
+            self._file = self.data_path.open("xb", buffering=0)
+        except FileExistsError as error:
+            raise BandwatchError(
+                f"{self.meta_path.stem} exists, and a recording is never overwritten. "
+                "Choose another name."
+            ) from error
+        except OSError as error:
+            raise self._failure(error) from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        self.close()
+
+    @property
+    def sha256(self) -> str:
+        return self._digest.hexdigest()
+
+    def copy(self, start: int, stop: int, *, hashed: bool = False) -> None:
+        for first, last in self._source.spans(start, stop):
+            for block in self._source.blocks(first, last):
+                if first != self._next or first == self._source.segment_at(first).start:
+                    self._begin_capture(first)
+                self._write(block, hashed)
+                first = self._next = first + len(block)
+
+    def close(self) -> None:
+        self._file.close()
+        if not self.sample_count:
+            self.data_path.unlink(missing_ok=True)
+            self.meta_path.unlink(missing_ok=True)
+
+    def _begin_capture(self, start: int) -> None:
+        source = self._source
+        segment = source.segment_at(start)
+        if self._captures:
+            self._missed += start - self._next + segment.lost_before * (start == segment.start)
+        capture: dict[str, Any] = {
+            "core:sample_start": self.sample_count,
+            "core:global_index": self.sample_count + self._missed,
+        }
+        if segment.center_frequency_hz is not None:
+            capture["core:frequency"] = segment.center_frequency_hz
+        if time := source.time_at(start):
+            capture["core:datetime"] = f"{time:%Y-%m-%dT%H:%M:%S.%f}Z"
+        if segment.gain_db is not None:
+            capture["bandwatch:gain_db"] = segment.gain_db
+        self._captures.append(capture)
+        info = {
+            "core:version": sigmf.VERSION,
+            "core:datatype": str(self._datatype),
+            "core:sample_rate": source.sample_rate_hz,
+            "core:recorder": "Bandwatch",
+            "core:extensions": [EXTENSION],
+        } | ({"core:hw": source.hardware} if source.hardware else {})
+        tuned_hz = self._captures[0].get("core:frequency")
+        notes = [annotation(label, tuned_hz) for label in self._labels]
+        write_metadata(
+            self.meta_path, {"global": info, "captures": self._captures, "annotations": notes}
+        )
+
+    def _write(self, block: Block, hashed: bool) -> None:
+        values = block.values if self._is_plain else block.samples()
+        rest = np.ascontiguousarray(values).reshape(-1).view(np.uint8).data
+        if hashed:
+            self._digest.update(rest)
+        try:
+            while len(rest):
+                rest = rest[self._file.write(rest) :]
+        except OSError as error:
+            whole = self._file.tell() // self._datatype.sample_bytes
+            self._file.truncate(whole * self._datatype.sample_bytes)
+            self.sample_count = whole
+            raise self._failure(error) from error
+        self.sample_count += len(block)
+
+    def _failure(self, error: OSError) -> BandwatchError:
+        kept = " What was written so far is kept." * bool(self.sample_count)
+        return BandwatchError(f"Cannot write {self.data_path}: {error.strerror}.{kept}")
+
+
+def export_samples(
+    source: Source, samples: range, stem: Path | str, progress: Progress = silent
+) -> Writer:
+    """Save a stretch as its own recording, with the labels that fall in it."""
+    first, count = samples.start, len(samples)
+    labels = [
+        Label(
+            max(0, old.start - first),
+            min(count, old.stop - first),
+            old.text,
+            old.offsets_hz,
+            old.comment,
+        )
+        for old in sorted(source.labels, key=lambda label: label.start)
+        if old.start < samples.stop and old.stop > first
+    ]
+    with Writer(stem, source, labels) as writer:
+        for start in samples[:: 1 << 22]:
+            writer.copy(start, min(samples.stop, start + (1 << 22)), hashed=True)
+            progress("Saving samples", (start - first) / count)
+    if not writer.sample_count:
+        raise BandwatchError("Those samples are no longer held. Choose a more recent stretch.")
+    return writer

@@ -1,0 +1,169 @@
+import json
+import os
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+import sigmf
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bandwatch.errors import BandwatchError, RecordingError
+from bandwatch.recordings import Overrides, open_recording
+from bandwatch.recordings.annotating import save_answers, save_labels
+from bandwatch.recordings.label_sheet import export_labels, import_labels
+from bandwatch.recordings.labels import Label, anomalies, touched
+from bandwatch.recordings.source import Segment
+from bandwatch.recordings.writing import export_samples
+from tests.signals import core, encode, noise, source_of, wav_bytes, write_sigmf
+
+SAMPLES = noise(2000, -15)
+LABEL = Label(100, 300, "anomaly", (-1000.0, 2000.0), "a note")
+EXPECTED = [Label(1500, 62_250, "Anomaly", (-200.0, 300.0))]
+
+
+@pytest.fixture
+def source():
+    source = source_of(noise(100_000), 1000, 433.92e6)
+    source.segments = [Segment(0, 100_000, 433.92e6, datetime(2024, 2, 1, 11, 59, tzinfo=UTC))]
+    return source
+
+
+def read(tmp_path, source, text):
+    (tmp_path / "labels.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return import_labels(tmp_path / "labels.csv", [source])[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "start_s,end_s,low_hz,high_hz,label\n1.5,62.25,433919800,433920300,Anomaly\n",
+        "\ufeffSite survey;;\r\n\r\nSTART;END;LOW (MHz);HIGH (MHz);LABEL\r\n;;;;\r\n"
+        "1,5;62,25;433,9198;433,9203;Anomaly\r\n",
+        "Label\tStart time\tDuration (ms)\tCentre\tBandwidth\r"
+        "Anomaly\t00:01.5\t60750\t433.92005 MHz\t500\r",
+        "start, stop, f_low, f_high, label\n"
+        '0:00:01.5, 0:01:02.25, "433,919,800", "433,920,300", Anomaly',
+        "from|to|start freq|stop freq|type\n11:59:01.5|12:00:02.25|433919.8k|433920.3k|Anomaly",
+        "start;end;low;high;label\n"
+        "01/02/2024 11:59:01.5;2/1/2024 12:00:02.25 PM;433.919.800;4,339203E+08;Anomaly",
+        "start_sample,sample_count,low,high,label\n1500,60750,433919800,433920300,Anomaly",
+        "start,end,low,high,label\n"
+        "2024-02-01T12:59:01.5+01:00,2024-02-01 12:00:02.25Z,433919800,433920300,Anomaly",
+    ],
+)
+def test_sheets_as_people_save_them(tmp_path, source, text):
+    assert read(tmp_path, source, text) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1,2,anomaly\n", "no header row"),
+        ("start,end\n1,5,2,5\n", "line 2 .* more cells"),
+        ('start,end\n"1,500",20\n', "thousands or a decimal"),
+        ("start,end\n\n1,soon\n", "line 3 .* 'soon' is not a time"),
+        ("start,end\n5,4\n", "ends before it starts"),
+        ("start,end\n500,600\n", "outside the recording"),
+        ("start,end\n14:00:00,14:00:05\n", "starts at 2024-02-01 11:59:00 UTC"),
+        ("start,end,low,high\n1,2,433.9,433.95\n", "unit in the heading"),
+        ("file,start,end\nother.wav,1,2\n", "names none of these"),
+        ("start,end\n1,2\n".encode("utf-16"), "CSV UTF-8"),
+    ],
+)
+def test_a_sheet_that_cannot_be_read_says_why(tmp_path, source, text, cause):
+    with pytest.raises(RecordingError, match=cause):
+        read(tmp_path, source, text)
+
+
+def test_exported_labels_come_back_and_are_never_formulas(tmp_path, source):
+    source.labels = [Label(1, 9, "=1+1", (-5.0, 5.0), '\'@x, "y"'), Label(1234, 5678)]
+    export_labels(tmp_path / "out.csv", source)
+    assert ",'=1+1," in (tmp_path / "out.csv").read_text()
+    assert import_labels(tmp_path / "out.csv", [source]) == [source.labels]
+
+
+def test_anomaly_is_matched_in_any_case():
+    labels = [Label(0, 1, text) for text in ("ANOMALY", " Anomaly", "wifi")]
+    assert anomalies(labels) == labels[:2]
+    assert anomalies(labels, ["WiFi"]) == labels[2:]
+
+
+@given(st.lists(st.tuples(st.integers(0, 120), st.integers(1, 40)), max_size=5))
+def test_touched_agrees_with_checking_each_pair(runs):
+    starts = np.array([0, 10, 20, 50, 60])
+    labels = [Label(start, start + length) for start, length in runs]
+    expected = [any(label.start < s + 10 and label.stop > s for label in labels) for s in starts]
+    assert touched(starts, starts + 10, labels).tolist() == expected
+
+
+def test_saving_labels_keeps_every_other_key(tmp_path):
+    theirs = core(sample_start=1_000_500, description="theirs") | {"vendor:snr": 3}
+    captures = [core(sample_start=1_000_000, frequency=1e8)]
+    meta = write_sigmf(
+        tmp_path / "r",
+        SAMPLES,
+        offset=1_000_000,
+        author="someone",
+        captures=captures,
+        annotations=[theirs],
+    )
+    before, recording = json.loads(meta.read_text()), open_recording(meta)
+    save_labels(recording, [*recording.labels, LABEL])
+    after = json.loads(meta.read_text())
+    assert after["annotations"][0]["core:freq_lower_edge"] == 1e8 - 1000
+    assert after | {"annotations": after["annotations"][1:]} == before
+    save_labels(recording, [replace(recording.labels[0], text="anomaly", edited=True)])
+    assert json.loads(meta.read_text())["annotations"][0]["vendor:snr"] == 3
+    assert open_recording(meta).labels == [Label(500, 2000, "anomaly")]
+
+
+def test_other_files_get_a_valid_sidecar_each(tmp_path):
+    data = encode(SAMPLES, "ci16_le")
+    (tmp_path / "x_100MHz.wav").write_bytes(wav_bytes(data))
+    (tmp_path / "x_100MHz.bin").write_bytes(data)
+    answers = Overrides(1e6, 5e6, "cs16", swap_iq=True)
+    save_labels(open_recording(tmp_path / "x_100MHz.wav"), [LABEL])
+    path = save_answers(open_recording(tmp_path / "x_100MHz.bin", answers), answers)
+    assert open_recording(tmp_path / "x_100MHz.wav").labels == [LABEL]
+    again = open_recording(tmp_path / "x_100MHz.bin")
+    assert (again.sample_rate_hz, again.center_frequency_hz, again.swap_iq, again.labels) == (
+        1e6,
+        5e6,
+        True,
+        [],
+    )
+    for meta in (path, tmp_path / "x_100MHz.sigmf-meta"):
+        sigmf.validate.validate(json.loads(meta.read_text()))
+
+
+def test_labels_for_a_read_only_folder_are_kept_elsewhere(tmp_path, monkeypatch):
+    meta = write_sigmf(tmp_path / "r", SAMPLES)
+    before = meta.read_bytes()
+    monkeypatch.setattr(os, "access", lambda path, mode: not str(path).startswith(str(tmp_path)))
+    assert not save_labels(open_recording(meta), [LABEL]).is_relative_to(tmp_path)
+    assert meta.read_bytes() == before
+    assert (
+        open_recording(meta).labels == open_recording(tmp_path / "r.sigmf-data").labels == [LABEL]
+    )
+
+
+def test_a_selection_is_exported_as_valid_sigmf_and_never_overwritten(tmp_path):
+    captures = [
+        core(sample_start=0, frequency=1e8, datetime="2024-01-01T00:00:00Z"),
+        core(sample_start=1000, frequency=2e8),
+    ]
+    recording = open_recording(write_sigmf(tmp_path / "r", SAMPLES, "ci16_le", captures=captures))
+    recording.labels = [LABEL]
+    written = export_samples(recording, range(250, 1500), tmp_path / "433.92M")
+    sigmf.fromfile(str(written.meta_path)).validate()
+    clip = open_recording(written.meta_path)
+    np.testing.assert_array_equal(clip.read(0, 9999), recording.read(250, 1250))
+    assert [(s.start, s.center_frequency_hz) for s in clip.segments] == [(0, 1e8), (750, 2e8)]
+    assert (clip.time_at(0), clip.labels) == (
+        recording.time_at(250),
+        [replace(LABEL, start=0, stop=50)],
+    )
+    with pytest.raises(BandwatchError, match="never overwritten"):
+        export_samples(recording, range(10), tmp_path / "433.92M")
