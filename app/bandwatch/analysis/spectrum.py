@@ -1,0 +1,64 @@
+"""The spectrum of a stretch of a source."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bandwatch.analysis.waterfall import BLOCK_SAMPLES, analyse
+from bandwatch.dsp.measurements import Spectrum
+from bandwatch.dsp.resolution import Resolution, Window
+from bandwatch.dsp.spectrogram import Rows
+from bandwatch.errors import BandwatchError
+from bandwatch.parallel import ordered_map
+from bandwatch.progress import Progress, silent
+from bandwatch.recordings.source import Source
+from bandwatch.units import format_seconds
+
+# A flat-top window reads a tone's level truly wherever it falls between bins.
+MEASURING = Resolution(1024, Window.FLAT_TOP, 0.5)
+_ROWS = 16  # a bad sample then costs only a sixteenth of a block
+
+
+def sample_range(source: Source, start_s: float = 0, duration_s: float | None = None) -> range:
+    if not 0 <= start_s < source.duration_s:
+        raise BandwatchError(
+            f"{source.name} is {format_seconds(source.duration_s)} long. Choose a start within it."
+        )
+    if duration_s is not None and not duration_s > 0:
+        raise BandwatchError("The duration must be more than 0 s.")
+    start = min(round(start_s * source.sample_rate_hz), source.sample_count - 1)
+    count = round(min(duration_s or source.duration_s, source.duration_s) * source.sample_rate_hz)
+    return range(start, min(source.sample_count, start + max(1, count)))
+
+
+def spectrum(
+    source: Source, samples: range, resolution: Resolution = MEASURING, progress: Progress = silent
+) -> Spectrum:
+    """Mean and peak power over these samples. Of a retuning source, at the first one's tuning."""
+    segment = source.segment_at(samples.start)
+
+    def measure(span: tuple[int, int]) -> tuple[tuple[int, int], Rows]:
+        rows = max(1, min(_ROWS, (span[1] - span[0]) // (16 * resolution.fft_size)))
+        return span, analyse(source, *span, resolution, rows, within=samples)
+
+    bins = resolution.bin_count(source.is_complex)
+    total, peak, weight = np.zeros(bins), np.zeros(bins), 0.0
+    for (first, last), rows in ordered_map(measure, _blocks(source, samples)):
+        good, share = np.isfinite(rows.mean[:, 0]), (last - first) / len(rows.mean)
+        total += rows.mean[good].sum(axis=0) * share
+        peak = np.maximum(peak, rows.peak[good].max(axis=0, initial=0))
+        weight += good.sum() * share
+        progress("Measuring", (last - samples.start) / len(samples))
+    if not weight:
+        raise BandwatchError(f"{source.name} has no good samples there. Choose another stretch.")
+    offsets_hz = resolution.offsets_hz(source.sample_rate_hz, source.is_complex)
+    rbw_hz = resolution.rbw_hz(source.sample_rate_hz)
+    return Spectrum(segment.origin_hz + offsets_hz, total / weight, peak, rbw_hz)
+
+
+def _blocks(source: Source, samples: range) -> Iterator[tuple[int, int]]:
+    tuned_hz = source.segment_at(samples.start).center_frequency_hz
+    for first, last in source.spans(samples.start, samples.stop):
+        if source.segment_at(first).center_frequency_hz == tuned_hz:
+            for start in range(first, last, BLOCK_SAMPLES):
+                yield start, min(last, start + BLOCK_SAMPLES)

@@ -1,0 +1,130 @@
+"""Measurements on a spectrum. Levels are in dBFS; add a calibration's offset for dBm."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bandwatch.arrays import Floats, Ints
+from bandwatch.dsp.block import decibels
+from bandwatch.errors import BandwatchError
+
+Band = tuple[float, float]
+
+
+class ChannelMeasurements(NamedTuple):
+    power_dbfs: float
+    occupied_bandwidth_hz: float
+    x_db_bandwidth_hz: float
+    snr_db: float  # NaN where nothing stands above the noise
+    noise_density_dbfs_hz: float
+    peak_hz: float
+    peak_dbfs: float
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    frequencies_hz: Floats  # offsets, where the tuning is unknown
+    mean_power: Floats
+    peak_power: Floats
+    rbw_hz: float
+
+    @property
+    def mean_dbfs(self) -> Floats:
+        return decibels(self.mean_power)
+
+    @property
+    def max_dbfs(self) -> Floats:
+        return decibels(self.peak_power)
+
+    @property
+    def bin_hz(self) -> float:
+        return float(self.frequencies_hz[1] - self.frequencies_hz[0])
+
+    def channel_power_dbfs(self, band_hz: Band) -> float:
+        return float(decibels(self._in_band(band_hz).sum()))
+
+    def occupied_bandwidth_hz(self, band_hz: Band, share: float = 0.99) -> float:
+        """The width that holds this share of the band's power, with equal tails outside it."""
+        below = np.cumsum(np.append(0, self._in_band(band_hz)))
+        tails = below[-1] * np.array([1 - share, 1 + share]) / 2
+        low, high = np.interp(tails, below, np.arange(len(below)))
+        return float(high - low) * self.bin_hz
+
+    def x_db_bandwidth_hz(self, band_hz: Band, x_db: float = 26) -> float:
+        """Between the outermost points that are `x_db` under the peak."""
+        bins = np.flatnonzero(band_shares(self.frequencies_hz, band_hz))
+        over_db = self.mean_dbfs[bins] - (self.mean_dbfs[bins].max() - x_db)
+        first, last = np.flatnonzero(over_db >= 0)[[0, -1]]
+
+        def overhang(inner: int, outer: int) -> float:
+            if not 0 <= outer < len(bins):
+                return 0.5
+            return float(over_db[inner] / (over_db[inner] - over_db[outer]))
+
+        return (
+            float(last - first + overhang(first, first - 1) + overhang(last, last + 1))
+            * self.bin_hz
+        )
+
+    def noise_density_dbfs_hz(self) -> float:
+        """From the quiet bins of the whole span, leaving out its ends, where filters roll off."""
+        margin = len(self.mean_power) // 10
+        power = self.mean_power[margin:-margin]
+        level = np.quantile(power, 0.1)
+        for _ in range(8):  # climb from the quietest bins until all of the noise is taken in
+            level = power[power <= 2 * level].mean()
+        return float(decibels(level / self.rbw_hz))
+
+    def snr_db(self, band_hz: Band) -> float:
+        """The signal in the band over the noise in that same band."""
+        width_hz = band_shares(self.frequencies_hz, band_hz).sum() * self.bin_hz
+        noise = 10 ** (self.noise_density_dbfs_hz() / 10) * width_hz
+        ratio = self._in_band(band_hz).sum() / noise - 1
+        return float(decibels(ratio)) if ratio > 0.01 else float("nan")
+
+    def measure(self, band_hz: Band, x_db: float = 26) -> ChannelMeasurements:
+        peak = int(np.argmax(self.mean_power * (band_shares(self.frequencies_hz, band_hz) > 0)))
+        return ChannelMeasurements(
+            self.channel_power_dbfs(band_hz),
+            self.occupied_bandwidth_hz(band_hz),
+            self.x_db_bandwidth_hz(band_hz, x_db),
+            self.snr_db(band_hz),
+            self.noise_density_dbfs_hz(),
+            float(self.frequencies_hz[peak]),
+            float(self.mean_dbfs[peak]),
+        )
+
+    def _in_band(self, band_hz: Band) -> Floats:
+        """Each bin's part of the band's power. A window makes bins overlap, by RBW over spacing."""
+        shares = band_shares(self.frequencies_hz, band_hz)
+        return np.asarray(self.mean_power * shares * (self.bin_hz / self.rbw_hz))
+
+
+def band_shares(frequencies_hz: Floats, band_hz: Band) -> Floats:
+    """How much of each bin lies in the band."""
+    bin_hz = frequencies_hz[1] - frequencies_hz[0]
+    edges = np.append(frequencies_hz, frequencies_hz[-1] + bin_hz) - bin_hz / 2
+    shares = np.diff(np.clip(edges, *band_hz)) / bin_hz
+    if not shares.any():
+        raise BandwatchError("That band lies outside the recording. Choose one within its span.")
+    return np.asarray(shares)
+
+
+def occupancy(power_dbfs: Floats, noise_dbfs: float, margin_db: float = 6) -> float:
+    """The share of time for which a channel's power stands this far above its noise."""
+    return float(np.mean(power_dbfs[np.isfinite(power_dbfs)] > noise_dbfs + margin_db))
+
+
+def peaks(trace_db: Floats, excursion_db: float = 6) -> Ints:
+    """The bins of a trace's peaks, highest first. A peak falls by the excursion on both sides."""
+    found, candidate, valley_db = [], 0, -np.inf
+    levels = [*np.nan_to_num(trace_db, nan=-300).tolist(), -np.inf]
+    for index, level in enumerate(levels):
+        if level > levels[candidate]:
+            candidate = index
+        if levels[candidate] - level >= excursion_db or level < valley_db:
+            if levels[candidate] - max(valley_db, level) >= excursion_db:
+                found.append(candidate)
+            candidate, valley_db = index, level
+    return np.array(sorted(found, key=lambda index: -levels[index]), np.int64)
