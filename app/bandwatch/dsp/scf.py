@@ -43,7 +43,11 @@ class Spectrum:
     @classmethod
     def of(cls, samples: Samples, sample_rate_hz: float) -> "Spectrum":
         size = 2 * fft.next_fast_len(-(-len(samples) // 2))
-        bins = np.asarray(fft.fft(samples * _taper(len(samples)), size), np.complex64)
+        transform = _window_plan(1, size, "FFTW_FORWARD", threading.get_ident())
+        np.multiply(samples, _taper(len(samples)), transform.input_array[0, : len(samples)])
+        transform.input_array[0, len(samples) :] = 0
+        transform.execute()
+        bins = transform.output_array[0].copy()
         parts = bins.view(np.float32)
         floor = float(np.einsum("i,i", parts, parts)) / size / _DYNAMIC_RANGE
         return cls(bins, -sample_rate_hz / 2, sample_rate_hz / size, max(floor, 1e-30))
@@ -106,10 +110,10 @@ def correlate(spectrum: Spectrum, patch: Patch) -> Cells:
         starts = np.concatenate([starts, starts + patch.lower_bin - patch.upper_bin])
         lower = lower + PATCH_CHANNELS
 
-    channels = _plan(len(starts), length, "FFTW_BACKWARD", threading.get_ident())
+    channels = _patch_plan(len(starts), length, "FFTW_BACKWARD", threading.get_ident())
     power = _cut_channels(spectrum.bins, starts, window, spectrum.floor, channels.input_array)
     channels.execute()
-    products = _plan(len(upper), length, "FFTW_FORWARD", threading.get_ident())
+    products = _patch_plan(len(upper), length, "FFTW_FORWARD", threading.get_ident())
     _multiply(channels.output_array, upper, lower, patch.conjugate, products.input_array)
     products.execute()
     centre = 2 * hop if patch.conjugate else 0
@@ -129,14 +133,14 @@ def plane_value_count(bin_count: int) -> int:
     return PLANE_CHANNELS * (PLANE_CHANNELS + 1) * -(-bin_count // PLANE_CHANNELS)
 
 
-@lru_cache(maxsize=8)
-def _taper(count: int) -> Floats:
+@lru_cache(maxsize=12)
+def _taper(count: int) -> Complexes:
     """A Tukey window of unit energy, whose alternating signs put the bins in ascending order."""
     position = (np.arange(count) + 0.5) / count
     ramp = np.minimum(np.minimum(position, 1 - position) / _TAPERED_SHARE, 1)
     taper = np.sin(np.pi / 2 * ramp) ** 2
     taper[1::2] *= -1
-    return np.asarray(taper / np.linalg.norm(taper), np.float32)
+    return np.asarray(taper / np.linalg.norm(taper), np.complex64)  # saves a cast at each use
 
 
 @lru_cache(maxsize=1024)
@@ -154,11 +158,14 @@ def _fast_length(least: int) -> int:
     return next(n * step for n in (4, 5, 6, 8) if n * step >= least)
 
 
-@lru_cache(maxsize=256)
 def _plan(count: int, length: int, direction: str, thread: int) -> Any:
     """A plan owns its buffers, so each thread has its own."""
     source, target = (pyfftw.empty_aligned((count, length), np.complex64) for _ in range(2))
     return pyfftw.FFTW(source, target, direction=direction, flags=["FFTW_ESTIMATE"])
+
+
+# Windows come in any length, and must not push out the few plans that all patches share.
+_window_plan, _patch_plan = lru_cache(maxsize=12)(_plan), lru_cache(maxsize=256)(_plan)
 
 
 @kernel

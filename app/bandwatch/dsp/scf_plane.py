@@ -37,7 +37,7 @@ class Plane:
     alpha_hz: tuple[float, float]
     profile: Floats  # the highest value over f, at full resolution in α
     profile_alpha_hz: Floats
-    peaks: list[CyclePeak]  # the plainest first; the power spectrum at α = 0 is not one
+    peaks: list[CyclePeak]  # the highest first; the power spectrum at α = 0 is not one
     sample_count: int  # how many samples went into it
 
 
@@ -59,7 +59,7 @@ def scf_plane(
             f"Spectral correlation needs {_LEAST_SAMPLES:,} samples or more, and this has "
             f"{len(samples):,}. Select a longer time."
         )
-    samples, peak = to_full_scale(samples[:_MOST_SAMPLES])
+    samples, scale = to_full_scale(samples[:_MOST_SAMPLES])
     spectrum = Spectrum.of(samples, sample_rate_hz)
     patches = plane_patches(spectrum, conjugate)
     hop = patches[0].hop
@@ -81,7 +81,7 @@ def scf_plane(
         if coherence:
             np.minimum(magnitude, 1, out=magnitude)  # making up the overlap can overshoot on tones
         else:
-            magnitude *= (cells.power * peak**2 / sample_rate_hz).astype(np.float32)[:, None]
+            magnitude *= (cells.power * scale**2 / sample_rate_hz).astype(np.float32)[:, None]
         # Cells lie like the black squares of a chessboard, so each is two columns wide.
         pixels = np.maximum.reduceat(magnitude, row_starts, axis=1)
         image[strips, :, columns] = image[strips, :, columns + 1] = pixels
@@ -95,16 +95,17 @@ def scf_plane(
     span_hz = PLANE_CHANNELS * hop * spectrum.bin_hz
     low_hz = -span_hz / 2 if conjugate else spectrum.first_hz
     column_hz = span_hz / image.shape[2]
+    peaks = [
+        CyclePeak(float(alphas_hz[at]), low_hz + (column + 1) * column_hz, float(profile.flat[at]))
+        for at, column in _distinct_peaks(np.concatenate(found))
+    ]
     return Plane(
         image.reshape(-1, image.shape[2]),
         (low_hz, low_hz + span_hz),
-        (alphas_hz[0] - spectrum.bin_hz / 2, alphas_hz[-1] + spectrum.bin_hz / 2),
+        (float(alphas_hz[0]) - spectrum.bin_hz / 2, float(alphas_hz[-1]) + spectrum.bin_hz / 2),
         profile.ravel(),
         alphas_hz,
-        [
-            CyclePeak(alphas_hz[at], low_hz + (column + 1) * column_hz, float(profile.flat[at]))
-            for at, column in _distinct_peaks(np.concatenate(found))
-        ],
+        sorted(peaks, key=lambda peak: -peak.value),
         len(samples),
     )
 

@@ -32,13 +32,10 @@ _IDENTIFIED_WINDOWS = 3
 
 
 class Agent:
-    """Takes complex64 IQ or float32 real samples. Deterministic, and safe to share among threads.
+    """Takes complex64 IQ or float32 real samples. Deterministic; threads may share one."""
 
-    `policy` replaces the learned choice of glimpses, for measuring what that choice is worth.
-    """
-
-    def __init__(self, weights: Path = SHIPPED_WEIGHTS, policy: Policy = likeliest) -> None:
-        self._network, self._policy = load_network(weights), policy
+    def __init__(self, weights: Path = SHIPPED_WEIGHTS) -> None:
+        self._network = load_network(weights)
 
     def search(self, samples: Samples, sample_rate_hz: float, target: str) -> Search:
         """Search for one target. Of more than a window, the likeliest window is returned."""
@@ -72,8 +69,13 @@ class Agent:
         return verdict(dict(zip(TARGETS, chances.mean(axis=1).tolist(), strict=True)), search)
 
     @torch.inference_mode()
-    def search_windows(self, windows: Sequence[Window], targets: Sequence[str]) -> list[Search]:
-        """Search each window for its own target, in one batch."""
+    def search_windows(
+        self, windows: Sequence[Window], targets: Sequence[str], policy: Policy = likeliest
+    ) -> list[Search]:
+        """Search each window for its own target, in one batch.
+
+        Another `policy` replaces the learned choice of glimpses, to measure what that is worth.
+        """
         encoder = self._network.value_encoder
         bands = torch.from_numpy(np.stack([window.band_features for window in windows]))
         edges = torch.from_numpy(np.stack([window.edges for window in windows]))
@@ -89,7 +91,7 @@ class Agent:
 
         values = encoder.unseen(bands.flatten(0, 1)).view(*bands.shape[:2], -1)
         codes = torch.tensor([TARGETS.index(target) for target in targets])
-        episode = self._network(values, edges, codes, look, self._policy)
+        episode = self._network(values, edges, codes, look, policy)
         paths = zip(
             episode.bands.tolist(),
             episode.conjugate.tolist(),

@@ -35,13 +35,13 @@ class Examples(NamedTuple):
 
 def training_scene(rng: Rng) -> targets.Scene:
     count, kind = int(rng.choice(_LENGTHS, p=_LENGTH_ODDS)), rng.random()
-    if kind < 0.33:
+    if kind < 0.42:
         return on_air.channel_scene(rng, count)
-    if kind < 0.62:
+    if kind < 0.8:
         return on_air.band_scene(rng, count)
     count = WINDOW_SAMPLES if rng.random() < 0.4 else max(count, 4_096)
     lowest_snr_db = -7 if count == WINDOW_SAMPLES else 0
-    scenario, target = "III" if kind < 0.96 else "II", str(rng.choice(TARGETS))
+    scenario, target = "III" if kind < 0.98 else "II", str(rng.choice(TARGETS))
     return targets.scene(rng, scenario, target, True, rng.uniform(lowest_snr_db, 8), count)
 
 
@@ -80,7 +80,7 @@ def _example(scene: targets.Scene) -> Examples:
 
 def _classes(window: Window, signals: list[targets.Signal]) -> Floats:
     """A band is a signal to the degree that it outlines it as well as any band does."""
-    low, high = window.spectrum.first_hz + window.bands[:, :2].T * window.spectrum.bin_hz
+    low, high = window.spectrum.first_hz + np.transpose(window.bands) * window.spectrum.bin_hz
     classes = np.zeros((BAND_COUNT, len(CLASSES)), np.float32)
     for signal in signals:
         if signal.modulation in CLASSES:

@@ -18,7 +18,7 @@ _SEGMENTS = 24
 _LISTED_PEAKS = 3
 _CELL_COUNT = PATCH_CHANNELS * (PATCH_CHANNELS + 1) // 2
 
-BAND_FEATURES = 2 * _CLOSE_STEPS + _WIDE_STEPS + 3
+BAND_FEATURES = 2 * _CLOSE_STEPS + _WIDE_STEPS + 5
 PATCH_FEATURES = _CELL_COUNT + 2 * 3 * (_SEGMENTS + _LISTED_PEAKS)
 
 # The outer channels lie beside the band, and hold mostly noise and neighbours.
@@ -38,31 +38,69 @@ def summarise_patch(patch: Patch, cells: Cells) -> PatchSummary:
     return PatchSummary(*_summarise(cells.coherence, cells.power, upper, lower, patch.conjugate))
 
 
+def mirrored(bands: Floats, patches: Floats) -> tuple[Floats, Floats]:
+    """The features of the same bands in a reversed spectrum, which doubles the training data."""
+    *runs, rest = np.split(bands, np.cumsum([_CLOSE_STEPS, _CLOSE_STEPS, _WIDE_STEPS]), axis=1)
+    lower, upper = PATCH_CHANNELS - 1 - np.array(np.tril_indices(PATCH_CHANNELS))
+    cells = patches[..., upper * (upper + 1) // 2 + lower]
+    rows = patches[..., _CELL_COUNT:].reshape(len(patches), 2, 2, -1, 3).copy()
+    conjugate = rows[:, 1]  # only there does α run the other way
+    conjugate[..., :_SEGMENTS, :] = conjugate[..., _SEGMENTS - 1 :: -1, :]
+    conjugate[..., _SEGMENTS:, 0] = 1 - conjugate[..., _SEGMENTS:, 0]
+    return (
+        np.hstack([*map(np.fliplr, runs), rest]),
+        np.concatenate([cells, rows.reshape(len(patches), 2, -1)], axis=2),
+    )
+
+
+@kernel
+def bin_powers(bins: Complexes) -> Floats:
+    power = np.empty(len(bins), np.float32)
+    for i in range(len(bins)):
+        power[i] = _squared(bins[i])
+    return power
+
+
 @kernel
 def describe_bands(power: Floats, floor: float, bands: Floats) -> Floats:
     """Each band's spectrum from close by, the lines in it, and its surroundings."""
     total = _running_total(power)
-    features = np.zeros((len(bands), BAND_FEATURES), np.float32)
+    features = np.empty((len(bands), BAND_FEATURES), np.float32)
     for index in range(len(bands)):
         low, high, contrast = bands[index]
-        row, centre, width = features[index], (low + high) / 2, high - low
+        centre, width = (low + high) / 2, high - low
         level = (total[int(high)] - total[int(low)]) / width + floor
-        for step in range(_CLOSE_STEPS + _WIDE_STEPS):
-            close = step < _CLOSE_STEPS
-            size = width * (_CLOSE_WIDTHS / _CLOSE_STEPS if close else _WIDE_WIDTHS / _WIDE_STEPS)
-            start = centre + size * (step - _CLOSE_STEPS / 2)
-            if not close:
-                start = centre + size * (step - _CLOSE_STEPS - _WIDE_STEPS / 2)
-            # Steps beyond the span repeat its edge.
-            first = int(max(0, min(start, len(power) - max(size, 1))))
-            stop = min(len(power), first + max(1, round(size)))
-            mean = (total[stop] - total[first]) / (stop - first) + floor
-            row[step] = np.arcsinh(np.log(mean / level))
-            if close:
-                line = np.log((_highest(power[first:stop]) + floor) / mean)
-                row[_CLOSE_STEPS + _WIDE_STEPS + step] = line - np.log1p(np.log(stop - first))
+        row, close = features[index], _CLOSE_STEPS
+        firsts, size = _steps(centre, width * _CLOSE_WIDTHS, close, len(power))
+        noise_peak = 1 + np.log(size)
+        for step, first in enumerate(firsts):
+            mean = (total[first + size] - total[first]) / size + floor
+            row[step] = _compressed(mean / level)
+            peak = _highest(power[first : first + size]) + floor
+            row[close + step] = _compressed(peak / mean / noise_peak)
+        firsts, size = _steps(centre, width * _WIDE_WIDTHS, _WIDE_STEPS, len(power))
+        for step, first in enumerate(firsts):
+            mean = (total[first + size] - total[first]) / size + floor
+            row[2 * close + step] = _compressed(mean / level)
+        share = level * width / (total[-1] + floor * len(power))
+        row[-5], row[-4] = _compressed(share), _compressed(share * len(power) / width)
         row[-3], row[-2], row[-1] = np.log(width), np.log1p(contrast), width / len(power)
     return features
+
+
+@kernel
+def _steps(centre: float, span: float, count: int, bin_count: int) -> tuple[Ints, int]:
+    """The first bins of even steps across `span`, and their size. Beyond an edge, it repeats."""
+    size = max(1, round(span / count))
+    firsts = centre + span * (np.arange(count) / count - 0.5)
+    return np.clip(firsts, 0, bin_count - size).astype(np.int64), size
+
+
+@kernel
+def _compressed(ratio: float) -> float:
+    """A logarithm that flattens further, because the depth of a stopband says little."""
+    level = np.log(np.float32(ratio))
+    return float(level / np.sqrt(1 + abs(level)))
 
 
 @kernel

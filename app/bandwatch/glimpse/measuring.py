@@ -2,23 +2,22 @@
 
 import numpy as np
 
+from bandwatch.arrays import Floats
+from bandwatch.dsp.kernel import kernel
 from bandwatch.glimpse.window import Window
 
-_SIGNIFICANT = 16.0
+# Minus the logarithm of the chance that noise makes such a line at any one α.
+_SIGNIFICANT = 13.0
 _SIGNIFICANT_WHERE_EXPECTED = 8.0
 # Symbol rates that a band can hold, in its own widths.
-_PLAUSIBLE_RATES = {
-    "BPSK": (0.2, 1.4),
-    "QPSK": (0.2, 1.4),
-    "2FSK": (0.05, 1.3),
-    "4FSK": (0.05, 1.1),
-}
+_PSK_RATES, _FSK_RATES = (0.3, 1.4), (0.05, 1.3)
+_MOST_HARMONIC = 3.5  # 4FSK's outer tones are three shifts apart
 
 
 def carrier_hz(window: Window, band: int, target: str) -> float:
     """Half the α of BPSK's conjugate line where that was seen, else the band's centre of power."""
-    low, high, _ = window.bands[band].tolist()
-    centre = _centre_of_power(window, low, high)
+    low, high = window.bands[band]
+    centre = _centre_of_power(window.power, low, high)
     if target == "BPSK" and (summary := window.seen(band, True)):
         carriers = window.patch(band, True).lower_bin + summary.peak_bins / 2
         significance = summary.peak_significance * (np.abs(carriers - centre) < (high - low) / 6)
@@ -28,31 +27,39 @@ def carrier_hz(window: Window, band: int, target: str) -> float:
 
 
 def symbol_rate_hz(window: Window, band: int, target: str) -> float | None:
-    """The α of the band's line in the ordinary plane, if that was seen and has one."""
+    """The α of the band's line in the ordinary plane, if that was seen and leaves no doubt."""
     if (summary := window.seen(band, False)) is None:
         return None
-    low, high, _ = window.bands[band].tolist()
-    slowest, fastest = np.multiply(_PLAUSIBLE_RATES[target], high - low)
-    alphas = summary.peak_bins
-    significance = summary.peak_significance * ((alphas > slowest) & (alphas < fastest))
-    if significance.max() < _SIGNIFICANT:
+    low, high = window.bands[band]
+    is_fsk = target.endswith("FSK")
+    slowest, fastest = _FSK_RATES if is_fsk else _PSK_RATES
+    alphas, width = summary.peak_bins, high - low
+    plausible = (alphas > slowest * width) & (alphas < fastest * width)
+    significance = summary.peak_significance * plausible
+    strongest = significance.max()
+    if strongest < _SIGNIFICANT:
         return None
-    rate = alphas[significance.argmax()]
-    if target.endswith("FSK"):
-        # FSK has lines at multiples of its rate, and the strongest is the nearest to its shift.
-        divisors = np.round(rate / np.maximum(alphas, 1))
-        divides = np.abs(rate / np.maximum(divisors, 1) - alphas) <= 1
-        rate /= divisors[divides & (significance > _SIGNIFICANT_WHERE_EXPECTED)].max()
-    return float(rate * window.spectrum.bin_hz)
+    plain = alphas[significance > strongest / 2]
+    if not is_fsk:
+        # A repeated word adds lines below the symbol rate, and PSK has no strong one above it.
+        return float(plain.max() * window.spectrum.bin_hz)
+    # FSK has lines at multiples of its rate. A faint one below them all may be the rate or a
+    # repeated word, and no answer is better than a wrong one.
+    faint = alphas[significance > max(_SIGNIFICANT, strongest / 10)]
+    if (faint < plain.min() - 3).any() or plain.max() > _MOST_HARMONIC * plain.min():
+        return None
+    return float(plain.min() * window.spectrum.bin_hz)
 
 
-def _centre_of_power(window: Window, low: float, high: float) -> float:
+@kernel
+def _centre_of_power(spectrum: Floats, low: float, high: float) -> float:
     margin = (high - low) / 6
     first = max(0, round(low - margin))
-    power = window.power[first : round(high + margin)]
-    eighth = len(power) // 8
+    power = spectrum[first : round(high + margin)]
+    eighth = max(1, len(power) // 8)
     # Noise would pull the answer to the middle, so the level at the quieter end comes off first.
     excess = power - min(power[:eighth].mean(), power[-eighth:].mean())
     if excess.sum() <= 0:
         return (low + high) / 2
-    return float(np.clip(first + (excess * np.arange(len(power))).sum() / excess.sum(), low, high))
+    centre: float = first + (excess * np.arange(len(power))).sum() / excess.sum()
+    return min(max(centre, low), high)

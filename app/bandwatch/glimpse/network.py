@@ -45,8 +45,8 @@ class ValueEncoder(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.band_scale = nn.BatchNorm1d(BAND_FEATURES, affine=False, momentum=0.01)
-        self.patch_scale = nn.BatchNorm1d(2 * PATCH_FEATURES, affine=False, momentum=0.01)
+        self.band_scale = nn.BatchNorm1d(BAND_FEATURES, affine=False, momentum=None)
+        self.patch_scale = nn.BatchNorm1d(2 * PATCH_FEATURES, affine=False, momentum=None)
         self.band = nn.Linear(BAND_FEATURES, 384)
         self.patches = nn.Linear(2 * (PATCH_FEATURES + 1), 384, bias=False)
         self.layers = nn.Sequential(

@@ -22,8 +22,8 @@ _POLICY_SHARE = 0.2  # of the windows, which the value encoder never sees
 def main(
     output: Annotated[Path, typer.Argument(help="The weights to write.")],
     seed: int = 0,
-    windows: Annotated[int, typer.Option(min=2 * SHARD_WINDOWS)] = 200_000,
-    band_steps: Annotated[int, typer.Option(min=100)] = 20_000,
+    windows: Annotated[int, typer.Option(min=2 * SHARD_WINDOWS)] = 150_000,
+    band_steps: Annotated[int, typer.Option(min=100)] = 18_000,
     policy_steps: Annotated[int, typer.Option(min=100)] = 4_000,
     workers: Annotated[int, typer.Option(min=1, help="Processes that simulate.")] = 2,
     keep: Annotated[

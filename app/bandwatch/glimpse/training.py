@@ -7,13 +7,14 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, mse_loss
 
 from bandwatch.glimpse.examples import Examples
+from bandwatch.glimpse.features import mirrored
 from bandwatch.glimpse.network import Episode, Network, ValueEncoder
 from bandwatch.progress import Progress, silent
 
 _BAND_BATCH, _WINDOW_BATCH = 512, 256
 _OTHER_BAND_ODDS = 0.2  # most bands are noise or a fragment, and teach little
 _SYMBOL_RATE_REWARD = 0.05
-_PLANE_SHARE_COST = 0.3
+_PLANE_SHARE_COST = 0.6
 _POLICY_WEIGHT = 3.0
 _ENTROPY_REWARD = 0.002
 
@@ -34,7 +35,10 @@ def train_value_encoder(
     def loss() -> Tensor:
         batch = torch.searchsorted(odds, torch.rand(_BAND_BATCH, dtype=odds.dtype) * odds[-1])
         seen = _SEEN[torch.multinomial(torch.tensor([1.0, 2, 2, 3]), _BAND_BATCH, True)]
-        values = encoder(bands[batch].float(), patches[batch].float(), seen)
+        shown = bands[batch].numpy(), patches[batch].numpy()
+        if torch.rand(()) < 0.5:
+            shown = mirrored(*shown)
+        values = encoder(*(torch.from_numpy(array).float() for array in shown), seen)
         return cross_entropy(encoder.classes(values), classes[batch])
 
     encoder.train()

@@ -12,7 +12,7 @@ from bandwatch.dsp.scf import (
     to_full_scale,
 )
 from bandwatch.glimpse.bands import propose_bands
-from bandwatch.glimpse.features import PatchSummary, describe_bands, summarise_patch
+from bandwatch.glimpse.features import PatchSummary, bin_powers, describe_bands, summarise_patch
 
 # A patch is wider than its band, because a symbol rate shows where the band's skirts overlap.
 _PATCH_WIDTHS = 1.5
@@ -20,20 +20,23 @@ _LEAST_HOP = 4
 
 
 class Window:
+    """Bands are given by their index in `bands`. A patch is computed once, when first looked at."""
+
     def __init__(self, samples: Samples, sample_rate_hz: float) -> None:
         samples, peak = to_full_scale(samples)
         self.sample_count, self.is_silent = len(samples), not peak
         spectrum = Spectrum.of(samples, sample_rate_hz)
         self.spectrum = spectrum if np.iscomplexobj(samples) else spectrum.upper_half()
-        self.power = np.abs(self.spectrum.bins) ** 2
-        self.bands = propose_bands(self.power, spectrum.floor)
-        self.edges = self.bands[:, :2] / len(self.power)  # as shares of the span
-        self.band_features = describe_bands(self.power, spectrum.floor, self.bands)
+        self.power = bin_powers(self.spectrum.bins)
+        bands = propose_bands(self.power, spectrum.floor)
+        self.bands: list[list[float]] = bands[:, :2].tolist()  # each one's first bin and stop bin
+        self.edges = bands[:, :2] / len(self.power)  # the same, as shares of the span
+        self.band_features = describe_bands(self.power, spectrum.floor, bands)
         self._seen: dict[Patch, PatchSummary] = {}
 
     def patch(self, band: int, conjugate: bool) -> Patch:
         """The patch that holds all of a band's features in one plane."""
-        low, high, _ = self.bands[band].tolist()
+        low, high = self.bands[band]
         span = min(_PATCH_WIDTHS * (high - low), len(self.power))
         hop = max(_LEAST_HOP, round(span / PATCH_CHANNELS))
         first = round((low + high - (PATCH_CHANNELS - 1) * hop) / 2)
@@ -44,6 +47,9 @@ class Window:
         if patch not in self._seen:
             self._seen[patch] = summarise_patch(patch, correlate(self.spectrum, patch))
         return self._seen[patch]
+
+    def seen(self, band: int, conjugate: bool) -> PatchSummary | None:
+        return self._seen.get(self.patch(band, conjugate))
 
     def plane_share(self, band: int) -> float:
         """The values in one of a band's patches, as a share of those in both whole planes."""
@@ -58,11 +64,8 @@ class Window:
             return (-span_hz / 2, span_hz / 2), (2 * low_hz, 2 * (low_hz + span_hz))
         return (low_hz, low_hz + span_hz), (0.0, span_hz)
 
-    def seen(self, band: int, conjugate: bool) -> PatchSummary | None:
-        return self._seen.get(self.patch(band, conjugate))
-
     def overlap(self, band: int, other: int) -> float:
         """The share of two bands' joint span that both cover; negative if they are apart."""
-        (low, high), (other_low, other_high) = self.edges[[band, other]].tolist()
+        (low, high), (other_low, other_high) = self.bands[band], self.bands[other]
         shared = min(high, other_high) - max(low, other_low)
-        return float(shared / (max(high, other_high) - min(low, other_low)))
+        return shared / (max(high, other_high) - min(low, other_low))

@@ -9,7 +9,8 @@ from bandwatch.simulate.targets import PAPER_MODULATIONS, Scene, Signal, free_ca
 from bandwatch.simulate.transmitters import TRANSMITTERS, log_uniform
 
 _LEAST_BINS = 48  # a narrower signal has too few symbols in the window to be named
-_ODDS = np.array([2.5 if name in (*PAPER_MODULATIONS, "MSK") else 1 for name in TRANSMITTERS])
+_FAVOURED = dict.fromkeys((*PAPER_MODULATIONS, "OOK"), 3.5) | {"MSK": 2.5, "OFDMA": 1.5}
+_ODDS = np.array([_FAVOURED.get(name, 1) for name in TRANSMITTERS])
 
 
 def band_scene(rng: w.Rng, n: int) -> Scene:
@@ -21,6 +22,9 @@ def band_scene(rng: w.Rng, n: int) -> Scene:
         width = log_uniform(rng, max(_LEAST_BINS / n, 0.004), 0.55)
         if (carrier := free_carrier(rng, width, signals, reach)) is not None:
             signals.append(_transmit(rng, x, carrier, width))
+    if rng.random() < 0.3:  # a floor with humps and dips
+        ripple = _wander(rng, n, int(log_uniform(rng, 4, 60))) * rng.uniform(0.05, 0.3)
+        x = fft.ifft(fft.fft(x) * np.exp(ripple).astype(np.float32))
     if rng.random() < 0.6:
         x = _filter(rng, x, 0, reach)
     return Scene(_digitise(rng, x), signals)
@@ -33,7 +37,8 @@ def channel_scene(rng: w.Rng, n: int) -> Scene:
         rng.uniform(0.2, 0.8) if rng.random() < 0.55 else log_uniform(rng, max(least, 0.02), 0.3)
     )
     reach = width * log_uniform(rng, 0.42, 2.5)
-    centre = rng.uniform(-1, 1) * max(0, 0.5 - reach) * (rng.random() < 0.3)
+    # An audio passband starts at the edge of its span.
+    centre = max(0, 0.5 - reach) * rng.choice([0, rng.uniform(-1, 1), -1], p=[0.65, 0.2, 0.15])
     slack = max(0.05 * width, min(reach, 0.5) - width / 2)
     carrier = centre + rng.uniform(-1, 1) * slack * rng.choice([0, 0.1, 0.5, 1])
     x = w.noise(rng, n)
@@ -47,6 +52,8 @@ def _transmit(rng: w.Rng, air: Complexes, carrier: float, width: float) -> Signa
     """Add a signal of any modulation to `air`, which holds noise of unit power."""
     n = len(air)
     name = str(rng.choice(list(TRANSMITTERS), p=_ODDS / _ODDS.sum()))
+    if name in ("OOK", "AM", "FM", "noise") and rng.random() < 0.4:
+        width = max(width / log_uniform(rng, 1, 20), 12 / n)  # slow clutter, with wide skirts
     x, baud = TRANSMITTERS[name](rng, n, width)
     if rng.random() < 0.25:
         x = x + np.roll(x, max(1, round(rng.uniform(0.1, 1.5) / width))) * w.noise(rng, 1) / 4
@@ -105,10 +112,10 @@ def _digitise(rng: w.Rng, x: Complexes) -> Complexes:
         x = x + x.conj() * w.noise(rng, 1) * log_uniform(rng, 0.003, 0.05)
     if rng.random() < 0.25:
         x = x + w.noise(rng, 1) * min(level, 3) * log_uniform(rng, 0.01, 0.3)
-    if rng.random() < 0.15:
+    for _ in range(rng.choice([0, 1, 4], p=[0.8, 0.13, 0.07])):
         x = x + w.shift(rng, np.ones_like(x), rng.random()) * log_uniform(rng, 0.02, 0.5)
-    if rng.random() < 0.12:
-        limit = level * rng.uniform(0.6, 2)
+    if rng.random() < 0.17:
+        limit = level * log_uniform(rng, 0.3, 2)
         x = np.clip(x.astype(np.complex64).view(np.float32), -limit, limit).view(np.complex64)
     if rng.random() < 0.05:  # a squelch, or the start of a recording
         x = x * (np.arange(len(x)) > len(x) * rng.uniform(0, 0.3))

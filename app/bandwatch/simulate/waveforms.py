@@ -9,7 +9,7 @@ Rng = np.random.Generator
 
 
 def unit(x: Samples) -> Complexes:
-    return np.asarray(x / np.sqrt(np.mean(np.abs(x) ** 2)), np.complex64)
+    return np.asarray(x / (np.sqrt(np.mean(np.abs(x) ** 2)) or 1), np.complex64)
 
 
 def noise(rng: Rng, n: int) -> Complexes:
@@ -33,6 +33,8 @@ def symbols(rng: Rng, count: int, order: int, preamble: float = 0) -> Ints:
     drawn = rng.integers(order, size=count)
     if preamble:
         word = np.repeat([0, order - 1], [(1, 1), (1, 1), (2, 2), (7, 1), (8, 8)][rng.integers(5)])
+        if rng.random() < 0.3:
+            word = rng.integers(order, size=8 * rng.integers(1, 5))
         drawn[: int(preamble * count)] = np.resize(word, int(preamble * count))
     return drawn
 
