@@ -11,3 +11,7 @@ class RecordingError(BandwatchError):
 
 class ModelError(BandwatchError):
     """A model cannot be trained, loaded or used on this recording."""
+
+
+class RadioError(BandwatchError):
+    """A radio cannot be found, set or read."""

@@ -2,6 +2,9 @@
 
 import math
 import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 
 from bandwatch.errors import BandwatchError
 
@@ -48,3 +51,36 @@ def format_seconds(seconds: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def hertz_unit(largest_hz: float) -> tuple[float, str]:
+    """The unit for an axis. RF people read 2440 MHz more easily than 2.44 GHz."""
+    return next(((s, u) for s, u in ((1e6, "MHz"), (1e3, "kHz")) if largest_hz >= s), (1.0, "Hz"))
+
+
+def format_frequency(frequency_hz: float, resolution_hz: float) -> str:
+    """With no more digits than were measured."""
+    scale, unit = hertz_unit(abs(frequency_hz))
+    decimals = max(0, math.ceil(math.log10(scale / resolution_hz)))
+    return f"{frequency_hz / scale:.{decimals}f} {unit}"
+
+
+def format_utc(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M:%S.%f}"[:-3] + " UTC"
+
+
+@dataclass(frozen=True)
+class Levels:
+    """dBFS, or dBm once there is a calibration."""
+
+    offset_db: float | None = None
+
+    @property
+    def unit(self) -> str:
+        return "dBFS" if self.offset_db is None else "dBm"
+
+    def shift(self, dbfs: Any) -> Any:
+        return dbfs + (self.offset_db or 0)
+
+    def format(self, dbfs: float, decimals: int = 1) -> str:
+        return f"{self.shift(dbfs):.{decimals}f} {self.unit}"

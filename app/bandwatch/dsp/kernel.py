@@ -1,17 +1,26 @@
 """Compiling the few loops that NumPy cannot make fast."""
 
 from collections.abc import Callable
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
-
-import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use and keep the result on disk. The compiled loop releases the GIL."""
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        return _compiled(function)(*arguments)
+
+    return cast(Function, call)
+
+
+@cache
+def _compiled(function: Callable[..., Any]) -> Any:
+    import numba  # here, because it takes longer to import than the window does to appear
+
     # Reordering sums lets loops vectorise. Full fast-math would also assume away NaN.
-    compiler = numba.njit(
-        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}
-    )
-    return cast(Function, compiler(function))
+    options = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    return numba.njit(function, cache=True, nogil=True, **options)

@@ -28,6 +28,7 @@ class Spectrum:
     mean_power: Floats
     peak_power: Floats
     rbw_hz: float
+    notices: tuple[str, ...] = ()
 
     @property
     def mean_dbfs(self) -> Floats:
@@ -74,7 +75,7 @@ class Spectrum:
         level = np.quantile(power, 0.1)
         for _ in range(8):  # climb from the quietest bins until all of the noise is taken in
             level = power[power <= 2 * level].mean()
-        return float(decibels(level / self.rbw_hz))
+        return float(decibels(float(level) / self.rbw_hz))
 
     def snr_db(self, band_hz: Band) -> float:
         """The signal in the band over the noise in that same band."""

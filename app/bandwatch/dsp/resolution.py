@@ -6,6 +6,7 @@ from enum import StrEnum
 import numpy as np
 
 from bandwatch.arrays import Floats
+from bandwatch.errors import BandwatchError
 
 
 class Window(StrEnum):
@@ -29,6 +30,14 @@ class Resolution:
     fft_size: int = 1024
     window: Window = Window.HANN
     overlap: float = 0.5
+
+    @classmethod
+    def checked(cls, fft_size: int, window: str) -> "Resolution":
+        if not 64 <= fft_size <= 1 << 20 or fft_size.bit_count() != 1:
+            raise BandwatchError("The FFT size must be a power of two, from 64 to 1048576.")
+        if window.lower() not in list(Window):
+            raise BandwatchError(f"'{window}' is not a window. Choose from {', '.join(Window)}.")
+        return cls(fft_size, Window(window.lower()))
 
     @property
     def hop(self) -> int:

@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyfftw
 from numpy.typing import NDArray
 
 from bandwatch.arrays import Floats, Ints
@@ -77,6 +76,8 @@ class _Plan:
     """An FFTW plan with its buffers and its window, as interleaved float32."""
 
     def __init__(self, resolution: Resolution, is_complex: bool) -> None:
+        import pyfftw  # here, because it brings in SciPy, which start-up can do without
+
         size = resolution.fft_size
         batch = max(1, _BATCH_SAMPLES // size)
         samples = pyfftw.zeros_aligned((batch, size), np.complex64 if is_complex else np.float32)

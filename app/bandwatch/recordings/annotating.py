@@ -15,6 +15,7 @@ from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.header import Capture, Overrides
 from bandwatch.recordings.labels import Label
 from bandwatch.recordings.recording import Recording
+from bandwatch.recordings.source import Source
 
 EXTENSION = {"name": "bandwatch", "version": "1.0.0", "optional": True}
 
@@ -61,9 +62,9 @@ def annotation(label: Label, center_frequency_hz: float | None, offset: int = 0)
         "core:sample_start": label.start + offset,
         "core:sample_count": label.stop - label.start,
     }
-    edges = [edge + (center_frequency_hz or 0) for edge in label.offsets_hz or ()] or [None, None]
-    optional = {"core:freq_lower_edge": edges[0], "core:freq_upper_edge": edges[1]}
-    note |= optional | {"core:label": label.text or None, "core:comment": label.comment or None}
+    for index, key in enumerate(("core:freq_lower_edge", "core:freq_upper_edge")):
+        note[key] = label.offsets_hz and label.offsets_hz[index] + (center_frequency_hz or 0)
+    note |= {"core:label": label.text or None, "core:comment": label.comment or None}
     return {key: value for key, value in note.items() if value is not None}
 
 
@@ -74,11 +75,7 @@ def write_metadata(path: Path, document: sigmf.Document) -> None:
 
 def _update(recording: Recording, change: Callable[[sigmf.Document], None]) -> Path:
     found = sidecar.find(recording.path)
-    document = (
-        found.document
-        if found
-        else copy.deepcopy(recording.header.document) or _describe(recording)
-    )
+    document = found.document if found else _new_sidecar(recording)
     change(document)
     path = (
         found.path if found else next(p for p in sidecar.places(recording.path) if not p.exists())
@@ -92,16 +89,31 @@ def _update(recording: Recording, change: Callable[[sigmf.Document], None]) -> P
     return path
 
 
-def _describe(recording: Recording) -> sigmf.Document:
-    capture: dict[str, Any] = {"core:sample_start": 0}
-    if recording.center_frequency_hz is not None:
-        capture["core:frequency"] = recording.center_frequency_hz
-    if header_bytes := recording.header.extents[0].offset:
-        capture["core:header_bytes"] = header_bytes
+def describe(source: Source) -> sigmf.Document:
+    """The least metadata that says what a source's samples are."""
+    captures = [
+        {"core:sample_start": segment.start}
+        | (
+            {}
+            if segment.center_frequency_hz is None
+            else {"core:frequency": segment.center_frequency_hz}
+        )
+        for segment in source.segments
+    ]
     info = {
         "core:version": sigmf.VERSION,
-        "core:datatype": str(recording.stored),
-        "core:sample_rate": recording.sample_rate_hz,
-        "core:num_channels": recording.header.channel_count,
+        "core:datatype": str(source.datatype),
+        "core:sample_rate": source.sample_rate_hz,
     }
-    return {"global": info, "captures": [capture], "annotations": []}
+    return {"global": info, "captures": captures, "annotations": []}
+
+
+def _new_sidecar(recording: Recording) -> sigmf.Document:
+    if recording.header.document:  # from inside an archive
+        return copy.deepcopy(recording.header.document)
+    document = describe(recording)
+    document["global"]["core:datatype"] = str(recording.stored)
+    document["global"]["core:num_channels"] = recording.header.channel_count
+    if header_bytes := recording.header.extents[0].offset:
+        document["captures"][0]["core:header_bytes"] = header_bytes
+    return document

@@ -85,8 +85,10 @@ def export_labels(path: Path | str, source: Source) -> None:
 
 
 def _names(source: Source) -> set[str]:
-    names = {source.name, Path(source.name).stem, f"{source.name}.sigmf-meta"}
-    return {name.casefold() for name in names | ({source.path.name} if source.path else set())}
+    path = source.path or Path(source.name)
+    return {
+        name.casefold() for name in (source.name, path.name, path.stem, f"{path.stem}.sigmf-meta")
+    }
 
 
 def _columns(header: list[str]) -> dict[str, tuple[int, str]]:

@@ -61,6 +61,7 @@ def open_recording(path: Path | str, overrides: Overrides | None = None) -> Reco
 
 
 def _open(path: Path, given: Overrides) -> Recording:
+    name = path.name
     path, notes = _locate(path)
     header = _parse(path, notes)
     saved = _saved_answers(notes) if notes else Overrides()
@@ -98,7 +99,7 @@ def _open(path: Path, given: Overrides) -> Recording:
     if header.datatype and str(header.datatype) == str(stored):
         stored = header.datatype  # which may also know a smaller full scale
     recording = _assemble(path, header, stored, known.sample_rate_hz, known)
-    recording.origins = origins
+    recording.name, recording.origins = name, origins
     if origins.get("frequency") == "the header":
         recording.notices += _disagreement(stated, named, known.sample_rate_hz)
     probe.check_floats(recording)
@@ -190,7 +191,7 @@ def _assemble(
     if spare:
         notices.append("The file ends part-way through a sample. The whole samples were read.")
     return Recording(
-        name=path.name.removesuffix(sigmf.DATA),
+        name=path.name,
         path=path,
         header=header,
         stored=stored,

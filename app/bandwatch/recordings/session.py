@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from bandwatch.errors import RecordingError
+from bandwatch.errors import BandwatchError, RecordingError
 from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.formats.names import DATATYPE_BY_SUFFIX, SILENT_SUFFIXES
 from bandwatch.recordings.header import Overrides
+from bandwatch.recordings.label_sheet import import_labels
 from bandwatch.recordings.opening import PARSERS, open_recording
 from bandwatch.recordings.recording import Recording
 
@@ -25,11 +26,32 @@ def session_paths(paths: Iterable[Path | str]) -> list[Path]:
 
 
 def open_session(
-    paths: Iterable[Path | str], overrides: Overrides | None = None
+    paths: Iterable[Path | str],
+    overrides: Overrides | None = None,
+    labels: Path | str | None = None,
 ) -> list[Recording]:
-    recordings = (open_recording(path, overrides) for path in session_paths(paths))
+    """`labels` is a spreadsheet to use in place of the recordings' own."""
+    opened = (open_recording(path, overrides) for path in session_paths(paths))
     # A sidecar and the file that it describes, as `folder/*` gives them, are one recording.
-    return list({recording.path.resolve(): recording for recording in recordings}.values())
+    recordings = list({recording.path.resolve(): recording for recording in opened}.values())
+    if labels:
+        for recording, imported in zip(recordings, import_labels(labels, recordings), strict=True):
+            recording.labels = imported
+    return recordings
+
+
+def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before any long work, a place that cannot or must not be written."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise BandwatchError(f"Cannot write {path}. Give a file's name in a folder that exists.")
+    is_recording = path.suffix.lower() in {*SAMPLE_SUFFIXES, sigmf.META, ".bandwatch"}
+    if path.exists() and (
+        is_recording or any(other.exists() and path.samefile(other) for other in inputs)
+    ):
+        raise BandwatchError(
+            f"{path.name} is an input or a recording, and is never overwritten. "
+            "Choose another name."
+        )
 
 
 def _folder(folder: Path) -> list[Path]:

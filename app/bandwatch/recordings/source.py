@@ -62,8 +62,9 @@ class Source(ABC):
     def fingerprint(self) -> str:
         """Tells the same samples again under another name, from a few places in them."""
         digest = hashlib.sha256(str(self.sample_count).encode())
-        for place in range(16):
-            digest.update(self.read_block(place * self.sample_count // 16, 4096).values.tobytes())
+        for start in range(0, self.sample_count, max(1, self.sample_count // 16)):
+            for first, last in self.spans(start, start + 4096):
+                digest.update(self.read_block(first, last - first).values.tobytes())
         return digest.hexdigest()[:16]
 
     @property
@@ -91,12 +92,25 @@ class Source(ABC):
     def lost_samples(self) -> int:
         return sum(segment.lost_before for segment in self.segments)
 
+    @property
+    def observed_share(self) -> float:
+        """Of the time from the first sample to the last, as far as the gaps are known."""
+        first, last = self.segments[0].start_time, self.time_at(self.sample_count)
+        elapsed_s = (last - first).total_seconds() if first and last else 0
+        expected = max(self.sample_count + self.lost_samples, elapsed_s * self.sample_rate_hz, 1)
+        return self.sample_count / expected
+
     def segment_at(self, sample: int) -> Segment:
-        index = bisect_right(self.segments, sample, key=lambda segment: segment.start)
-        return self.segments[max(0, index - 1)]
+        return self.segments[self._segment_index(sample)]
+
+    def segments_within(self, start: int, stop: int) -> Sequence[Segment]:
+        return self.segments[self._segment_index(start) : self._segment_index(stop - 1) + 1]
+
+    def _segment_index(self, sample: int) -> int:
+        return max(0, bisect_right(self.segments, sample, key=lambda segment: segment.start) - 1)
 
     def spans(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
-        """Cut a range of samples where segments meet."""
+        """The parts of a range that can be read, cut where segments meet."""
         while start < stop and (end := min(stop, self.segment_at(start).stop)) > start:
             yield start, end
             start = end
@@ -108,7 +122,12 @@ class Source(ABC):
         elapsed = timedelta(seconds=(sample - segment.start) / self.sample_rate_hz)
         return segment.start_time.astimezone(UTC) + elapsed
 
+    @property
+    def span_hz(self) -> tuple[float, float]:
+        """The lowest and highest offset from the tuned frequency."""
+        return -self.sample_rate_hz / 2 * self.is_complex, self.sample_rate_hz / 2
+
     def band_hz(self, sample: int = 0) -> tuple[float, float]:
         """The lowest and highest frequency observed at that moment."""
-        origin, half = self.segment_at(sample).origin_hz, self.sample_rate_hz / 2
-        return origin - half * self.is_complex, origin + half
+        origin_hz, (low_hz, high_hz) = self.segment_at(sample).origin_hz, self.span_hz
+        return origin_hz + low_hz, origin_hz + high_hz

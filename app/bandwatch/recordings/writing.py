@@ -1,6 +1,7 @@
 """Writing SigMF recordings that open whole however the writing ends."""
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -64,6 +65,10 @@ class Writer:
     @property
     def sha256(self) -> str:
         return self._digest.hexdigest()
+
+    @property
+    def capture_count(self) -> int:
+        return len(self._captures)
 
     def copy(self, start: int, stop: int, *, hashed: bool = False) -> None:
         for first, last in self._source.spans(start, stop):
@@ -129,11 +134,15 @@ class Writer:
 
 
 def export_samples(
-    source: Source, samples: range, stem: Path | str, progress: Progress = silent
+    source: Source,
+    samples: range,
+    stem: Path | str,
+    progress: Progress = silent,
+    labels: Sequence[Label] = (),
 ) -> Writer:
-    """Save a stretch as its own recording, with the labels that fall in it."""
+    """Save a stretch as its own recording, with the source's labels and these where they touch."""
     first, count = samples.start, len(samples)
-    labels = [
+    moved = [
         Label(
             max(0, old.start - first),
             min(count, old.stop - first),
@@ -141,10 +150,10 @@ def export_samples(
             old.offsets_hz,
             old.comment,
         )
-        for old in sorted(source.labels, key=lambda label: label.start)
+        for old in sorted([*source.labels, *labels], key=lambda label: label.start)
         if old.start < samples.stop and old.stop > first
     ]
-    with Writer(stem, source, labels) as writer:
+    with Writer(stem, source, moved) as writer:
         for start in samples[:: 1 << 22]:
             writer.copy(start, min(samples.stop, start + (1 << 22)), hashed=True)
             progress("Saving samples", (start - first) / count)

@@ -45,14 +45,16 @@ def parse_iq_tar(path: Path) -> Header:
     data = members.get(_text(root, "DataFilename"))
     if data is None:
         raise RecordingError("the archive does not hold the data file that it names.")
+    datatype, volts = Datatype.parse(form[0] + kind), _number(_text(root, "ScalingFactor"))
     return Header(
         "R&S iq.tar",
         [data],
-        Datatype.parse(form[0] + kind),
+        datatype,
         _number(_text(root, "Clock")),
         [Capture(0, _number(_text(root, ".//CenterFrequency")))],
         max(1, int(_number(_text(root, "NumberOfChannels")) or 1)),
         hardware=_text(root, "Name") or None,
+        dbm_offset_db=_dbm_offset_db(volts, datatype, 1) if datatype.is_complex else None,
     )
 
 
