@@ -1,0 +1,40 @@
+"""A scan together with the notes on it: what a report is made from."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+from bandwatch.anomaly.event import Event
+from bandwatch.anomaly.scan import Scan
+from bandwatch.job.emitters import Emitter, group
+from bandwatch.job.notes import Notes
+from bandwatch.units import Levels, counted
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    scan: Scan
+    notes: Notes = field(default_factory=Notes)
+    modulations: dict[int, str] = field(default_factory=dict)  # by event number, where asked for
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """Those outside the ignored bands."""
+        return [event for event in self.scan.events if not self.notes.ignores(event)]
+
+    @cached_property
+    def emitters(self) -> list[Emitter]:
+        return group(self.events, self.scan.model.tuning.bin_hz)
+
+    def prepared(self) -> Self:
+        """Do the grouping now, on this thread."""
+        _ = [emitter.clearest for emitter in self.emitters]
+        return self
+
+    @property
+    def tally(self) -> str:
+        return f"{counted(len(self.events), 'event')} from {counted(len(self.emitters), 'emitter')}"
+
+    @property
+    def levels(self) -> Levels:
+        return self.notes.details.levels(self.scan.source)
