@@ -1,0 +1,329 @@
+"""What a report says. Recordings appear by name only, so that no folder or user name leaks."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+import numpy as np
+
+from bandwatch.anomaly.detector import Detector
+from bandwatch.anomaly.evaluation import SCORE_TITLES, evaluate
+from bandwatch.anomaly.event import Event
+from bandwatch.anomaly.frames import read_frame
+from bandwatch.anomaly.model_file import model_hash
+from bandwatch.errors import BandwatchError
+from bandwatch.job import modulation
+from bandwatch.job.emitters import Emitter, group
+from bandwatch.job.notes import Verdict, summarise
+from bandwatch.job.survey import Survey
+from bandwatch.progress import Progress
+from bandwatch.reports import figures
+from bandwatch.reports.document import Block, Facts, Heading, Picture, Table, Text
+from bandwatch.units import (
+    counted,
+    format_frequency,
+    format_hz,
+    format_rate,
+    format_seconds,
+    format_utc,
+)
+
+LISTED_EMITTERS = 100
+_FIRST_PAGE_EMITTERS, _FULL_EMITTERS, _OVERVIEWS, _LISTED_RECORDINGS = 10, 8, 3, 200
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """An emitter, which may have been heard in several recordings."""
+
+    emitter: Emitter
+    survey: Survey  # of its clearest event
+    first_heard: str
+    verdict: str
+    note: str
+    in_one_recording: bool
+
+    @property
+    def is_cleared(self) -> bool:
+        return self.verdict in (Verdict.DISMISSED, Verdict.NORMAL)
+
+
+class Report:
+    def __init__(
+        self, surveys: Sequence[Survey], anomaly_labels: Collection[str], table_name: str
+    ) -> None:
+        self._surveys, self._anomaly_labels, self._table_name = surveys, anomaly_labels, table_name
+        self._first = surveys[0]
+        self._model, self._details = self._first.scan.model, self._first.notes.details
+        self._owners = {id(event): survey for survey in surveys for event in survey.events}
+        events = [event for survey in surveys for event in survey.events]
+        subjects = map(self._subject, group(events, self._model.tuning.bin_hz))
+        self._subjects = sorted(
+            subjects, key=lambda s: (s.is_cleared, -s.emitter.clearest.above_normal_db)
+        )
+
+    def blocks(self, progress: Progress) -> Iterator[Block]:
+        yield from self._summary()
+        yield from self._job()
+        yield from self._overviews(progress)
+        yield from self._emitters(progress)
+        yield from self._method()
+
+    def _summary(self) -> Iterator[Block]:
+        yield Heading(
+            "Spectrum anomaly report" + f": {self._details.site}" * bool(self._details.site), 1
+        )
+        standing = [subject for subject in self._subjects if not subject.is_cleared]
+        observed = format_seconds(sum(survey.scan.observed_s for survey in self._surveys))
+        lead = f"No anomalies were found in {observed} of observation."
+        if standing:
+            count, top = sum(len(subject.emitter.events) for subject in standing), standing[0]
+            event = top.emitter.clearest
+            lead = (
+                f"{counted(count, 'anomalous event')} from {counted(len(standing), 'emitter')} in "
+                f"{observed} of observation. The strongest: {event.reason} at "
+                f"{self._frequency(event.center_hz)}, {event.above_normal_db:+.0f} dB against "
+                f"normal, first heard at {top.first_heard}."
+            )
+        if cleared := len(self._subjects) - len(standing):
+            lead += f" {counted(cleared, 'other emitter')} turned out to be harmless."
+        yield Text(lead, is_lead=True)
+        tuning = self._model.tuning
+        low_hz = (
+            tuning.center_frequency_hz or 0
+        ) - tuning.sample_rate_hz / 2 * tuning.geometry.is_complex
+        high_hz = (tuning.center_frequency_hz or 0) + tuning.sample_rate_hz / 2
+        unknown = " from the tuned frequency, which is unknown" * (
+            tuning.center_frequency_hz is None
+        )
+        names = [survey.scan.source.name for survey in self._surveys]
+        yield Facts(
+            {
+                "Recording": names[0]
+                if len(names) == 1
+                else f"{names[0]} and {len(names) - 1} more",
+                "When": self._span(),
+                "Band": f"{self._frequency(low_hz)} to {self._frequency(high_hz)}{unknown}",
+            }
+        )
+        if self._subjects:
+            yield self._table(0, _FIRST_PAGE_EMITTERS)
+            yield Text(f"All {len(self._owners):,} events are in {self._table_name}.")
+
+    def _job(self) -> Iterator[Block]:
+        details, source, levels = self._details, self._first.scan.source, self._first.levels
+        scans, tuning = [survey.scan for survey in self._surveys], self._model.tuning
+        calibration = "uncalibrated: levels are in dBFS"
+        if levels.offset_db is not None:
+            giver = "the recording" if details.calibration_db is None else "the operator"
+            calibration = f"dBm = dBFS {levels.offset_db:+.2f} dB, as given by {giver}"
+        gains = sorted(
+            {s.gain_db for scan in scans for s in scan.source.segments if s.gain_db is not None}
+        )
+        clipped = np.concatenate([scan.frames["clipped_share"] for scan in scans]) > 1e-4
+        elapsed_s = sum(scan.source.duration_s / scan.source.observed_share for scan in scans)
+        observed_s, gaps = (
+            sum(s.observed_s for s in scans),
+            sum(len(s.source.segments) - 1 for s in scans),
+        )
+        lost = sum(scan.source.lost_samples for scan in scans)
+        ignored = sorted({band for survey in self._surveys for band in survey.notes.ignored_bands})
+        origin_hz = tuning.center_frequency_hz or 0
+        facts = {
+            "Operator": details.operator,
+            "Site": details.site,
+            "Position": details.position,
+            "Notes": details.notes,
+            "Receiver": details.receiver or source.hardware or "not recorded",
+            "Antenna": details.antenna or "not recorded",
+            "Gain": ", ".join(f"{gain:g} dB" for gain in gains[:8]) or "not recorded",
+            "Sample rate": f"{format_rate(source.sample_rate_hz)}, {source.datatype}",
+            "RBW": format_hz(tuning.geometry.resolution.rbw_hz(tuning.sample_rate_hz), digits=3),
+            "Calibration": calibration,
+            "Time observed": f"{format_seconds(observed_s)} ({observed_s / elapsed_s:.1%})",
+            "Lost samples": f"{lost:,} counted; {gaps:,} gaps or retunes" if gaps else "none",
+            "Clipping": f"in {clipped.mean():.1%} of frames" if clipped.any() else "none",
+            "Ignored bands": "; ".join(
+                " to ".join(self._frequency(origin_hz + edge) for edge in band) for band in ignored
+            ),
+        }
+        yield Heading("Job, set-up and data quality")
+        yield Facts({name: value for name, value in facts.items() if value})
+        notices = [f"{s.source.name}: {n}" for s in scans for n in (*s.source.notices, *s.notices)]
+        yield from map(Text, notices[:20])
+
+    def _overviews(self, progress: Progress) -> Iterator[Block]:
+        yield Heading("Overview", new_page=True)
+        ranked = sorted(
+            self._surveys, key=lambda survey: -survey.scan.frames["score"].max(initial=0)
+        )
+        for index, survey in enumerate(s for s in ranked[:_OVERVIEWS] if len(s.scan.frames)):
+            progress("Drawing the report", 0.1 * index)
+            png, is_complete = figures.overview(survey)
+            sampled = " The pictures are drawn from part of the samples; all were scanned."
+            yield Picture(
+                png,
+                f"{survey.scan.source.name}: the waterfall with events boxed, each frame's score "
+                f"with the threshold, and the spectrum against normal."
+                + sampled
+                * (not is_complete),
+            )
+        if len(ranked) > 1:
+            rows = [
+                [
+                    s.scan.source.name,
+                    format_seconds(s.scan.observed_s),
+                    f"{s.scan.frames['score'].max(initial=0):.1f}",
+                    f"{len(s.events):,}",
+                ]
+                for s in ranked[:_LISTED_RECORDINGS]
+            ]
+            yield Table(["Recording", "Observed", "Highest score", "Events"], rows, [4, 1, 1, 1])
+
+    def _emitters(self, progress: Progress) -> Iterator[Block]:
+        if not self._subjects:
+            return
+        yield Heading("Emitters")
+        detector = Detector(self._model)
+        for number, subject in enumerate(self._subjects[:_FULL_EMITTERS], 1):
+            progress("Drawing the report", 0.3 + 0.6 * number / _FULL_EMITTERS)
+            yield from self._emitter(number, subject, detector)
+        if len(self._subjects) > _FIRST_PAGE_EMITTERS:
+            more = len(self._subjects) - LISTED_EMITTERS
+            yield Heading("Weaker emitters", 3)
+            yield self._table(_FIRST_PAGE_EMITTERS, LISTED_EMITTERS)
+            yield from [Text(f"{more:,} more are in {self._table_name}.")] * (more > 0)
+
+    def _emitter(self, number: int, subject: _Subject, detector: Detector) -> Iterator[Block]:
+        survey, event = subject.survey, subject.emitter.clearest
+        source, clip = survey.scan.source, survey.notes.clips.get(event.number)
+        found, pictures = modulation.of_event(source, event), None
+        sample = (
+            event.clearest if any(source.spans(event.clearest, event.clearest + 1)) else event.start
+        )
+        with suppress(BandwatchError):  # a run keeps samples only where it has clips
+            pictures = detector.picture(
+                read_frame(source, survey.scan.frame_at(sample), self._model.tuning.geometry)
+            )
+        baud = found and found.search.symbol_rate_hz
+        if found:
+            survey.modulations[event.number] = found.summary
+        facts = {
+            "Heard": f"{self._repeats(subject)}, first at {subject.first_heard}",
+            "Clearest event": f"{self._moment(event)}, for "
+            f"{format_seconds(event.duration_s)}, score {event.score:.1f}",
+            "Width and level": f"{format_hz(event.bandwidth_hz, digits=3)}; "
+            f"peak {survey.levels.format(subject.emitter.peak_dbfs)}; "
+            f"{event.above_normal_db:+.1f} dB against normal",
+            "Modulation": found.summary + (f", {format_hz(baud, 'Bd', 4)}" if baud else "")
+            if found
+            else "",
+            "Verdict": subject.verdict,
+            "Note": subject.note,
+            "Clip": f"{clip.name}.sigmf-data\nSHA-256 {clip.sha256}" if clip else "",
+        }
+        yield Heading(
+            f"{number}. {event.reason.heading} at {self._frequency(event.center_hz)}",
+            3,
+        )
+        yield Facts({name: value for name, value in facts.items() if value})
+        if any(source.spans(event.start, event.stop)):
+            yield Picture(
+                figures.emitter(survey, event, pictures, found),
+                f"Emitter {number}'s clearest event.",
+            )
+
+    def _method(self) -> Iterator[Block]:
+        model, threshold = self._model, self._first.scan.threshold
+        yield Heading("Method")
+        yield Text(
+            "A variational autoencoder learned the site's normal spectrum. Each frame of "
+            f"{format_seconds(model.tuning.frame_s)} is scored by how rare its like was in normal "
+            "frames held out from that training: a score of 5 means one frame in 100,000. Frames "
+            "over the threshold are merged into events, and repeats of an event into emitters."
+        )
+        yield Facts(
+            {
+                "Normal session": " ".join([model.describe(), *model.notices]),
+                "Model SHA-256": model_hash(model),
+                "Threshold": f"{threshold:.2f}: {model.describe_threshold(threshold)}",
+                "Written by": f"Bandwatch {version('bandwatch')}, {format_utc(datetime.now(UTC))}",
+            }
+        )
+        try:
+            evaluation = evaluate([survey.scan for survey in self._surveys], self._anomaly_labels)
+        except BandwatchError:
+            return
+        aucs = ", ".join(
+            f"{SCORE_TITLES[name].lower()} {roc.auc:.3f}" for name, roc in evaluation.rocs.items()
+        )
+        yield Picture(
+            figures.roc(evaluation), f"ROC against the labels. AUC: {aucs}. {evaluation.summary}"
+        )
+        yield from map(Text, evaluation.notices)
+
+    def _subject(self, emitter: Emitter) -> _Subject:
+        owners = [self._owners[id(event)] for event in emitter.events]
+        reviews = (
+            owner.notes.review(event) for owner, event in zip(owners, emitter.events, strict=True)
+        )
+        first_heard, survey = self._moment(emitter.events[0]), self._owners[id(emitter.clearest)]
+        return _Subject(emitter, survey, first_heard, *summarise(reviews), owners[0] is owners[-1])
+
+    def _table(self, first: int, last: int) -> Table:
+        rows = [
+            [
+                str(number),
+                event.reason,
+                subject.first_heard,
+                self._frequency(event.center_hz),
+                format_hz(event.bandwidth_hz, digits=3),
+                subject.survey.levels.format(subject.emitter.peak_dbfs),
+                f"{event.above_normal_db:+.1f} dB",
+                self._repeats(subject),
+                subject.verdict,
+            ]
+            for number, subject in enumerate(self._subjects[first:last], first + 1)
+            for event in [subject.emitter.clearest]
+        ]
+        header = [
+            "#",
+            "What",
+            "First heard",
+            "Frequency",
+            "Width",
+            "Peak",
+            "Against normal",
+            "Heard",
+            "Verdict",
+        ]
+        return Table(header, rows, [0.45, 1.7, 1.7, 1.55, 1.1, 1.3, 1.05, 1.6, 1.25])
+
+    def _repeats(self, subject: _Subject) -> str:
+        count, interval_s = len(subject.emitter.events), subject.emitter.interval_s
+        every = (
+            f", every {format_seconds(interval_s)}"
+            if interval_s and count > 2 and subject.in_one_recording
+            else ""
+        )
+        return "once" if count == 1 else f"{count:,} times{every}"
+
+    def _moment(self, event: Event) -> str:
+        source = self._owners[id(event)].scan.source
+        time = source.time_at(event.start)
+        place = f" in {source.name}" * (len(self._surveys) > 1)
+        return format_utc(time) if time else f"{event.start_s:.3f} s{place}"
+
+    def _frequency(self, frequency_hz: float) -> str:
+        return format_frequency(frequency_hz, self._model.tuning.bin_hz / 2)
+
+    def _span(self) -> str:
+        sources = [survey.scan.source for survey in self._surveys]
+        times = [time for s in sources for at in (0, s.sample_count) if (time := s.time_at(at))]
+        return (
+            f"{format_utc(min(times))} to {format_utc(max(times))}"
+            if times
+            else "not recorded; times are from the start of the recording"
+        )

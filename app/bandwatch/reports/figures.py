@@ -1,0 +1,242 @@
+"""The report's pictures. Time runs across and frequency up, to suit a page."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PatchCollection
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.patches import Rectangle
+
+from bandwatch.analysis.waterfall import colour_levels_db, shrink, sketch
+from bandwatch.anomaly.evaluation import SCORE_TITLES, Evaluation
+from bandwatch.anomaly.event import Event
+from bandwatch.anomaly.readings import Pictures
+from bandwatch.arrays import Floats
+from bandwatch.dsp.block import decibels
+from bandwatch.dsp.resolution import Resolution
+from bandwatch.job.modulation import Modulation
+from bandwatch.job.survey import Survey
+from bandwatch.units import hertz_unit
+
+_BLUE, _ORANGE, _GREEN, _GREY = "#0072b2", "#d55e00", "#009e73", "#7a8594"
+_BOX = "#ff7f50"
+_MOST_BOXES = 1000
+STYLE = {
+    "font.size": 8.5,
+    "axes.titlesize": 9,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+}
+
+
+def overview(survey: Survey) -> tuple[bytes, bool]:
+    """The waterfall, the scores and the spectrum; and whether every sample went into them."""
+    scan, levels = survey.scan, survey.levels
+    source, tuning = scan.source, scan.model.tuning
+    resolution = tuning.geometry.resolution
+    rows, is_complete = sketch(source, range(source.sample_count), 900, resolution)
+    middles = (np.arange(len(rows.mean)) + 0.5) * source.sample_count / len(rows.mean)
+    elsewhere = [not tuning.fits(source, source.segment_at(int(middle))) for middle in middles]
+    rows.mean[elsewhere] = rows.peak[elsewhere] = np.nan
+
+    figure = Figure(figsize=(9, 6.6), layout="constrained")
+    waterfall, scores, spectrum = figure.subplots(3, height_ratios=(5, 1.6, 2.4))
+    origin_hz = tuning.center_frequency_hz or 0
+    frequencies_hz = origin_hz + resolution.offsets_hz(source.sample_rate_hz, source.is_complex)
+    scale, label = _frequency_axis(frequencies_hz, tuning.center_frequency_hz)
+    image = _draw_waterfall(
+        waterfall, levels.shift(decibels(rows.peak)), (0, source.duration_s), frequencies_hz / scale
+    )
+    figure.colorbar(image, ax=waterfall, label=levels.unit, pad=0.01, aspect=30)
+    waterfall.set(ylabel=label)
+    _draw_boxes(waterfall, sorted(survey.events, key=lambda e: -e.score)[:_MOST_BOXES], scale)
+
+    factor = -(-len(scan.frames) // 1800)
+    times_s = scan.frames["start"][::factor] / source.sample_rate_hz
+    scores.plot(
+        times_s,
+        shrink(scan.frames["score"], factor, 0),
+        color=_BLUE,
+        linewidth=0.7,
+        drawstyle="steps-post",
+    )
+    scores.axhline(scan.threshold, color=_ORANGE, linestyle="--", linewidth=0.8)
+    scores.set(xlim=(0, source.duration_s), xlabel="Time from the start (s)", ylabel="Score")
+    scores.set_ylim(bottom=0)
+
+    seen = np.isfinite(rows.mean[:, 0])
+    traces = [("Normal floor", scan.model.floor.floor_db, _GREEN)]
+    if seen.any():
+        traces[:0] = [
+            ("Peak", decibels(rows.peak[seen].max(0)), _GREY),
+            ("Mean", decibels(rows.mean[seen].mean(0)), _BLUE),
+        ]
+    for name, trace_dbfs, colour in traces:
+        spectrum.plot(
+            frequencies_hz / scale,
+            levels.shift(trace_dbfs),
+            color=colour,
+            linewidth=0.8,
+            label=name,
+        )
+    spectrum.set(xlabel=label, ylabel=levels.unit, xmargin=0)
+    spectrum.legend(ncols=3, loc="lower right", bbox_to_anchor=(1, 0.97))
+    return _png(figure), is_complete
+
+
+def emitter(
+    survey: Survey, event: Event, pictures: Pictures | None, modulation: Modulation | None
+) -> bytes:
+    source, tuning = survey.scan.source, survey.scan.model.tuning
+    figure = Figure(figsize=(9, 2.7))
+    close_up, attention, plane = figure.subplots(1, 3)
+    figure.subplots_adjust(0.085, 0.17, 0.985, 0.9, wspace=0.42)
+    frame, segment = tuning.geometry.frame_samples, source.segment_at(event.start)
+    length = min(event.stop - event.start, 16 * frame)
+    margin = max(length // 3, frame // 4)
+    shown = range(
+        max(segment.start, event.start - margin), min(segment.stop, event.start + length + margin)
+    )
+    resolution = Resolution(tuning.geometry.fft_size)
+    frequencies_hz = event.origin_hz + resolution.offsets_hz(
+        source.sample_rate_hz, source.is_complex
+    )
+    scale, label = _frequency_axis(frequencies_hz, tuning.center_frequency_hz)
+    reach_hz = max(event.bandwidth_hz, 24 * tuning.bin_hz)
+    near = np.abs(frequencies_hz - event.center_hz) < 1.5 * reach_hz
+    rows, _ = sketch(source, shown, 160, resolution)
+    times_s = shown.start / source.sample_rate_hz, shown.stop / source.sample_rate_hz
+    _draw_waterfall(close_up, decibels(rows.mean[:, near]), times_s, frequencies_hz[near] / scale)
+    _draw_boxes(close_up, [event], scale)
+    close_up.set(title="Close-up", xlabel="Time (s)", ylabel=label, xlim=times_s)
+
+    if pictures:
+        times_s = (
+            pictures.start / source.sample_rate_hz,
+            (pictures.start + frame) / source.sample_rate_hz,
+        )
+        extent = *times_s, frequencies_hz[0] / scale, frequencies_hz[-1] / scale
+        attention.imshow(
+            pictures.weighted_attention.T,
+            "magma",
+            origin="lower",
+            aspect="auto",
+            extent=extent,
+            vmin=0,
+            vmax=1,
+        )
+        attention.set(title="Noise attention, clearest frame", xlabel="Time (s)", ylabel=label)
+    if modulation:
+        _draw_plane(plane, modulation)
+    for axes, content in ((close_up, True), (attention, pictures), (plane, modulation)):
+        axes.locator_params(nbins=4)
+        axes.set_visible(bool(content))
+    return _png(figure)
+
+
+def roc(evaluation: Evaluation) -> bytes:
+    figure = Figure(figsize=(9, 3.2))
+    axes = figure.add_axes((0.07, 0.15, 0.5, 0.81))
+    for (name, curve), colour in zip(evaluation.rocs.items(), (_BLUE, _GREEN, _GREY), strict=True):
+        axes.plot(
+            *curve.outline(),
+            color=colour,
+            label=f"{SCORE_TITLES[name]}: AUC {curve.auc:.3f}",
+        )
+    axes.plot(
+        *evaluation.rocs["score"].point(evaluation.threshold), "o", color=_ORANGE, label="Threshold"
+    )
+    axes.set(xlabel="Share of normal frames flagged", ylabel="Share of anomalous frames flagged")
+    axes.legend(loc="center left", bbox_to_anchor=(1.02, 0.5))
+    return _png(figure)
+
+
+def _frequency_axis(frequencies_hz: Floats, center_hz: float | None) -> tuple[float, str]:
+    scale, unit = hertz_unit(float(np.abs(frequencies_hz).max()))
+    return scale, f"{'Offset' if center_hz is None else 'Frequency'} ({unit})"
+
+
+def _draw_waterfall(
+    axes: Axes, power_db: Floats, times_s: tuple[float, float], frequencies: Floats
+) -> AxesImage:
+    half_bin = (frequencies[1] - frequencies[0]) / 2
+    low_db, high_db = colour_levels_db(power_db)
+    axes.set_facecolor("#e8ebef")
+    return axes.imshow(
+        shrink(power_db, -(-power_db.shape[1] // 340), 1).T,
+        "viridis",
+        origin="lower",
+        aspect="auto",
+        interpolation="nearest",
+        extent=(*times_s, frequencies[0] - half_bin, frequencies[-1] + half_bin),
+        vmin=low_db,
+        vmax=high_db,
+    )
+
+
+def _draw_boxes(axes: Axes, events: Sequence[Event], scale: float) -> None:
+    pad = 0.012 * np.ptp(axes.get_ylim())  # so that a box does not cover a thin carrier
+    boxes = [
+        Rectangle(
+            (e.start_s, e.edges_hz[0] / scale - pad), e.duration_s, e.bandwidth_hz / scale + 2 * pad
+        )
+        for e in events
+    ]
+    axes.add_collection(
+        PatchCollection(boxes, facecolor="none", edgecolor=_BOX, linewidth=1), autolim=False
+    )
+
+
+def _draw_plane(axes: Axes, modulation: Modulation) -> None:
+    plane = modulation.plane
+    scale, unit = hertz_unit(float(np.abs(plane.alpha_hz).max()))
+    extent = np.array([*plane.frequency_hz, *plane.alpha_hz]) / scale
+    image = shrink(plane.image, -(-len(plane.image) // 200), 0)
+    axes.imshow(
+        image, "magma", origin="lower", aspect="auto", extent=tuple(extent), interpolation="nearest"
+    )
+    path = []
+    for number, glimpse in enumerate(modulation.search.glimpses, 1):
+        (left, right), (low, high) = np.divide([glimpse.frequency_hz, glimpse.alpha_hz], scale)
+        style = "-" if glimpse.conjugate == modulation.conjugate else ":"
+        axes.add_patch(
+            Rectangle(
+                (left, low),
+                right - left,
+                high - low,
+                fill=False,
+                color="w",
+                linewidth=0.7,
+                linestyle=style,
+            )
+        )
+        path.append((left + (right - left) * number / 6, high))
+        axes.annotate(
+            str(number),
+            path[-1],
+            color="w",
+            fontsize=8,
+            ha="center",
+            va="top",
+            xytext=(0, -2),
+            textcoords="offset points",
+        )
+    axes.plot(*np.transpose(path), color="#56b4e9", linewidth=0.7)
+    axes.set(
+        title=f"{'Conjugate' if modulation.conjugate else 'Ordinary'} coherence, glimpses",
+        xlabel=f"Offset ({unit})",
+        ylabel=f"Cycle frequency ({unit})",
+        xlim=extent[:2],
+        ylim=extent[2:],
+    )
+
+
+def _png(figure: Figure) -> bytes:
+    output = io.BytesIO()
+    figure.savefig(
+        output, format="png", dpi=125, metadata={"Software": None}, pil_kwargs={"compress_level": 3}
+    )
+    return output.getvalue()

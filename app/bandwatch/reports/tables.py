@@ -1,0 +1,141 @@
+"""Results for other programs: CSV, JSON and SigMF annotations."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from bandwatch.anomaly.readings import SCORES
+from bandwatch.anomaly.scan import Scan
+from bandwatch.dsp.measurements import Spectrum
+from bandwatch.errors import BandwatchError
+from bandwatch.files import replacing
+from bandwatch.glimpse import Search
+from bandwatch.job.survey import Survey
+from bandwatch.recordings.annotating import annotation, describe, write_metadata
+from bandwatch.recordings.formats import sigmf
+from bandwatch.recordings.spreadsheet import write_sheet
+from bandwatch.units import Levels
+
+EVENT_COLUMNS = (
+    "file", "start_s", "duration_s", "center_hz", "bandwidth_hz", "peak_dbfs", "score",
+    "above_normal_db", "reason", "emitter", "start_utc", "peak_dbm", "modulation", "verdict",
+    "note", "clip",
+)  # fmt: skip
+
+
+def write_frames(scans: Iterable[Scan], path: Path) -> None:
+    rows = (
+        (
+            scan.source.name,
+            start,
+            stop - start,
+            *(round(score, 5) for score in scores),
+            int(flagged),
+        )
+        for scan in scans
+        for row, flagged in zip(scan.frames[["start", "stop", *SCORES]], scan.flagged, strict=True)
+        for start, stop, *scores in [row.item()]
+    )
+    write_sheet(path, ("file", "start_sample", "sample_count", *SCORES, "flagged"), rows)
+
+
+def write_events(surveys: Sequence[Survey], path: Path) -> None:
+    """JSON or SigMF annotations if the name ends so, else CSV."""
+    rows = (row for survey in surveys for row in _event_rows(survey))
+    if path.suffix.lower() == sigmf.META:
+        _write_annotations(surveys, path)
+    elif path.suffix.lower() == ".json":
+        with replacing(path) as draft:
+            events = [dict(zip(EVENT_COLUMNS, row, strict=True)) for row in rows]
+            draft.write_text(json.dumps(events, indent=1), encoding="utf-8")
+    else:
+        write_sheet(path, EVENT_COLUMNS, rows)
+
+
+def write_spectrum(spectrum: Spectrum, levels: Levels, path: Path) -> None:
+    columns = {
+        "frequency_hz": spectrum.frequencies_hz,
+        "mean_dbfs": spectrum.mean_dbfs,
+        "max_dbfs": spectrum.max_dbfs,
+    }
+    if levels.offset_db is not None:
+        columns |= {
+            "mean_dbm": levels.shift(spectrum.mean_dbfs),
+            "max_dbm": levels.shift(spectrum.max_dbfs),
+        }
+    write_sheet(
+        path,
+        list(columns),
+        zip(*(column.round(3).tolist() for column in columns.values()), strict=True),
+    )
+
+
+def write_searches(searches: Iterable[Search], path: Path) -> None:
+    header = (
+        "start_sample",
+        "probability",
+        "detected",
+        "frequency_hz",
+        "symbol_rate_hz",
+        "sample_count",
+    )
+    rows = (
+        (
+            s.start_sample,
+            round(s.probability, 5),
+            int(s.detected),
+            _hz(s.frequency_hz),
+            _hz(s.symbol_rate_hz),
+            s.sample_count,
+        )
+        for s in searches
+    )
+    write_sheet(path, header, rows)
+
+
+def _hz(value: float | None) -> float | None:
+    return None if value is None else round(value, 1)
+
+
+def _event_rows(survey: Survey) -> Iterator[tuple[object, ...]]:
+    source, levels = survey.scan.source, survey.levels
+    emitters = {e.number: n for n, emitter in enumerate(survey.emitters, 1) for e in emitter.events}
+    for event in survey.events:
+        time, review = source.time_at(event.start), survey.notes.review(event)
+        clip = survey.notes.clips.get(event.number)
+        yield (
+            source.name,
+            round(event.start_s, 9),
+            round(event.duration_s, 9),
+            _hz(event.center_hz),
+            _hz(event.bandwidth_hz),
+            round(event.peak_dbfs, 2),
+            round(event.score, 3),
+            round(event.above_normal_db, 2),
+            str(event.reason),
+            emitters[event.number],
+            f"{time:%Y-%m-%dT%H:%M:%S.%f}Z" if time else None,
+            None if levels.offset_db is None else round(levels.shift(event.peak_dbfs), 2),
+            survey.modulations.get(event.number),
+            str(review.verdict),
+            review.note,
+            clip.name if clip else None,
+        )
+
+
+def _write_annotations(surveys: Sequence[Survey], path: Path) -> None:
+    if len(surveys) != 1:
+        raise BandwatchError("SigMF annotations are for one recording. Export CSV or JSON instead.")
+    survey, source = surveys[0], surveys[0].scan.source
+    document = describe(source)
+    document["global"]["core:metadata_only"] = True
+    for event in survey.events:
+        label, review = event.as_label(), survey.notes.review(event)
+        label = replace(
+            label, comment="; ".join(filter(None, (label.comment, review.verdict, review.note)))
+        )
+        document["annotations"].append(
+            annotation(label, event.origin_hz) | {"core:generator": "Bandwatch"}
+        )
+    write_metadata(path, document)
