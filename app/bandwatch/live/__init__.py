@@ -1,0 +1,1 @@
+"""Watching a radio: learning what is normal, logging events and saving clips."""

@@ -1,0 +1,46 @@
+"""Listening to a radio for a while, and training on what was heard."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from bandwatch.anomaly.method import Method
+from bandwatch.anomaly.model import Model, Origin, Tuning
+from bandwatch.anomaly.normal_session import MAX_FRAMES, RUN_FRAMES, gather, require_enough
+from bandwatch.anomaly.training import fit_model
+from bandwatch.live.following import Follower
+from bandwatch.progress import Progress, silent
+from bandwatch.radio.history import History
+
+_POLL_S = 0.02
+_PATIENCE_S = 10  # beyond the time asked for, to make up for gaps
+
+
+def learn_normal(
+    history: History,
+    seconds: float,
+    progress: Progress = silent,
+    on_loss: Callable[[float], None] = lambda loss: None,
+) -> Model:
+    """Frames are read as they arrive, so the time may be far longer than the history."""
+    history.refresh()
+    segment = history.segments[-1]
+    tuning = Tuning.of(history, segment)
+    count = int(seconds / tuning.frame_s)
+    require_enough(count, tuning, "")
+    stride = -(-count // MAX_FRAMES)
+
+    def places() -> Iterator[tuple[History, int]]:
+        follower, heard = Follower(history, tuning, history.sample_count), 0
+        deadline = time.monotonic() + 1.5 * seconds + _PATIENCE_S
+        while heard < count and time.monotonic() < deadline:
+            progress("Listening", heard / count)
+            spans = follower.take(1)
+            time.sleep(0 if spans else _POLL_S)
+            if spans and spans[0][1] - spans[0][0] == tuning.geometry.frame_samples:
+                if heard // RUN_FRAMES % stride == 0:
+                    yield history, spans[0][0]
+                heard += 1
+
+    origin = Origin((f"{history.name}, live",), (), segment.gain_db, ())
+    session = gather(tuning, places(), min(count, MAX_FRAMES), lambda share: None, origin)
+    return fit_model(session, Method.DEFAULT, 0, progress, on_loss)
