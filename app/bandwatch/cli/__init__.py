@@ -1,0 +1,59 @@
+"""The command line. Commands import what they need as they run, so that `--help` is instant."""
+
+import multiprocessing
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import typer
+
+from bandwatch.cli import detect, inspect, radio, window
+from bandwatch.errors import BandwatchError
+
+app = typer.Typer(
+    help="Learn what is normal at a site, and find what is not. With no command, open the window.",
+    rich_markup_mode=None,
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+COMMANDS: dict[str, Callable[..., int | None]] = {
+    "open": window.open_window,
+    "demo": detect.demo,
+    "info": inspect.info,
+    "spectrum": inspect.spectrum,
+    "train": detect.train,
+    "scan": detect.scan,
+    "evaluate": detect.evaluate,
+    "report": detect.report,
+    "find": inspect.find,
+    "devices": radio.devices,
+    "record": radio.record,
+    "monitor": radio.monitor,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(command)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    multiprocessing.freeze_support()
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        return app(_with_command(arguments), "bandwatch", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        return _fail(f"{error.format_message()} See --help.", 2)
+    except BandwatchError as error:
+        return _fail(str(error), 1)
+    except OSError as error:
+        return _fail(f"{error.filename or 'A file'}: {error.strerror or error}.", 1)
+
+
+def _with_command(arguments: list[str]) -> list[str]:
+    """`bandwatch FILE` opens the window, but a bare word that is no file is a mistyped command."""
+    first = arguments[0] if arguments else "."
+    is_word = first.isalpha() and not Path(first).exists()
+    return arguments if first in (*COMMANDS, "-h", "--help") or is_word else ["open", *arguments]
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"bandwatch: {' '.join(message.split())}", file=sys.stderr)
+    return status

@@ -1,0 +1,37 @@
+"""Results go to standard output; progress and notices go to standard error."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bandwatch.progress import Progress, silent
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    from rich import console, markup, progress
+
+    with progress.Progress(
+        console=console.Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
+        task = bar.add_task("Starting", total=1)
+        yield lambda stage, share: bar.update(
+            task, description=markup.escape(stage), completed=share
+        )
+
+
+def notify(notices: Iterable[str], name: str = "") -> None:
+    for notice in notices:
+        print(f"{name}: {notice}" if name else notice, file=sys.stderr)
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+    from bandwatch.recordings.session import check_output
+
+    sources = list(inputs)
+    for path in filter(None, outputs):
+        check_output(path, sources)

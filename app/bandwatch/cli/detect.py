@@ -1,0 +1,230 @@
+"""Commands that train, scan, grade and report."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bandwatch.anomaly.method import Method
+from bandwatch.cli import options
+from bandwatch.cli.console import check_outputs, notify, progress_bar
+from bandwatch.cli.options import Channel, Detail, Format, Frequency, ModelPath, Rate, Session, Swap
+from bandwatch.errors import BandwatchError
+from bandwatch.units import counted
+
+if TYPE_CHECKING:
+    from bandwatch.anomaly.evaluation import Evaluation
+    from bandwatch.job.survey import Survey
+
+_DEFAULT_LABELS = ["anomaly"]
+_REPORT_HELP = "Where to write the report: .html or .pdf."
+Events = Annotated[
+    Path | None, typer.Option(help="Where to write events: .csv, .json or .sigmf-meta.")
+]
+Labels = Annotated[
+    Path | None, typer.Option(help="A CSV file of labels, used in place of the recordings' own.")
+]
+
+
+def demo(
+    report: Annotated[Path, typer.Option(help=_REPORT_HELP)] = Path("bandwatch-demo.html"),
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Keep the model.")] = None,
+) -> None:
+    """Train, scan, evaluate and report on the simulated demo site."""
+    from bandwatch import api
+
+    _check_report(report, [])
+    check_outputs([output], [])
+    with progress_bar() as progress:
+        model = api.train([api.demo_site(interference=False)], progress=progress)
+        survey = api.survey(api.scan(api.demo_site(), model, progress=progress))
+        api.report([survey], report, progress=progress)
+    if output:
+        api.save_model(model, output)
+    print(model.describe(), _outcome(survey), _grades(api.evaluate([survey.scan])), sep="\n")
+    print(f"The report is at {report.resolve()}")
+
+
+def train(
+    paths: Session,
+    output: Annotated[Path, typer.Option("--output", "-o", help="Where to write the model.")],
+    method: Annotated[
+        Method, typer.Option(help="The paper's are for comparison.")
+    ] = Method.DEFAULT,
+    seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
+    labels: Labels = None,
+    anomaly_labels: options.AnomalyLabels = None,
+    rate: Rate = None,
+    frequency: Frequency = None,
+    datatype: Format = None,
+    swap: Swap = None,
+    channel: Channel = None,
+) -> None:
+    """Learn what is normal. Stretches labelled as anomalies are left out."""
+    from bandwatch import api
+
+    check_outputs([output], paths)
+    recordings = api.open_session(
+        paths, api.Overrides(rate, frequency, datatype, swap, channel), labels
+    )
+    for recording in recordings:
+        notify(recording.notices, recording.name)
+    with progress_bar() as progress:
+        names = anomaly_labels or _DEFAULT_LABELS
+        model = api.train(
+            recordings, method=method, seed=seed, anomaly_labels=names, progress=progress
+        )
+    api.save_model(model, output)
+    notify(model.notices)
+    print(model.describe())
+    print(f"Threshold {model.threshold:.2f}: {model.describe_threshold(model.threshold)}.")
+
+
+def scan(
+    paths: Session,
+    model_path: ModelPath,
+    frames: Annotated[Path | None, typer.Option(help="Where to write each frame's scores.")] = None,
+    events: Events = None,
+    report: Annotated[Path | None, typer.Option(help=_REPORT_HELP)] = None,
+    false_events: options.FalseEvents = None,
+    identify: Annotated[
+        bool, typer.Option("--identify", help="Name the modulation of up to 200 events a file.")
+    ] = False,
+    anomaly_labels: options.AnomalyLabels = None,
+    operator: Detail = "",
+    site: Detail = "",
+    position: Detail = "",
+    receiver: Detail = "",
+    antenna: Detail = "",
+    notes: Detail = "",
+    calibration: options.Calibration = None,
+    rate: Rate = None,
+    frequency: Frequency = None,
+    datatype: Format = None,
+    swap: Swap = None,
+    channel: Channel = None,
+) -> int:
+    """Score every frame, and list the events. A bad file is reported, and the rest go on."""
+    from bandwatch import api
+    from bandwatch.recordings.session import session_paths
+
+    check_outputs([frames, events], [*paths, model_path])
+    _check_report(report, [*paths, model_path])
+    model, members = api.load_model(model_path), session_paths(paths)
+    threshold = model.threshold_for(false_events) if false_events else None
+    overrides = api.Overrides(rate, frequency, datatype, swap, channel)
+    details = api.Details(operator, site, position, receiver, antenna, notes, calibration)
+    surveys, failures, namesakes = [], [], Counter(path.name for path in members)
+    with progress_bar() as progress:
+        for path in members:
+            try:
+                recording = api.open_recording(path, overrides)
+                if namesakes[path.name] > 1:
+                    recording.name = f"{path.resolve().parent.name}/{path.name}"
+                survey = api.survey(api.scan(recording, model, threshold, progress), details)
+            except BandwatchError as error:
+                failures.append(error)
+                notify([str(error)] * (len(members) > 1), "bandwatch")
+                continue
+            notify([*recording.notices, *survey.scan.notices], recording.name)
+            if identify:
+                api.identify_events(survey)
+            print(_outcome(survey))
+            surveys.append(survey)
+        if not surveys:
+            raise failures[0] if len(members) == 1 else typer.Exit(1)
+        if frames:
+            api.write_frames([survey.scan for survey in surveys], frames)
+        if report:
+            api.report(surveys, report, events, anomaly_labels or _DEFAULT_LABELS, progress)
+        elif events:
+            api.write_events(surveys, events)
+    return int(bool(failures))
+
+
+def evaluate(
+    paths: Session,
+    model_path: ModelPath,
+    labels: Labels = None,
+    as_json: options.Json = False,
+    slot: Annotated[
+        int | None,
+        typer.Option(min=1, help="Grade slots of this many samples, each by its highest frame."),
+    ] = None,
+    false_events: options.FalseEvents = None,
+    anomaly_labels: options.AnomalyLabels = None,
+    rate: Rate = None,
+    frequency: Frequency = None,
+    datatype: Format = None,
+    swap: Swap = None,
+    channel: Channel = None,
+) -> None:
+    """Grade a model against labelled recordings."""
+    from bandwatch import api
+
+    model = api.load_model(model_path)
+    threshold = model.threshold_for(false_events) if false_events else None
+    recordings = api.open_session(
+        paths, api.Overrides(rate, frequency, datatype, swap, channel), labels
+    )
+    with progress_bar() as progress:
+        scans = [api.scan(recording, model, threshold, progress) for recording in recordings]
+    evaluation = api.evaluate(scans, anomaly_labels or _DEFAULT_LABELS, slot)
+    for scan in scans:
+        notify([*scan.source.notices, *scan.notices], scan.source.name)
+    notify(evaluation.notices)
+    print(json.dumps(evaluation.as_dict()) if as_json else _grades(evaluation))
+
+
+def report(
+    path: Annotated[
+        Path, typer.Argument(help="A run's folder, or a recording scanned in the window.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help=_REPORT_HELP)],
+    events: Events = None,
+    operator: Detail = "",
+    site: Detail = "",
+    position: Detail = "",
+    receiver: Detail = "",
+    antenna: Detail = "",
+    notes: Detail = "",
+    calibration: options.Calibration = None,
+) -> None:
+    """Report on earlier work, with its verdicts and notes."""
+    from bandwatch import api
+
+    check_outputs([events], [path])
+    _check_report(output, [path])
+    survey = api.reopen(path)
+    details = api.Details(operator, site, position, receiver, antenna, notes, calibration)
+    survey.notes.details = survey.notes.details.updated(details)
+    with progress_bar() as progress:
+        api.report([survey], output, events, progress=progress)
+    print(_outcome(survey))
+
+
+def _check_report(path: Path | None, inputs: list[Path]) -> None:
+    if path and path.suffix.lower() not in (".html", ".htm", ".pdf"):
+        raise BandwatchError(
+            f"A report is HTML or PDF. Name it {path.stem}.html or {path.stem}.pdf."
+        )
+    check_outputs([path], inputs)
+
+
+def _outcome(survey: "Survey") -> str:
+    scan = survey.scan
+    return (
+        f"{scan.source.name}: {scan.flagged.sum():,} of {counted(len(scan.frames), 'frame')} "
+        f"flagged; {survey.tally}"
+    )
+
+
+def _grades(evaluation: "Evaluation") -> str:
+    lines = [f"{'':22}{'AUC':7}{'95% interval':17}Detected at 1% and 0.1% false alarms"]
+    for name, roc in evaluation.rocs.items():
+        low, high = evaluation.intervals[name]
+        detected = f"{roc.detection_at(0.01):.1%} and {roc.detection_at(0.001):.1%}"
+        lines.append(f"{name:22}{roc.auc:<7.3f}{low:.3f} to {high:<8.3f}{detected}")
+    return "\n".join([*lines, evaluation.summary])

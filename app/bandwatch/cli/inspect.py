@@ -1,0 +1,113 @@
+"""Commands that look at one recording, with no model."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bandwatch.cli import options
+from bandwatch.cli.console import check_outputs, notify, progress_bar
+from bandwatch.cli.options import Channel, File, Format, Frequency, Rate, Swap
+from bandwatch.units import Levels, counted, format_frequency, format_hz
+
+Csv = Annotated[Path | None, typer.Option("--csv", help="Where to write the table.")]
+
+
+def info(
+    file: File,
+    as_json: options.Json = False,
+    rate: Rate = None,
+    frequency: Frequency = None,
+    datatype: Format = None,
+    swap: Swap = None,
+    channel: Channel = None,
+) -> None:
+    """Say what a recording holds."""
+    from bandwatch.recordings import Overrides, open_recording
+
+    recording = open_recording(file, Overrides(rate, frequency, datatype, swap, channel))
+    time = recording.time_at(0)
+    facts = {
+        "sample_rate_hz": recording.sample_rate_hz,
+        "center_frequency_hz": recording.center_frequency_hz,
+        "samples": recording.sample_count,
+        "datatype": str(recording.datatype),
+        "duration_s": recording.duration_s,
+        "start_utc": time.isoformat() if time else None,
+        "container": recording.header.container,
+        "channels": recording.header.channel_count,
+        "segments": len(recording.segments),
+        "labels": len(recording.labels),
+        "dbm_offset_db": recording.dbm_offset_db,
+    }
+    notify(recording.notices, recording.name)
+    lines = (f"{name:21}{'unknown' if value is None else value}" for name, value in facts.items())
+    print(json.dumps(facts | {"notices": recording.notices}) if as_json else "\n".join(lines))
+
+
+def spectrum(
+    file: File,
+    csv: Csv = None,
+    start: Annotated[float, options.number_option("S", "Seconds from the start.")] = 0,
+    duration: Annotated[float | None, options.number_option("S", "Seconds.", positive=True)] = None,
+    fft_size: Annotated[int, typer.Option(help="A power of two, from 64 to 1048576.")] = 1024,
+    window: Annotated[
+        str, typer.Option(help="flat-top, hann, blackman-harris or rectangular.")
+    ] = "flat-top",
+    calibration: options.Calibration = None,
+    rate: Rate = None,
+    frequency: Frequency = None,
+    datatype: Format = None,
+    swap: Swap = None,
+    channel: Channel = None,
+) -> None:
+    """Measure the mean and the highest power at each frequency."""
+    from bandwatch.analysis.spectrum import sample_range, spectrum
+    from bandwatch.dsp.resolution import Resolution
+    from bandwatch.recordings import Overrides, open_recording
+    from bandwatch.reports.tables import write_spectrum
+
+    check_outputs([csv], [file])
+    resolution = Resolution.checked(fft_size, window)
+    recording = open_recording(file, Overrides(rate, frequency, datatype, swap, channel))
+    with progress_bar() as progress:
+        result = spectrum(recording, sample_range(recording, start, duration), resolution, progress)
+    notify([*recording.notices, *result.notices], recording.name)
+    levels = Levels(recording.dbm_offset_db if calibration is None else calibration)
+    if csv:
+        write_spectrum(result, levels, csv)
+    peak = result.mean_power.argmax()
+    print(
+        f"Highest mean: {levels.format(result.mean_dbfs[peak], 2)} at "
+        f"{format_frequency(result.frequencies_hz[peak], result.bin_hz)} "
+        f"(RBW {format_hz(result.rbw_hz, digits=3)})"
+    )
+
+
+def find(
+    file: File,
+    target: Annotated[str, typer.Option(help="BPSK, QPSK, 2FSK or 4FSK.")] = "BPSK",
+    csv: Csv = None,
+    rate: Rate = None,
+    frequency: Frequency = None,
+    datatype: Format = None,
+    swap: Swap = None,
+    channel: Channel = None,
+) -> None:
+    """Search each window of 25,600 samples for a modulation."""
+    from bandwatch import api
+    from bandwatch.reports.tables import write_searches
+
+    check_outputs([csv], [file])
+    recording = api.open_recording(file, api.Overrides(rate, frequency, datatype, swap, channel))
+    notify(recording.notices, recording.name)
+    with progress_bar() as progress:
+        searches = [
+            replace(search, glimpses=()) for search in api.find(recording, target, progress)
+        ]
+    if csv:
+        write_searches(searches, csv)
+    hits = sum(search.detected for search in searches)
+    print(f"{searches[0].target} found in {hits:,} of {counted(len(searches), 'window')}")

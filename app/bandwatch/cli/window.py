@@ -1,0 +1,29 @@
+"""Opening the window."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bandwatch.cli.options import Channel, Format, Frequency, Rate, Swap
+from bandwatch.errors import BandwatchError
+
+
+def open_window(
+    paths: Annotated[list[Path] | None, typer.Argument(metavar="[FILE_OR_FOLDER]...")] = None,
+    rate: Rate = None,
+    frequency: Frequency = None,
+    datatype: Format = None,
+    swap: Swap = None,
+    channel: Channel = None,
+) -> int:
+    """Open the window; without a file, on the demo site."""
+    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform == "linux" and not any(map(os.environ.get, screens)):  # Qt would abort
+        raise BandwatchError("There is no display for the window. Try `bandwatch demo` or --help.")
+    from bandwatch.gui.application import run
+    from bandwatch.recordings import Overrides
+
+    return run(paths or [], Overrides(rate, frequency, datatype, swap, channel))
