@@ -1,0 +1,73 @@
+"""Starting the window, and keeping it alive whatever goes wrong inside."""
+
+import gc
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from PyQt6.QtCore import QTimer
+from PyQt6.QtGui import QIcon
+from PyQt6.QtWidgets import QApplication
+
+from bandwatch.gui.settings import load_settings
+from bandwatch.gui.theme import Style
+from bandwatch.gui.widgets import timer
+from bandwatch.gui.window import MainWindow
+from bandwatch.gui.worker import describe
+from bandwatch.recordings import Overrides
+from bandwatch.shipped import shipped
+
+
+def run(paths: Sequence[Path], overrides: Overrides) -> int:
+    application = QApplication(["bandwatch"])
+    application.setDesktopFileName("bandwatch")
+    application.setWindowIcon(QIcon(str(shipped("resources/bandwatch.svg"))))
+    window = open_window(paths, overrides)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
+    keep_responsive(window)
+    return application.exec()
+
+
+def open_window(paths: Sequence[Path] = (), overrides: Overrides | None = None) -> MainWindow:
+    QApplication.setStyle(Style())
+    settings, notice = load_settings()
+    window = MainWindow(settings)
+    workspace = window.workspace
+    # An exception that escaped a slot would otherwise abort the process.
+    sys.excepthook = lambda kind, error, trace: workspace.fail(describe(error))
+    threading.excepthook = lambda failure: workspace.fail(
+        describe(failure.exc_value or SystemExit())
+    )
+    if paths:
+        window.opener.open(paths, overrides)
+    else:
+        window.opener.open_demo()
+    if notice:
+        workspace.fail(notice)
+    window.show_as_last_time()
+    # Neither is needed for the first picture.
+    QTimer.singleShot(0, window.menus.draw_icons)
+    QTimer.singleShot(0, window.scope.band_plan.load)
+    return window
+
+
+def keep_responsive(window: MainWindow) -> None:
+    """Share the interpreter in short turns, and collect garbage only on the GUI thread.
+
+    Qt gives up the GIL many times in each repaint, and waits a whole turn to get it back. A
+    collection on another thread could destroy a widget there.
+    """
+    sys.setswitchinterval(0.0002)
+    gc.freeze()
+    gc.disable()
+    timer(window, 1000, _collect).start()
+
+
+def _collect() -> None:
+    """Older objects are passed over while there are many, as looking at them all would stall."""
+    if gc.get_count()[0] > 100_000:
+        gc.freeze()
+    gc.collect(2 if gc.get_count()[1] > 30 else 0)

@@ -1,0 +1,240 @@
+"""The menus and the toolbar: every command, with its shortcut."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PyQt6.QtCore import QSignalBlocker, QSize, Qt
+from PyQt6.QtGui import QAction, QKeySequence
+from PyQt6.QtWidgets import QComboBox, QMenu, QMenuBar, QMessageBox, QToolBar
+
+from bandwatch.gui import theme
+
+if TYPE_CHECKING:
+    from bandwatch.gui.window import MainWindow
+
+_MOUSE_HELP = """On the waterfall:
+Drag: select a time and a band. Straight up or down selects a time alone.
+Shift and drag: label an anomaly.
+Ctrl and drag, middle drag, or drag on an axis: pan.
+Wheel: zoom in time. With Ctrl: in frequency. With Shift: scroll.
+Click: select an event, a label or a frame.
+Right click, on any plot: save it as a picture or as CSV."""
+
+
+class Menus:
+    def __init__(self, window: "MainWindow") -> None:
+        self._window, self._workspace = window, window.workspace
+        self.actions: dict[str, QAction] = {}
+        self._icons: dict[QAction, str] = {}
+        self._bar = QMenuBar()
+        window.setMenuBar(self._bar)
+        for build in (self._file, self._edit, self._view, self._detect, self._events, self._help):
+            build()
+        self._build_toolbar()
+        window.scope.waterfall.selection_actions = [
+            self.actions[name]
+            for name in (
+                "Zoom to selection",
+                "Label as anomaly",
+                "Rename label",
+                "Delete label",
+                "Ignore selected band",
+                "Export selected samples",
+            )
+        ]
+        window.scope.played.connect(self._follow_state)
+        window.live.changed.connect(self._follow_state)
+        self._workspace.opened.connect(self._follow_session)
+        self._workspace.restyled.connect(self.draw_icons)
+
+    def draw_icons(self) -> None:
+        for action, name in self._icons.items():
+            action.setIcon(theme.icon(name, self._workspace.theme))
+
+    def _menu(self, title: str) -> QMenu:
+        menu = QMenu(title, self._bar)
+        self._bar.addMenu(menu)
+        return menu
+
+    def _add(self, menu: QMenu, text: str, run: Callable[[], Any], keys: str = "") -> QAction:
+        action = self.actions[text.rstrip("…")] = QAction(text, self._window)
+        action.setShortcuts(QKeySequence.listFromString(keys) if keys else [])
+        action.triggered.connect(lambda: run())
+        menu.addAction(action)
+        return action
+
+    def _file(self) -> None:
+        window, menu = self._window, self._menu("&File")
+        add = partial(self._add, menu)
+        add("Open…", window.opener.ask_for_files, "Ctrl+O")
+        add("Open folder or earlier run…", window.opener.ask_for_folder, "Ctrl+Shift+O")
+        self.recent = QMenu("Open recent", menu)
+        self.recent.aboutToShow.connect(self._list_recent)
+        menu.addMenu(self.recent)
+        add("Open the demo site", window.opener.open_demo)
+        add("Recording details…", window.opener.correct_details, "Ctrl+I")
+        menu.addSeparator()
+        add("Radio", partial(window.reveal, "Radio"), "Ctrl+D")
+        add(
+            "Record", lambda: window.live.record(window.live.recorder is None), "Ctrl+R"
+        ).setCheckable(True)
+        add("Save the last seconds", window.live.save_last_seconds, "Ctrl+L")
+        menu.addSeparator()
+        add("Export report…", window.exporter.ask_for_report, "Ctrl+E")
+        add("Export events…", window.exporter.ask_for_events)
+        add("Export selected samples…", window.exporter.ask_for_samples, "Ctrl+Shift+E")
+        add("Import labels…", window.labeller.ask_to_import)
+        add("Export labels…", window.labeller.ask_to_export)
+        menu.addSeparator()
+        add("Quit", window.close, "Ctrl+Q")
+
+    def _edit(self) -> None:
+        labeller, menu = self._window.labeller, self._menu("&Edit")
+        add = partial(self._add, menu)
+        add("Undo", labeller.history.undo, "Ctrl+Z")
+        add("Redo", labeller.history.redo, "Ctrl+Shift+Z; Ctrl+Y")
+        menu.addSeparator()
+        add("Label as anomaly", labeller.label_selection, "L")
+        add("Rename label…", labeller.rename, "F2")
+        add("Fit label to selection", labeller.fit_to_selection, "Shift+L")
+        add("Delete label", labeller.delete, "Del")
+        add("Choose anomaly labels…", labeller.ask_for_names)
+        menu.addSeparator()
+        add("Clear selection", partial(self._workspace.select, None), "Esc")
+
+    def _view(self) -> None:
+        window, scope, menu = self._window, self._window.scope, self._menu("&View")
+        add = partial(self._add, menu)
+        add("Play", lambda: scope.play(not self._workspace.is_playing), "Space")
+        add("Earlier", partial(scope.scroll_by, -0.8), "PgDown")
+        add("Later", partial(scope.scroll_by, 0.8), "PgUp")
+        add("Go to the start", partial(scope.scroll_by, -1e12), "Home")
+        add("Go to the end", partial(scope.scroll_by, 1e12), "End")
+        add("Zoom in", partial(scope.waterfall.zoom_time, 0.5), "Ctrl++; Ctrl+=")
+        add("Zoom out", partial(scope.waterfall.zoom_time, 2), "Ctrl+-")
+        add("Zoom to selection", scope.waterfall.zoom_to_selection, "Z")
+        add("Show everything", scope.waterfall.show_everything, "Ctrl+0")
+        menu.addSeparator()
+        add("Peak search", scope.markers.peak, "K")
+        add("Next peak", scope.markers.next_peak, "J")
+        menu.addSeparator()
+        for number, title in enumerate(window.docks, 1):
+            add(f"{title} panel", partial(window.reveal, title), f"Ctrl+{number}")
+        add("Reset the layout", window.arrange)
+        menu.addSeparator()
+        add("Light or dark theme", window.switch_theme, "Ctrl+Shift+T")
+        add("Edit band plan", scope.band_plan.edit)
+
+    def _detect(self) -> None:
+        window, menu = self._window, self._menu("&Detect")
+        add, live, detection = partial(self._add, menu), window.live, window.detection
+        add("Train", lambda: (live.learn if self._is_live else detection.train)(), "Ctrl+T")
+        add("Scan", lambda: (live.watch if self._is_live else detection.scan)(), "F5")
+        menu.addSeparator()
+        add("Load model…", detection.ask_to_load)
+        add("Save model as…", detection.ask_to_save, "Ctrl+S")
+
+    def _events(self) -> None:
+        events, reviewer, menu = self._window.events, self._window.reviewer, self._menu("E&vents")
+        add = partial(self._add, menu)
+        add("Next event", partial(events.step, 1), "N")
+        add("Previous event", partial(events.step, -1), "P")
+        add("Next repeat", partial(events.step_repeat, 1), "Shift+N")
+        add("Previous repeat", partial(events.step_repeat, -1), "Shift+P")
+        menu.addSeparator()
+        add("Confirm", events.confirm, "C")
+        add("Dismiss", events.dismiss, "D")
+        add("Take back the verdict", events.reopen, "U")
+        add("Add a note…", events.note, "T")
+        add("This is normal here", events.call_normal)
+        menu.addSeparator()
+        add("Ignore selected band", reviewer.ignore_selected_band)
+        add("Stop ignoring bands", reviewer.ignore_nothing)
+
+    def _help(self) -> None:
+        add, tell = (
+            partial(self._add, self._menu("&Help")),
+            partial(QMessageBox.about, self._window),
+        )
+        add("Using the mouse", partial(tell, "Using the mouse", _MOUSE_HELP), "F1")
+        add(
+            "About",
+            lambda: tell(
+                "About", f"Bandwatch {version('bandwatch')}, free software under the GNU GPL 3.0."
+            ),
+        )
+
+    def _build_toolbar(self) -> None:
+        self.toolbar = bar = QToolBar("Toolbar")
+        bar.setObjectName("toolbar")
+        bar.setMovable(False)
+        bar.setIconSize(QSize(20, 20))
+        bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        buttons = {
+            "Open": ("folder-open-outline", "Open a recording, or drop one on the window."),
+            "Radio": ("access-point", "Find and start a radio."),
+            "Play": ("play", "Play or pause (Space). A radio goes on capturing while paused."),
+            "Record": ("record-circle-outline", "Record the radio to SigMF."),
+            "Train": (
+                "school-outline",
+                "Learn what is normal from what is open, or from the stretch that you dragged out.",
+            ),
+            "Scan": ("radar", "Score every frame against the model, and list the events."),
+            "Export report": (
+                "file-document-outline",
+                "Write the report as HTML or PDF, with CSV tables.",
+            ),
+        }
+        for name, (icon, tip) in buttons.items():
+            action = self.actions[name]
+            self._icons[action] = icon
+            action.setToolTip(tip)
+            action.setIconText(name.split()[0])
+            if name in ("Train", "Export report"):
+                bar.addSeparator()
+            bar.addAction(action)
+        self.session = QComboBox()
+        self.session.setToolTip(
+            "The recordings of this session. Train, Scan and Export take them all."
+        )
+        self.session.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.session.activated.connect(
+            lambda index: self._workspace.show(self._workspace.documents[index])
+        )
+        self._session_action = bar.addWidget(self.session)
+        self._window.addToolBar(bar)
+
+    @property
+    def _is_live(self) -> bool:
+        return self._workspace.document.is_live
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for name in self._workspace.settings.recent:
+            self.recent.addAction(
+                name.replace("&", "&&"), partial(self._window.opener.open, [Path(name)])
+            )
+
+    def _follow_state(self) -> None:
+        play, live, is_playing = self.actions["Play"], self._window.live, self._workspace.is_playing
+        play.setText("Pause" if is_playing else "Play")
+        play.setIconText("Pause" if is_playing else "Play")
+        self._icons[play] = "pause" if is_playing else "play"
+        if not play.icon().isNull():
+            self.draw_icons()
+        self.actions["Record"].setEnabled(live.is_running)
+        self.actions["Record"].setChecked(live.recorder is not None)
+        self.actions["Record"].setIconText("Recording" if live.recorder else "Record")
+
+    def _follow_session(self) -> None:
+        documents = self._workspace.documents
+        with QSignalBlocker(self.session):
+            self.session.clear()
+            self.session.addItems(document.source.name for document in documents)
+            self.session.setCurrentIndex(documents.index(self._workspace.document))
+        if self._session_action:
+            self._session_action.setVisible(len(documents) > 1)
+        self._window.setWindowTitle(f"{self._workspace.source.name} – Bandwatch")
