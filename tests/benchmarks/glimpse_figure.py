@@ -37,7 +37,7 @@ def draw_scatter(axes, agent):
         widths = [2 + np.ptp(glimpse.frequency_hz) for glimpse in glimpses]
         axes.scatter(f, alpha, widths, marker=marker, alpha=0.3, label=f"{len(searches)} of {name}")
     axes.set(xlabel="f (MHz)", ylabel="α (MHz)", xlim=(-50, 500), ylim=(-30, 1_000))
-    axes.set_title("Glimpse centres, sized by width; carrier 300 MHz")
+    axes.set_title("Glimpse centres, sized by width")
     axes.legend()
 
 
@@ -56,7 +56,7 @@ def draw_path(planes, agent):
             xlabel="f (kHz)", ylabel="α (kHz)", title=f"One search: {PLANES[conjugate]} coherence"
         )
     chances = ", ".join(f"{glimpse.probability:.2f}" for glimpse in glimpses)
-    planes[0].text(0.03, 0.95, f"BPSK after each step: {chances}", transform=planes[0].transAxes)
+    planes[0].text(0.03, 0.95, f"p(BPSK): {chances}", transform=planes[0].transAxes)
     planes[0].set_ylim(-40, 800)
     for step, glimpse in enumerate(glimpses, 1):
         (left, right), (bottom, top) = glimpse.frequency_hz, glimpse.alpha_hz
