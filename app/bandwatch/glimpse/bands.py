@@ -8,6 +8,7 @@ import numpy as np
 
 from bandwatch.arrays import Floats, Ints
 from bandwatch.dsp.kernel import kernel
+from bandwatch.glimpse.subroutine import subroutine
 
 BAND_COUNT = 13
 
@@ -40,7 +41,7 @@ def propose_bands(power: Floats, floor: float) -> Floats:
     return bands
 
 
-@kernel
+@subroutine
 def _contrasts(level: Floats) -> Floats:
     """Every band that stands above both its flanks, and more so than when moved a little."""
     count = len(level)
@@ -76,7 +77,7 @@ def _contrasts(level: Floats) -> Floats:
     return found[:found_count]
 
 
-@kernel
+@subroutine
 def _at(total: Floats, starts: Ints, offset: int) -> Floats:
     """`total[starts + offset]` for evenly spaced starts, copied only if they are not adjacent."""
     stride = starts[1] - starts[0] if len(starts) > 1 else 1
@@ -85,7 +86,7 @@ def _at(total: Floats, starts: Ints, offset: int) -> Floats:
     return total[starts[0] + offset : starts[-1] + offset + 1 : stride].copy()
 
 
-@kernel
+@subroutine
 def _choose(found: Floats) -> Floats:
     """Take bands by contrast, but let a weak signal in before a strong one's third outline."""
     chosen = np.zeros((BAND_COUNT, 3), np.float32)
@@ -104,7 +105,7 @@ def _choose(found: Floats) -> Floats:
     return chosen
 
 
-@kernel
+@subroutine
 def _join_twins(power: Floats, bands: Floats) -> None:
     """Add a band over the plainest two that are alike and apart, as wide FSK's tones are."""
     found = bands[bands[:, 2] > _SURE_CONTRAST / 2]

@@ -11,6 +11,7 @@ import numpy as np
 from bandwatch.arrays import Complexes, Floats, Ints
 from bandwatch.dsp.kernel import kernel
 from bandwatch.dsp.scf import PATCH_CHANNELS, Cells, Patch
+from bandwatch.glimpse.subroutine import subroutine
 
 _CLOSE_STEPS, _CLOSE_WIDTHS = 48, 1.8
 _WIDE_STEPS, _WIDE_WIDTHS = 16, 8.0
@@ -88,7 +89,7 @@ def describe_bands(power: Floats, floor: float, bands: Floats) -> Floats:
     return features
 
 
-@kernel
+@subroutine
 def _steps(centre: float, span: float, count: int, bin_count: int) -> tuple[Ints, int]:
     """The first bins of even steps across `span`, and their size. Beyond an edge, it repeats."""
     size = max(1, round(span / count))
@@ -96,7 +97,7 @@ def _steps(centre: float, span: float, count: int, bin_count: int) -> tuple[Ints
     return np.clip(firsts, 0, bin_count - size).astype(np.int64), size
 
 
-@kernel
+@subroutine
 def _compressed(ratio: float) -> float:
     """A logarithm that flattens further, because the depth of a stopband says little."""
     level = np.log(np.float32(ratio))
@@ -132,7 +133,7 @@ def _summarise(
     return features, peak_bins.ravel(), significance.ravel()
 
 
-@kernel
+@subroutine
 def _profiles(
     coherence: Complexes, power: Floats, upper: Ints, lower: Ints, strips: Ints, conjugate: bool
 ) -> tuple[Floats, Floats]:
@@ -175,7 +176,7 @@ def _profiles(
     return cell_peaks, profiles.reshape(2, -1)
 
 
-@kernel
+@subroutine
 def _scan_profile(profile: Floats, rows: Floats) -> tuple[Ints, Floats]:
     """Write each segment's peak, mean and smeared peak; return where each peak is, and how sharp.
 
@@ -202,12 +203,12 @@ def _scan_profile(profile: Floats, rows: Floats) -> tuple[Ints, Floats]:
     return places, prominence
 
 
-@kernel
+@subroutine
 def _squared(value: np.complex64) -> np.float32:
     return value.real * value.real + value.imag * value.imag
 
 
-@kernel
+@subroutine
 def _highest(powers: Floats) -> float:
     """Positive floats sort as their bits do, and a maximum of integers vectorises."""
     bits, highest = powers.view(np.int32), np.int32(0)
@@ -216,7 +217,7 @@ def _highest(powers: Floats) -> float:
     return float(np.int32(highest).view(np.float32))
 
 
-@kernel
+@subroutine
 def _running_total(values: Floats) -> Floats:
     total, so_far = np.zeros(len(values) + 1), 0.0
     for i in range(len(values)):
