@@ -167,3 +167,45 @@ def test_a_selection_is_exported_as_valid_sigmf_and_never_overwritten(tmp_path):
     )
     with pytest.raises(BandwatchError, match="never overwritten"):
         export_samples(recording, range(10), tmp_path / "433.92M")
+
+
+def test_a_second_answer_keeps_the_first(tmp_path):
+    meta = write_sigmf(tmp_path / "r", SAMPLES)
+    for answers in (Overrides(2e6), Overrides(swap_iq=True)):
+        save_answers(open_recording(meta), answers)
+    assert (open_recording(meta).sample_rate_hz, open_recording(meta).swap_iq) == (2e6, True)
+
+
+def test_two_windows_keep_each_others_labels(tmp_path):
+    meta = write_sigmf(tmp_path / "r", SAMPLES)
+    one, other = open_recording(meta), open_recording(meta)
+    save_labels(one, [LABEL])
+    save_labels(other, [Label(5, 9)])
+    assert open_recording(meta).labels == [Label(5, 9), LABEL]
+    save_labels(other, [])
+    assert open_recording(meta).labels == [LABEL]
+
+
+def test_deleting_a_label_does_not_move_the_others(tmp_path):
+    notes = [core(sample_start=start, sample_count=5) for start in (500, 1500)]
+    recording = open_recording(write_sigmf(tmp_path / "r", SAMPLES, offset=1000, annotations=notes))
+    save_labels(recording, recording.labels[1:])
+    assert [label.start for label in open_recording(recording.path).labels] == [1500]
+
+
+def test_labels_kept_elsewhere_do_not_pass_to_another_recording(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, mode: not str(path).startswith(str(tmp_path)))
+    save_labels(open_recording(write_sigmf(tmp_path / "r", SAMPLES)), [LABEL])
+    assert open_recording(write_sigmf(tmp_path / "r", SAMPLES / 2)).labels == []
+
+
+def test_rows_find_their_file_among_namesakes(tmp_path):
+    for day in ("one", "two"):
+        (tmp_path / day).mkdir()
+    sources = [open_recording(write_sigmf(tmp_path / day / "c", SAMPLES)) for day in ("one", "two")]
+    (tmp_path / "l.csv").write_text("file,start_sample,end_sample\none/c,1,2\ntwo\\c,3,4\ntypo,5,6")
+    assert import_labels(tmp_path / "l.csv", sources) == [[Label(1, 2)], [Label(3, 4)]]
+    assert "'typo' match no recording" in sources[0].notices[0]
+    (tmp_path / "l.csv").write_text("file,start,end\nc,0,0.001")
+    with pytest.raises(RecordingError, match="Add its folder"):
+        import_labels(tmp_path / "l.csv", sources)

@@ -1,9 +1,9 @@
 """The job file: one SQLite database, the same for live and recorded work."""
 
-import os
+import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -18,9 +18,10 @@ from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.readings import FRAME_FIELDS, Readings
 from bandwatch.anomaly.scan import Scan
 from bandwatch.errors import BandwatchError
+from bandwatch.files import is_writable
 from bandwatch.job.notes import Clip, Details, Notes, Review, Verdict
 from bandwatch.recordings.datatype import Datatype
-from bandwatch.recordings.sidecar import stand_in
+from bandwatch.recordings.sidecar import mark, stand_in
 from bandwatch.recordings.source import Segment, Source
 
 VERSION = 1
@@ -49,6 +50,7 @@ class Scanned:
     datatype: Datatype
     hardware: str | None
     fingerprint: str
+    mark: str
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,20 @@ class JobFile:
 
     @classmethod
     def beside(cls, recording: Path) -> Self:
-        """In the user's data folder when the recording's own is read-only."""
+        """In the user's data folder when the recording's own is read-only.
+
+        The job of an earlier recording of the same name is left as it is.
+        """
         path, elsewhere = Path(f"{recording}{SUFFIX}"), stand_in(recording, SUFFIX)
-        is_usable = path.exists() or os.access(path.parent, os.W_OK)
-        return cls(path if is_usable and not elsewhere.exists() else elsewhere)
+        with suppress(BandwatchError):  # a damaged file says so when it is used
+            if (scanned := cls(path).scanned()) and scanned.mark != mark(recording):
+                path = Path(f"{recording}.{mark(recording)}{SUFFIX}")
+        if not elsewhere.exists() and is_writable(path):
+            return cls(path)
+        if path.exists() and not elsewhere.exists():
+            elsewhere.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, elsewhere)
+        return cls(elsewhere)
 
     def begin_scan(self, source: Source, model: Model, threshold: float) -> None:
         with self._open() as database:
@@ -185,7 +197,7 @@ class JobFile:
                 yield database
         except (sqlite3.Error, OSError, msgspec.MsgspecError, ValueError, TypeError) as error:
             raise BandwatchError(
-                f"Cannot use the job file {self.path}: {error}. "
+                f"Cannot use the job file {self.path.name}: {error}. "
                 "Check the disk, or move the file away."
             ) from error
 
@@ -207,10 +219,8 @@ def _begin_scan(
 ) -> None:
     for table in ("segments", "readings", "events"):
         database.execute(f"DELETE FROM {table}")
-    fingerprint = source.fingerprint() if source.path else ""
-    scanned = Scanned(
-        source.name, source.sample_rate_hz, source.datatype, source.hardware, fingerprint
-    )
+    marks = (source.fingerprint(), mark(source.path)) if source.path else ("", "")
+    scanned = Scanned(source.name, source.sample_rate_hz, source.datatype, source.hardware, *marks)
     facts = {"scanned": _json(scanned), "threshold": _json(threshold)}
     database.executemany("REPLACE INTO facts VALUES (?, ?)", facts.items())
     _set_model(database, model)

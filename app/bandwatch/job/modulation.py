@@ -25,7 +25,7 @@ class Question(NamedTuple):
     samples: range
     band: Band | None = None
     target: str | None = None  # else the likeliest
-    conjugate: bool | None = None  # else the plane that the agent looked at most
+    conjugate: bool | None = None  # else the plane that the agent looked at first
     coherence: bool = True
 
 
@@ -52,7 +52,7 @@ def examine(source: Source, question: Question) -> Modulation:
     if target and target != search.target:
         search = agent.search(tuned.samples, tuned.sample_rate_hz, target)
     if conjugate is None:
-        conjugate = 2 * sum(glimpse.conjugate for glimpse in search.glimpses) > len(search.glimpses)
+        conjugate = bool(search.glimpses) and search.glimpses[0].conjugate
     window = tuned.samples[
         search.start_sample : search.start_sample + max(search.sample_count, MIN_SAMPLES)
     ]

@@ -62,21 +62,27 @@ class Notes:
     details: Details = field(default_factory=Details)
     ignored_bands: list[Band] = field(default_factory=list)
     clips: dict[int, Clip] = field(default_factory=dict)  # by event number
-    _reviews: dict[int, list[tuple[Event, Review]]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
+    _reviews: list[tuple[Event, Review]] = field(default_factory=list)
+    # Places in that list, by where a short event starts. Long ones are few, and are under None.
+    _near: dict[int | None, list[int]] = field(default_factory=lambda: defaultdict(list))
 
     def add_review(self, event: Event, review: Review) -> None:
         """It takes the place of any earlier one."""
-        self._reviews[event.start // _BUCKET_SAMPLES].append((event, review))
+        is_long = event.stop - event.start > _BUCKET_SAMPLES
+        self._reviews.append((event, review))
+        self._near[None if is_long else event.start // _BUCKET_SAMPLES].append(
+            len(self._reviews) - 1
+        )
 
     def review(self, event: Event) -> Review:
+        if not self._reviews:
+            return _UNREVIEWED
         bucket = event.start // _BUCKET_SAMPLES
-        for near in (bucket, bucket - 1, bucket + 1):
-            for judged, review in reversed(self._reviews.get(near, ())):
-                if _is_same(judged, event):
-                    return review
-        return _UNREVIEWED
+        places = (
+            i for key in (None, bucket - 1, bucket, bucket + 1) for i in self._near.get(key, ())
+        )
+        latest = max((i for i in places if _is_same(self._reviews[i][0], event)), default=None)
+        return _UNREVIEWED if latest is None else self._reviews[latest][1]
 
     def ignores(self, event: Event) -> bool:
         return any(
@@ -98,6 +104,8 @@ def summarise(reviews: Iterable[Review]) -> tuple[str, str]:
 
 
 def _is_same(a: Event, b: Event) -> bool:
+    if a.stop <= b.start or b.stop <= a.start:
+        return False
     of_receiver = {a.reason, b.reason} & {Reason.GAIN, Reason.CLIPPING}
     shortest = min(a.stop - a.start, b.stop - b.start)
     return (

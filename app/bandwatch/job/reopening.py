@@ -73,6 +73,10 @@ def open_run(path: Path) -> tuple[Survey, JobFile]:
         folder=folder,
         clips=clips,
     )
+    if later := sorted(path.parent.name for path in folder.glob(f"run-*/{RUN_FILE}")):
+        source.notices.append(
+            f"Later runs are in its subfolders, and are not included: {', '.join(later)}."
+        )
     return Survey(job.scan(source), notes), job
 
 
@@ -81,9 +85,8 @@ def stored_scan(recording: Recording, job: JobFile) -> Scan | None:
     scanned = job.scanned()
     if scanned is None or scanned.fingerprint != recording.fingerprint():
         return None
-    is_same = (
-        scanned.sample_rate_hz == recording.sample_rate_hz and job.segments() == recording.segments
-    )
+    was = scanned.sample_rate_hz, scanned.datatype, job.segments()
+    is_same = was == (recording.sample_rate_hz, recording.datatype, recording.segments)
     return job.scan(recording) if is_same else None
 
 

@@ -1,5 +1,6 @@
 """A scan together with the notes on it: what a report is made from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -38,3 +39,10 @@ class Survey:
     @property
     def levels(self) -> Levels:
         return self.notes.details.levels(self.scan.source)
+
+
+def ranked_emitters(surveys: Sequence[Survey]) -> list[Emitter]:
+    """Those of a whole session, strongest first. Reports and tables number them in this order."""
+    events = (event for survey in surveys for event in survey.events)
+    emitters = group(events, surveys[0].scan.model.tuning.bin_hz) if surveys else []
+    return sorted(emitters, key=lambda emitter: -emitter.clearest.above_normal_db)

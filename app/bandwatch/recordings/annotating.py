@@ -2,14 +2,13 @@
 
 import copy
 import json
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from bandwatch.files import replacing
+from bandwatch.files import is_writable, replacing
 from bandwatch.recordings import sidecar
 from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.header import Capture, Overrides
@@ -27,14 +26,35 @@ def save_labels(recording: Recording, labels: Sequence[Label]) -> Path:
         metadata = msgspec.convert(document, sigmf.Metadata, strict=False)
         captures = [Capture(c.sample_start, c.frequency) for c in metadata.captures] or [Capture()]
         offset, capture_at = metadata.index_offset, sigmf.capture_finder(captures)
-        document["annotations"] = [
+        ours = [
             annotation(
                 label, captures[capture_at(label.start + offset)].center_frequency_hz, offset
             )
-            for label in sorted(labels, key=lambda label: label.start)
+            for label in labels
         ]
+        # What another program or window has added since this one opened the file is kept.
+        known = recording.saved_annotations or {_key(b.annotation) for b in recording.header.labels}
+        known |= set(map(_key, ours))
+        theirs = [note for note in document.get("annotations", []) if _key(note) not in known]
+        recording.saved_annotations = known
+        document["annotations"] = sorted(
+            ours + theirs, key=lambda n: int(n.get("core:sample_start", 0))
+        )
+        if metadata.info.offset and not offset:  # or deleting a label could change the reading
+            document["global"]["bandwatch:counts_from_file_start"] = True
+            _declare_extension(document)
 
     return _update(recording, change)
+
+
+def _key(note: Mapping[str, Any]) -> str:
+    return json.dumps(note, sort_keys=True)
+
+
+def _declare_extension(document: sigmf.Document) -> None:
+    extensions = document["global"].setdefault("core:extensions", [])
+    if isinstance(extensions, list) and EXTENSION not in extensions:
+        extensions.append(EXTENSION)
 
 
 def save_answers(recording: Recording, answers: Overrides) -> Path:
@@ -42,10 +62,11 @@ def save_answers(recording: Recording, answers: Overrides) -> Path:
 
     def change(document: sigmf.Document) -> None:
         info = document["global"]
-        info["bandwatch:answers"] = msgspec.to_builtins(answers)
-        extensions = info.setdefault("core:extensions", [])
-        if isinstance(extensions, list) and EXTENSION not in extensions:
-            extensions.append(EXTENSION)
+        given = {
+            name: value for name, value in msgspec.to_builtins(answers).items() if value is not None
+        }
+        info["bandwatch:answers"] = info.get("bandwatch:answers", {}) | given
+        _declare_extension(document)
         # Other programs read these. What a recorder wrote there stays as it is.
         info.setdefault("core:sample_rate", recording.sample_rate_hz)
         info.setdefault("core:datatype", str(recording.stored))
@@ -80,7 +101,7 @@ def _update(recording: Recording, change: Callable[[sigmf.Document], None]) -> P
     path = (
         found.path if found else next(p for p in sidecar.places(recording.path) if not p.exists())
     )
-    if not (os.access(path.parent, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))):
+    if not is_writable(path):
         path = sidecar.stand_in(recording.path, sigmf.META)
         path.parent.mkdir(parents=True, exist_ok=True)
     if recording.path.suffix != sigmf.DATA:

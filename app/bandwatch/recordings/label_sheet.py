@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -56,16 +57,21 @@ def import_labels(path: Path | str, sources: Sequence[Source]) -> list[list[Labe
         columns = _columns(sheet.header)
         if "file" not in columns and len(sources) > 1:
             raise RecordingError("it needs a 'file' column, since there are several recordings.")
-        by_name = {name: index for index, source in enumerate(sources) for name in _names(source)}
+        by_name, strangers = _by_name(sources), set()
         for line, cells in sheet.rows:  # noqa: B007 (the error below names it)
             row = _Row(sheet, columns, cells)
-            name = PureWindowsPath(row.text("file")).name.casefold()
-            index = by_name.get(name) if name or len(sources) > 1 else 0
-            if index is not None:
+            name = row.text("file")
+            index = _source_named(name, by_name, sources) if name or len(sources) > 1 else 0
+            if index is None:
+                strangers.add(name)
+            else:
                 labels[index].append(row.label(sources[index]))
         line = None
         if sheet.rows and not any(labels):
             raise RecordingError("its 'file' column names none of these recordings.")
+        if strangers:
+            names = ", ".join(f"'{PureWindowsPath(name).name}'" for name in sorted(strangers)[:5])
+            sources[0].notices.append(f"Labels for {names} match no recording, and were not used.")
     except OSError as error:
         raise RecordingError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except BandwatchError as error:
@@ -84,11 +90,26 @@ def export_labels(path: Path | str, source: Source) -> None:
     write_sheet(path, header, map(row, source.labels))
 
 
-def _names(source: Source) -> set[str]:
-    path = source.path or Path(source.name)
-    return {
-        name.casefold() for name in (source.name, path.name, path.stem, f"{path.stem}.sigmf-meta")
-    }
+def _by_name(sources: Sequence[Source]) -> dict[str, list[int]]:
+    found = defaultdict(list)
+    for index, source in enumerate(sources):
+        path = source.path or Path(source.name)
+        for name in {name.casefold() for name in (path.name, path.stem, f"{path.stem}.sigmf-meta")}:
+            found[name].append(index)
+    return found
+
+
+def _source_named(
+    text: str, by_name: dict[str, list[int]], sources: Sequence[Source]
+) -> int | None:
+    named = PureWindowsPath(text.casefold())
+    indices = by_name.get(named.name, [])
+    if len(indices) > 1:
+        folders = ((i, (sources[i].path or Path()).resolve().parent.name) for i in indices)
+        indices = [index for index, folder in folders if folder.casefold() == named.parent.name]
+        if len(indices) != 1:
+            raise RecordingError(f"'{text}' could be one of several recordings. Add its folder.")
+    return indices[0] if indices else None
 
 
 def _columns(header: list[str]) -> dict[str, tuple[int, str]]:

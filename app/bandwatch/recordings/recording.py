@@ -25,6 +25,7 @@ class Recording(Source):
     channel: int = 0
     swap_iq: bool = False
     origins: dict[str, str] = field(default_factory=dict)  # where each value came from
+    saved_annotations: set[str] = field(default_factory=set)  # all that saving may replace
 
     def __post_init__(self) -> None:
         self._offsets = [0, *accumulate(extent.size for extent in self.header.extents)]

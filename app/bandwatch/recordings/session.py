@@ -10,6 +10,7 @@ from bandwatch.recordings.header import Overrides
 from bandwatch.recordings.label_sheet import import_labels
 from bandwatch.recordings.opening import PARSERS, open_recording
 from bandwatch.recordings.recording import Recording
+from bandwatch.recordings.sidecar import places
 
 # Each pair is found by its samples, so that metadata does not bring it in a second time.
 SAMPLE_SUFFIXES = {sigmf.DATA, *PARSERS, *DATATYPE_BY_SUFFIX, *SILENT_SUFFIXES} - {".xml"}
@@ -17,12 +18,21 @@ SAMPLE_SUFFIXES = {sigmf.DATA, *PARSERS, *DATATYPE_BY_SUFFIX, *SILENT_SUFFIXES} 
 
 def session_paths(paths: Iterable[Path | str]) -> list[Path]:
     """Expand folders, without going into their subfolders, and name each recording once."""
-    found: dict[Path, Path] = {}
-    for path in map(Path, paths):
-        for member in _folder(path) if path.is_dir() else [path]:
-            pair = member.with_suffix(sigmf.DATA) if member.suffix == sigmf.META else member
-            found.setdefault(pair.resolve(), member)
-    return list(found.values())
+    members = [
+        member
+        for path in map(Path, paths)
+        for member in (_folder(path) if path.is_dir() else [path])
+    ]
+    # `folder/*` also brings what lies beside a recording: its metadata, and its job.
+    beside = {
+        companion.resolve()
+        for member in members
+        if member.suffix != sigmf.META
+        for companion in (*places(member), Path(f"{member}.bandwatch"))
+    }
+    return list(
+        {member.resolve(): member for member in members if member.resolve() not in beside}.values()
+    )
 
 
 def open_session(
@@ -31,9 +41,7 @@ def open_session(
     labels: Path | str | None = None,
 ) -> list[Recording]:
     """`labels` is a spreadsheet to use in place of the recordings' own."""
-    opened = (open_recording(path, overrides) for path in session_paths(paths))
-    # A sidecar and the file that it describes, as `folder/*` gives them, are one recording.
-    recordings = list({recording.path.resolve(): recording for recording in opened}.values())
+    recordings = [open_recording(path, overrides) for path in session_paths(paths)]
     if labels:
         for recording, imported in zip(recordings, import_labels(labels, recordings), strict=True):
             recording.labels = imported

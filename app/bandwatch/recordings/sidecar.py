@@ -26,9 +26,16 @@ class Sidecar(NamedTuple):
         return self.path.parent / (name or self.path.stem + sigmf.DATA)
 
 
+def mark(data_path: Path) -> str:
+    """Tells a file from a later one of the same name, however its samples are read."""
+    with data_path.open("rb") as file:
+        return hashlib.sha256(file.read(1 << 18)).hexdigest()[:8]
+
+
 def stand_in(data_path: Path, suffix: str) -> Path:
     """A place in the user's data folder for what cannot be written beside a recording."""
-    digest = hashlib.sha256(bytes(data_path.resolve())).hexdigest()[:16]
+    # Another memory card can hold another recording at the same path.
+    digest = hashlib.sha256(bytes(data_path.resolve()) + mark(data_path).encode()).hexdigest()[:16]
     return platformdirs.user_data_path("bandwatch") / "beside" / f"{digest}{suffix}"
 
 

@@ -94,11 +94,14 @@ class Source(ABC):
 
     @property
     def observed_share(self) -> float:
-        """Of the time from the first sample to the last, as far as the gaps are known."""
-        first, last = self.segments[0].start_time, self.time_at(self.sample_count)
-        elapsed_s = (last - first).total_seconds() if first and last else 0
-        expected = max(self.sample_count + self.lost_samples, elapsed_s * self.sample_rate_hz, 1)
-        return self.sample_count / expected
+        return self.duration_s / (self.elapsed_s(range(self.sample_count)) or 1)
+
+    def elapsed_s(self, samples: range) -> float:
+        """The time from the first of these samples to the last, with the gaps that are known."""
+        first, last = self.time_at(samples.start), self.time_at(samples.stop)
+        lost = sum(s.lost_before for s in self.segments_within(samples.start, samples.stop)[1:])
+        by_clock_s = (last - first).total_seconds() if first and last else 0
+        return max((len(samples) + lost) / self.sample_rate_hz, by_clock_s)
 
     def segment_at(self, sample: int) -> Segment:
         return self.segments[self._segment_index(sample)]

@@ -1,6 +1,7 @@
 """Writing SigMF recordings that open whole however the writing ends."""
 
 import hashlib
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from types import TracebackType
@@ -32,7 +33,7 @@ class Writer:
         self.sample_count = 0
         self._source, self._labels, self._next = source, labels or [], -1
         self._captures: list[dict[str, Any]] = []
-        self._missed = 0
+        self._missed, self._saved_captures, self._save_after = 0, 0, 0.0
         self._digest = hashlib.sha256()
         # SigMF has no 24-bit type and no reduced full scale, so such samples are widened.
         stored = source.datatype
@@ -75,6 +76,11 @@ class Writer:
             for block in self._source.blocks(first, last):
                 if first != self._next or first == self._source.segment_at(first).start:
                     self._begin_capture(first)
+                if (
+                    self._saved_captures < len(self._captures)
+                    and time.monotonic() > self._save_after
+                ):
+                    self._save_metadata()
                 self._write(block, hashed)
                 first = self._next = first + len(block)
 
@@ -83,6 +89,8 @@ class Writer:
         if not self.sample_count:
             self.data_path.unlink(missing_ok=True)
             self.meta_path.unlink(missing_ok=True)
+        elif self._saved_captures < len(self._captures):
+            self._save_metadata()
 
     def _begin_capture(self, start: int) -> None:
         source = self._source
@@ -95,11 +103,19 @@ class Writer:
         }
         if segment.center_frequency_hz is not None:
             capture["core:frequency"] = segment.center_frequency_hz
-        if time := source.time_at(start):
-            capture["core:datetime"] = f"{time:%Y-%m-%dT%H:%M:%S.%f}Z"
+        if moment := source.time_at(start):
+            capture["core:datetime"] = f"{moment:%Y-%m-%dT%H:%M:%S.%f}Z"
         if segment.gain_db is not None:
             capture["bandwatch:gain_db"] = segment.gain_db
+        is_retuned = not self._captures or self._captures[-1].get("core:frequency") != capture.get(
+            "core:frequency"
+        )
         self._captures.append(capture)
+        if is_retuned:
+            self._save_metadata()
+
+    def _save_metadata(self) -> None:
+        source, began = self._source, time.monotonic()
         info = {
             "core:version": sigmf.VERSION,
             "core:datatype": str(self._datatype),
@@ -112,6 +128,9 @@ class Writer:
         write_metadata(
             self.meta_path, {"global": info, "captures": self._captures, "annotations": notes}
         )
+        # With thousands of gaps, rewriting it for each would take all the time that there is.
+        self._saved_captures = len(self._captures)
+        self._save_after = began + 20 * (time.monotonic() - began)
 
     def _write(self, block: Block, hashed: bool) -> None:
         values = block.values if self._is_plain else block.samples()

@@ -48,6 +48,7 @@ class _Global(_Core):
     extensions: list[_Extension] | dict[str, Any] = []  # a mapping before SigMF 1.0
     stored_bits: int | None = msgspec.field(default=None, name="sdrangel:rx_bits")
     answers: Overrides | None = msgspec.field(default=None, name="bandwatch:answers")
+    from_file_start: bool = msgspec.field(default=False, name="bandwatch:counts_from_file_start")
 
 
 class _Capture(_Core):
@@ -78,7 +79,7 @@ class Metadata(msgspec.Struct):
     @property
     def index_offset(self) -> int:
         """What to take off every index. The specification allows both readings of `core:offset`."""
-        offset = self.info.offset
+        offset = 0 if self.info.from_file_start else self.info.offset
         return offset if all(note.sample_start >= offset for note in self.annotations) else 0
 
 

@@ -1,0 +1,118 @@
+import os
+import sqlite3
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bandwatch import api
+from bandwatch.anomaly.event import Event, Reason
+from bandwatch.errors import BandwatchError
+from bandwatch.job.emitters import group
+from bandwatch.job.job_file import JobFile
+from bandwatch.job.notes import Notes, Review, Verdict
+from bandwatch.simulate import waveforms
+from tests.signals import FRAME, noise, quiet_band, source_of, tone, write_sigmf
+
+
+def burst(number, start, centre_hz, width_hz=10e3):
+    band = centre_hz - width_hz / 2, centre_hz + width_hz / 2
+    return Event(number, start, start + 5000, band, -40, 20, 9, Reason.BURST, start, 1e6, 0)
+
+
+def test_a_thousand_bursts_are_one_emitter_with_its_interval():
+    rng = np.random.default_rng(0)
+    events = [
+        burst(n, n * 250_000, 131e3 + rng.normal(0, 300), rng.uniform(10e3, 13e3))
+        for n in range(1000)
+    ]
+    others = [burst(1000, 5, 160e3), burst(1001, 9, 131e3, 100e3)]
+    many, *rest = group([*events, *others], 1000)
+    assert (len(many.events), many.interval_s, len(rest)) == (1000, 0.25, 2)
+
+
+def test_a_review_follows_its_event_when_the_box_shifts():
+    notes, event = Notes(), burst(0, (1 << 21) - 10, 50e3)
+    notes.add_review(event, Review(Verdict.CONFIRMED, "door"))
+    assert notes.review(replace(event, number=7, start=event.start + 400)).note == "door"
+    assert notes.review(burst(0, event.start, 90e3)) == notes.review(burst(0, 0, 50e3)) == Review()
+
+
+@pytest.fixture
+def saved(quiet_model, tmp_path):
+    samples = quiet_band(20 * FRAME, seed=1)
+    samples[50_000:90_000] += tone(40_000, -0.2, 0.05) + tone(40_000, 0.3, 0.05)
+    meta = write_sigmf(tmp_path / "r", samples, captures=[{"core:frequency": 100e6}])
+    scan, job = (
+        api.scan(api.open_recording(meta), quiet_model),
+        JobFile.beside(tmp_path / "r.sigmf-data"),
+    )
+    job.save_scan(scan)
+    return meta, scan, job
+
+
+def test_a_job_comes_back_whole(saved):
+    meta, scan, job = saved
+    kept, ignored = scan.events
+    job.add_reviews(
+        [(kept, Review(Verdict.DISMISSED)), (kept, Review(Verdict.CONFIRMED, "'; DROP TABLE"))]
+    )
+    job.set_ignored_bands([ignored.band])
+    job.set_details(api.Details(site="Roof", calibration_db=-20))
+    survey = api.reopen(meta)
+    assert (survey.scan.events, survey.events, survey.levels.unit) == (scan.events, [kept], "dBm")
+    assert survey.notes.review(kept) == Review(Verdict.CONFIRMED, "'; DROP TABLE")
+    np.testing.assert_array_equal(survey.scan.frames, scan.frames)
+    assert survey.scan.readings.findings == scan.readings.findings
+
+
+def test_a_scan_of_other_samples_is_not_brought_back(saved):
+    meta, _, _ = saved
+    meta.with_suffix(".sigmf-data").write_bytes(quiet_band(20 * FRAME, seed=2).tobytes())
+    with pytest.raises(BandwatchError, match="no saved scan"):
+        api.reopen(meta)
+
+
+def test_a_later_or_damaged_job_file_is_refused_and_left_alone(saved):
+    meta, _, job = saved
+    sqlite3.connect(job.path).execute("PRAGMA user_version = 2").connection.close()
+    with pytest.raises(BandwatchError, match="later Bandwatch"):
+        api.reopen(meta)
+    job.path.write_bytes(b"not a database" * 100)
+    with pytest.raises(BandwatchError, match="move the file away"):
+        api.reopen(meta)
+    assert job.path.stat().st_size == 1400
+
+
+def test_a_narrow_signal_in_a_wide_recording_is_identified():
+    count = 1 << 20
+    bpsk = waveforms.psk(np.random.default_rng(0), count, 10e3 / 2.4e6, 2)
+    source = source_of(bpsk * tone(count, 0.21, 0.004) + noise(count), 2.4e6, 915e6)
+    found = api.identify(source, range(count), (915.497e6, 915.511e6))
+    assert found.modulation == "BPSK"
+    assert found.search.symbol_rate_hz == pytest.approx(10e3, rel=0.02)
+    with pytest.raises(BandwatchError, match="2,048 samples or more"):
+        api.identify(source, range(2000))
+
+
+def test_a_review_stays_with_a_long_event_whose_start_moves():
+    notes, event = Notes(), replace(burst(0, 0, 50e3), stop=10**9)
+    notes.add_review(event, Review(Verdict.CONFIRMED))
+    assert notes.review(replace(event, start=10**7)).verdict is Verdict.CONFIRMED
+
+
+def test_a_new_recording_of_the_same_name_starts_a_new_job(saved):
+    meta, _, job = saved
+    job.set_details(api.Details(calibration_db=-20))
+    data = meta.with_suffix(".sigmf-data")
+    data.write_bytes(quiet_band(20 * FRAME, seed=2).tobytes())
+    assert JobFile.beside(data).notes().details == api.Details()
+    assert job.notes().details.calibration_db == -20
+
+
+def test_a_job_in_a_read_only_folder_can_still_be_added_to(saved, tmp_path, monkeypatch):
+    meta, scan, job = saved
+    monkeypatch.setattr(os, "access", lambda path, mode: not str(path).startswith(str(tmp_path)))
+    JobFile.beside(scan.source.path).set_details(api.Details(site="Roof"))
+    assert (api.reopen(meta).events, api.reopen(meta).notes.details.site) == (scan.events, "Roof")
+    assert job.notes().details.site == ""
