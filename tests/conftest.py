@@ -1,8 +1,15 @@
+import ctypes.util
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from bandwatch import api
+from bandwatch.shipped import shipped
+from tests.radio.bench import Radio, install_driver
+from tests.signals import FRAME, quiet_band, source_of
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile(
@@ -29,3 +36,26 @@ def corpus():
     if "BANDWATCH_CORPUS" not in os.environ:
         pytest.skip("set BANDWATCH_CORPUS to a folder of the public test recordings")
     return Path(os.environ["BANDWATCH_CORPUS"])
+
+
+@pytest.fixture(scope="session")
+def driver(tmp_path_factory):
+    if not shutil.which("g++") or not ctypes.util.find_library("SoapySDR"):
+        pytest.skip("the test radio needs g++ and SoapySDR, with its headers")
+    install_driver(tmp_path_factory.mktemp("driver"))
+
+
+@pytest.fixture
+def radio(driver, tmp_path):
+    return Radio(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def demo_model():
+    return api.load_model(shipped("models/demo-site.safetensors"))
+
+
+@pytest.fixture(scope="session")
+def quiet_model():
+    """Of `quiet_band`, from the least that training accepts."""
+    return api.train([source_of(quiet_band(100 * FRAME), center_hz=100e6)])

@@ -7,6 +7,9 @@ import numpy as np
 
 from bandwatch.recordings.memory import MemorySource
 
+FRAME = 1 << 14  # at 250 kS/s
+QUIET_DBFS = -30.9
+
 
 def tone(count, cycles_per_sample, amplitude=0.5):
     return (amplitude * np.exp(2j * np.pi * cycles_per_sample * np.arange(count))).astype("c8")
@@ -15,6 +18,11 @@ def tone(count, cycles_per_sample, amplitude=0.5):
 def noise(count, dbfs=-40, seed=0):
     values = np.random.default_rng(seed).standard_normal(2 * count, np.float32)
     return values.view("c8") * np.float32(10 ** (dbfs / 20) / 2**0.5)
+
+
+def quiet_band(count, seed=0):
+    """What the test radio plays with `tone=0.1`: noise, and a tone at an eighth of the rate."""
+    return noise(count, QUIET_DBFS, seed) + tone(count, 0.125, 0.1)
 
 
 def source_of(samples, rate_hz=250e3, center_hz=433.92e6):

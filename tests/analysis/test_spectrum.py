@@ -56,6 +56,7 @@ def test_a_noise_band_is_measured():
     assert found.occupied_bandwidth_hz == pytest.approx(0.99 * 40e3, rel=0.005)
     assert found.x_db_bandwidth_hz == pytest.approx(40e3, rel=0.005)
     assert found.noise_density_dbfs_hz == pytest.approx(-50 - 10 * np.log10(250e3), abs=0.1)
+    assert np.isnan(whole(source).x_db_bandwidth_hz(BAND, 60))
     assert found.snr_db == pytest.approx(30 + 10 * np.log10(250 / 50), abs=0.1)
 
 

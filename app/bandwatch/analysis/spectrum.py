@@ -53,7 +53,7 @@ def spectrum(
         raise BandwatchError(f"{source.name} has no good samples there. Choose another stretch.")
     missing_s = (len(samples) - weight) / source.sample_rate_hz
     left_out = f"{format_seconds(missing_s)} was left out: it is at another tuning, or NaN or Inf."
-    notices = (left_out,) * (len(samples) - weight >= 1)
+    notices = (left_out,) if len(samples) - weight >= 1 else ()
     offsets_hz = resolution.offsets_hz(source.sample_rate_hz, source.is_complex)
     rbw_hz = resolution.rbw_hz(source.sample_rate_hz)
     return Spectrum(segment.origin_hz + offsets_hz, total / weight, peak, rbw_hz, notices)

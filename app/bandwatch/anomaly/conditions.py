@@ -4,6 +4,7 @@ Each would flag every frame and distort the site's own traffic. It is named once
 that it explains are set aside.
 """
 
+import math
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Iterator
@@ -61,7 +62,11 @@ class Conditions:
         self._habits, self._band = model.profile.habits, model.tuning.band
         self._step_db = max(0.5, 2 * self._habits.level_spread_db)
         self._baseline_db: float | None = None
+        self._previous_db = 0.0
+        self._steps: list[tuple[int, float]] = []  # where the level jumped, and how far
         self._episodes: list[_Episode] = []
+        self._gain: Event | None = None  # the finished falls in level, of which AGC makes many
+        self._unsettled: list[_Episode] = []  # the other finished episodes
         self._clipping: _Episode | None = None
 
     def sift(self, frame: FrameState, findings: list[Finding], threshold: float) -> list[Finding]:
@@ -82,11 +87,12 @@ class Conditions:
 
     def events(self) -> list[Event]:
         """An event for each time that the floor rose, and one each for gain and for clipping."""
-        brief = [episode for episode in self._episodes if episode.is_brief_rise]
+        episodes = self._unsettled + self._episodes[-1:]
+        brief = [episode for episode in episodes if episode.is_brief_rise]
         brief_reason = self._reason(brief) if brief else Reason.LEVEL
         rises: list[Event] = []
-        gain: Event | None = None
-        for episode in self._episodes:
+        gain = self._gain
+        for episode in episodes:
             reason = brief_reason if episode.is_brief_rise else self._reason([episode])
             event = self._event(episode, reason)
             if reason is Reason.GAIN:
@@ -99,31 +105,40 @@ class Conditions:
         return rises + [event for event in (gain, clipping) if event]
 
     def explains(self, event: Event) -> bool:
-        """Whether a brief event is only the start or the end of a lasting change."""
-        frame, episodes = self._model.tuning.geometry.frame_samples, self._episodes
-        if event.stop - event.start > (_ONSET_FRAMES + 1) * frame:
+        """Whether a brief event is only a step in level, or the onset of a lasting change."""
+        frame = self._model.tuning.geometry.frame_samples
+        if event.stop - event.start > _ONSET_FRAMES * frame:
             return False
-        is_wide = event.bandwidth_hz > width(self._band) / 4
-        first = bisect_left(episodes, event.start - frame, key=lambda episode: episode.stop)
-        last = bisect_right(episodes, event.stop + frame, key=lambda episode: episode.start)
-        for episode in filter(lambda episode: episode.lasts, episodes[first:last]):
-            at_start = event.stop <= episode.start + _ONSET_FRAMES * frame
-            is_step = is_wide and (event.start >= episode.stop or (at_start and episode.start > 0))
-            if is_step or (at_start and self._distorts(episode)):
-                return True
-        return False
+        # A step falls inside one of the two frames between which it shows.
+        first = bisect_left(self._steps, (event.stop - frame, 0))
+        last = bisect_right(self._steps, (event.start + frame, math.inf))
+        if any(
+            abs(event.above_normal_db) < size_db + _DISTORTED_DB
+            for _, size_db in self._steps[first:last]
+        ):
+            return True
+        first = bisect_left(
+            self._episodes, event.stop - _ONSET_FRAMES * frame, key=lambda e: e.start
+        )
+        last = bisect_right(self._episodes, event.start + frame, key=lambda e: e.start)
+        return any(e.lasts and self._distorts(e) for e in self._episodes[first:last])
 
     def _follow_level(
         self, frame: FrameState, overloaded: bool, threshold: float
     ) -> _Episode | None:
         level_db = frame.level_db
         if self._baseline_db is None:
-            self._baseline_db = level_db
+            self._baseline_db = self._previous_db = level_db
+        jump_db, self._previous_db = abs(level_db - self._previous_db), level_db
+        if jump_db > self._step_db:
+            self._steps.append((frame.start, jump_db))
         moved = abs(level_db) > DRIFT_DB or abs(level_db - self._baseline_db) > self._step_db
         if not moved or frame.level_score < threshold + 1:
             self._baseline_db += 0.2 * (level_db - self._baseline_db)
             return None
         if not self._episodes or not self._continues(self._episodes[-1], frame):
+            for finished in self._episodes[-1:]:
+                self._settle(finished)
             self._episodes.append(self._begin(frame))
         episode = self._episodes[-1]
         episode.stop, episode.score = frame.stop, max(episode.score, frame.score, threshold)
@@ -131,6 +146,13 @@ class Conditions:
         episode.clipped |= overloaded
         episode.headrooms_db.append(frame.headroom_db)
         return episode
+
+    def _settle(self, episode: _Episode) -> None:
+        if episode.level_db >= 0:
+            self._unsettled.append(episode)
+        else:
+            event = self._event(episode, Reason.GAIN)
+            self._gain = _merged(self._gain, event) if self._gain else event
 
     def _begin(self, frame: FrameState) -> _Episode:
         return _Episode(next(self._numbers), frame.start, frame.stop, frame.level_db)
@@ -178,9 +200,11 @@ class Conditions:
         )
 
 
-def _merged(earlier: Event, later: Event) -> Event:
-    furthest = max(earlier, later, key=lambda event: abs(event.above_normal_db))
-    score = max(earlier.score, later.score)
+def _merged(*events: Event) -> Event:
     return replace(
-        furthest, number=earlier.number, start=earlier.start, stop=later.stop, score=score
+        max(events, key=lambda event: abs(event.above_normal_db)),
+        number=min(event.number for event in events),
+        start=min(event.start for event in events),
+        stop=max(event.stop for event in events),
+        score=max(event.score for event in events),
     )

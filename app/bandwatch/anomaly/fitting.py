@@ -17,7 +17,7 @@ OnStep = Callable[[float, float], None]
 STEPS = 1300
 SHARDS = 2  # fixed, so that a seed gives the same model on any number of cores
 _SHARD_FRAMES = 8
-_PAPER_STEPS, _PAPER_BATCH = 800, 32
+PAPER_STEPS, _PAPER_BATCH = 800, 32
 
 
 def fit_site_vae(vae: SiteVae, shards: list[Practice], seed: int, on_step: OnStep) -> None:
@@ -94,13 +94,13 @@ def fit_paper_vae(vae: PaperVae, images: Tensor, seed: int, on_step: OnStep) -> 
     """The paper's loss (its equation 1), optimiser and batch size."""
     noise = torch.Generator().manual_seed(seed)
     adam = torch.optim.Adam(vae.parameters(), lr=0.001, betas=(0.9, 0.999), fused=True)
-    for step, batch in zip(range(_PAPER_STEPS), _epochs(images, noise), strict=False):
+    for step, batch in zip(range(PAPER_STEPS), _epochs(images, noise), strict=False):
         rebuilt, divergence = vae(batch, noise)
         loss = (((rebuilt - batch) ** 2).sum((1, 2)) + divergence).mean()
         adam.zero_grad()
         loss.backward()
         adam.step()
-        on_step((step + 1) / _PAPER_STEPS, loss.item())
+        on_step((step + 1) / PAPER_STEPS, loss.item())
 
 
 def _epochs(images: Tensor, noise: torch.Generator) -> Iterator[Tensor]:

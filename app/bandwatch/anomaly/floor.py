@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from bandwatch.anomaly.calibration import DRIFT_DB
 from bandwatch.anomaly.frames import Frame, to_columns
 from bandwatch.anomaly.geometry import COLUMNS, ROWS, Geometry
 from bandwatch.arrays import Bools, Floats
@@ -40,12 +41,13 @@ class NormalFloor:
 
     floor_db: Floats
     line_share: Floats  # of each bin's power that is a steady signal and not noise
+    busiest_db: Floats  # for each column, the most that traffic added to it over a frame
     usual_db: Floats
     rise_db: Floats
     fall_db: Floats
 
     @classmethod
-    def fit(cls, floors_db: Floats) -> Self:
+    def fit(cls, floors_db: Floats, cells: Floats) -> Self:
         typical_db = np.median(floors_db, axis=0)
         shapes_db = floors_db - np.median(floors_db - typical_db, axis=1, keepdims=True)
         floor_db = np.median(shapes_db, axis=0)
@@ -63,7 +65,9 @@ class NormalFloor:
 
         noise_db = _running_median(floor_db, len(floor_db) // 8)
         line_share = np.clip(1 - 10 ** ((noise_db - floor_db) / 10), 0, 1)
-        arrays = floor_db, line_share, usual, spread(high - usual), spread(usual - low)
+        columns_db = decibels(cells.mean(axis=1) / to_columns(10 ** (floor_db[None] / 10)))
+        busiest_db = np.max(columns_db - levels_db[:, None], axis=0)
+        arrays = floor_db, line_share, busiest_db, usual, spread(high - usual), spread(usual - low)
         return cls(*(array.astype(np.float32) for array in arrays))
 
     @cached_property
@@ -75,7 +79,7 @@ class NormalFloor:
 
     def has_bins(self, bins: int) -> bool:
         shapes = [array.shape for array in self.arrays().values()]
-        return shapes == [(bins,)] * 2 + [(len(_WIDTHS), bins)] * 3
+        return shapes == [(bins,), (bins,), (COLUMNS,)] + [(len(_WIDTHS), bins)] * 3
 
     def power_at(self, rbw_ratio: float) -> Floats:
         """The floor in another RBW. Noise scales with it, and a lone carrier does not."""
@@ -95,18 +99,21 @@ class NormalFloor:
 
     def relative(self, cells: Floats, levels_db: Floats) -> Floats:
         """Frames' cells over the normal floor at each frame's own level, so that noise is 1."""
-        floor = to_columns(10 ** ((self.floor_db + levels_db[:, None]) / 10))
-        return np.asarray(cells / floor[:, None])
+        # Noise that drifts down need not take the steady signals with it.
+        lag = 10 ** (np.clip(-levels_db[:, None], 0, DRIFT_DB) / 10)
+        floor = 10 ** ((self.floor_db + levels_db[:, None]) / 10)
+        columns = to_columns(floor * (1 + self.line_share * (lag - 1)))
+        return np.asarray(cells / columns[:, None])
 
     def without_traffic(self, floors_db: Floats, levels_db: Floats, is_normal: Bools) -> Floats:
         """Put the normal floor back under traffic that fills a frame and so passes for floor.
 
         `is_normal` says, by frame and column, where the VAE sees nothing foreign. That counts only
-        for a signal strong enough that it could not have missed it.
+        for a signal strong enough that it could not have missed it, where there is traffic at all.
         """
         expected_db = self.floor_db + levels_db[:, None]
         rise = to_columns(10 ** ((floors_db - expected_db) / 10))
-        traffic = is_normal & (rise > 2)
+        traffic = is_normal & (rise > 2) & (self.busiest_db > 3)
         if not traffic.any():
             return floors_db
         from scipy import ndimage  # here, so that holding a model does not import SciPy

@@ -43,6 +43,8 @@ def read_frame(source: Source, span: Span, geometry: Geometry) -> Frame:
         block, geometry.resolution, row_count, geometry.ffts_per_row, dc=converter.dc
     ).mean
     bad_samples = min(stop - start, int(np.isnan(power[:, 0]).sum()) * geometry.row_samples)
+    if len(block) < geometry.fft_size:  # a whole segment too short to have a spectrum
+        power[:] = np.nan
     if row_count < ROWS:
         power = np.pad(power, ((0, ROWS - row_count), (0, 0)), constant_values=np.nan)
     return Frame(start, stop, power, to_columns(power), converter.clipped_share, bad_samples)

@@ -1,6 +1,6 @@
 """A trained model, as plain data. Holding one does not load torch; `Detector` puts it to work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bandwatch.anomaly import calibration
 from bandwatch.anomaly.calibration import Tail
@@ -109,8 +109,8 @@ class Profile:
 @dataclass(frozen=True, eq=False)
 class Model:
     profile: Profile
-    floor: NormalFloor
-    weights: dict[str, Floats]
+    floor: NormalFloor = field(repr=False)
+    weights: dict[str, Floats] = field(repr=False)
 
     @property
     def tuning(self) -> Tuning:

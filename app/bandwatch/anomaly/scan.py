@@ -51,6 +51,13 @@ class Scan:
         raise BandwatchError("That moment was not scanned.")
 
     @property
+    def samples(self) -> range:
+        """What there was to scan: all of a file, and of a radio the time that it was watched."""
+        if self.source.path or not len(self.frames):
+            return range(self.source.sample_count)
+        return range(self.frames["start"][0], self.frames["stop"][-1])
+
+    @property
     def observed_s(self) -> float:
         frames = self.frames
         samples = np.sum(frames["stop"] - frames["start"] - frames["bad_samples"])

@@ -34,7 +34,7 @@ def fit_model(
 
     count, geometry = len(session.cells), session.tuning.geometry
     held_out = np.arange(count) * _BLOCKS // count % 4 == 2
-    floor = NormalFloor.fit(session.floors_db[~held_out])
+    floor = NormalFloor.fit(session.floors_db[~held_out], session.cells[~held_out])
     levels_db = floor.level_db(session.floors_db)
 
     with torch.random.fork_rng():

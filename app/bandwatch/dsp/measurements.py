@@ -53,14 +53,14 @@ class Spectrum:
         return float(high - low) * self.bin_hz
 
     def x_db_bandwidth_hz(self, band_hz: Band, x_db: float = 26) -> float:
-        """Between the outermost points that are `x_db` under the peak."""
+        """Between the outermost points that are `x_db` under the peak; NaN if outside the band."""
         bins = np.flatnonzero(band_shares(self.frequencies_hz, band_hz))
         over_db = self.mean_dbfs[bins] - (self.mean_dbfs[bins].max() - x_db)
         first, last = np.flatnonzero(over_db >= 0)[[0, -1]]
 
         def overhang(inner: int, outer: int) -> float:
             if not 0 <= outer < len(bins):
-                return 0.5
+                return float("nan")
             return float(over_db[inner] / (over_db[inner] - over_db[outer]))
 
         return (

@@ -130,7 +130,7 @@ class History(Source):
     def commit(self, count: int, begins: Segment | None) -> None:
         """Publish samples, which begin a new segment if there was a gap or a change before them."""
         counts = self._counts()
-        if begins and begins.start_time:
+        if begins is not None and begins.start_time:
             hz, gain_db = (
                 math.nan if v is None else v for v in (begins.center_frequency_hz, begins.gain_db)
             )

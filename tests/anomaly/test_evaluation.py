@@ -1,0 +1,59 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+
+from bandwatch import api
+from bandwatch.anomaly.evaluation import Roc
+from bandwatch.errors import BandwatchError
+from bandwatch.recordings.labels import Label
+
+
+@pytest.fixture(scope="module")
+def scan(demo_model):
+    return api.scan(api.demo_site(seconds=15), demo_model)
+
+
+def relabelled(scan, labels):
+    return replace(scan, source=replace(scan.source, labels=labels))
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.booleans()), max_size=40))
+def test_auc_agrees_with_scikit_learn_even_with_ties(pairs):
+    scores, truth = map(np.array, zip(*pairs, (4, True), (4, False), strict=True))
+    assert Roc.of(scores.astype(float), truth).auc == pytest.approx(roc_auc_score(truth, scores))
+
+
+def test_points_on_the_curve():
+    roc = Roc.of(np.array([1.0, 2, 3, 4, 5, 6]), np.array([0, 0, 1, 0, 1, 0], bool))
+    assert (roc.point(3), roc.point(4.5), roc.point(9)) == ((0.5, 1), (0.25, 0.5), (0, 0))
+    assert (roc.detection_at(0.2), roc.detection_at(0.25)) == (0, 0.5)
+
+
+def test_the_demo_sites_interference_is_found(scan):
+    found = api.evaluate([scan])
+    low, high = found.intervals["score"]
+    assert low < 0.98 < found.rocs["score"].auc <= high
+    assert (found.recall, found.label_count, found.notices) == (1, 5, [])
+
+
+def test_an_event_with_no_label_is_false_and_a_label_with_no_event_is_missed(scan):
+    before = api.evaluate([scan])
+    after = api.evaluate([relabelled(scan, [*scan.source.labels[1:], Label(0, 1000)])])
+    assert (after.recall, after.false_event_count) == (0.8, before.false_event_count + 1)
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"), [([], "nothing is labelled"), ([Label(0, 1 << 40)], "every frame")]
+)
+def test_one_class_is_refused(scan, labels, cause):
+    with pytest.raises(BandwatchError, match=cause):
+        api.evaluate([relabelled(scan, labels)])
+
+
+def test_a_session_that_was_trained_on_is_pointed_out(scan, demo_model):
+    normal = api.scan(api.demo_site(interference=False), demo_model)
+    assert "also trained on Demo site, normal session" in api.evaluate([scan, normal]).notices[0]
