@@ -93,11 +93,15 @@ def report(
     events_path: Path | None = None,
     anomaly_labels: Collection[str] = (ANOMALY,),
     progress: Progress = silent,
+    unscanned: Sequence[str] = (),
 ) -> None:
-    """Write HTML, or PDF if the name ends so, and every event to a table beside it."""
+    """Write HTML, or PDF if the name ends so, and every event to a table beside it.
+
+    `unscanned` names the recordings of the session that the report has to leave out.
+    """
     from bandwatch.reports.report import write_report
 
-    write_report(surveys, Path(path), events_path, anomaly_labels, progress)
+    write_report(surveys, Path(path), events_path, anomaly_labels, progress, unscanned)
 
 
 def find(source: Source, target: str, progress: Progress = silent) -> Iterable[Search]:

@@ -116,7 +116,8 @@ def scan(
     threshold = model.threshold_for(false_events) if false_events else None
     overrides = api.Overrides(rate, frequency, datatype, swap, channel)
     details = api.Details(operator, site, position, receiver, antenna, notes, calibration)
-    surveys, failures, namesakes = [], [], Counter(path.name for path in members)
+    failures: dict[str, BandwatchError] = {}
+    surveys, namesakes = [], Counter(path.name for path in members)
     with progress_bar() as progress:
         for path in members:
             try:
@@ -125,7 +126,7 @@ def scan(
                     recording.name = f"{path.resolve().parent.name}/{path.name}"
                 survey = api.survey(api.scan(recording, model, threshold, progress), details)
             except BandwatchError as error:
-                failures.append(error)
+                failures[path.name] = error
                 notify([str(error)] * (len(members) > 1), "bandwatch")
                 continue
             notify([*recording.notices, *survey.scan.notices], recording.name)
@@ -134,11 +135,13 @@ def scan(
             print(_outcome(survey))
             surveys.append(survey)
         if not surveys:
-            raise failures[0] if len(members) == 1 else typer.Exit(1)
+            raise failures.popitem()[1] if len(members) == 1 else typer.Exit(1)
         if frames:
             api.write_frames([survey.scan for survey in surveys], frames)
         if report:
-            api.report(surveys, report, events, anomaly_labels or _DEFAULT_LABELS, progress)
+            api.report(
+                surveys, report, events, anomaly_labels or _DEFAULT_LABELS, progress, list(failures)
+            )
         elif events:
             api.write_events(surveys, events)
     return int(bool(failures))
@@ -191,13 +194,17 @@ def report(
     antenna: Detail = "",
     notes: Detail = "",
     calibration: options.Calibration = None,
+    rate: Rate = None,
+    frequency: Frequency = None,
+    datatype: Format = None,
 ) -> None:
     """Report on earlier work, with its verdicts and notes."""
     from bandwatch import api
 
     check_outputs([events], [path])
     _check_report(output, [path])
-    survey = api.reopen(path)
+    survey = api.reopen(path, api.Overrides(rate, frequency, datatype))
+    notify(survey.scan.source.notices, survey.scan.source.name)
     details = api.Details(operator, site, position, receiver, antenna, notes, calibration)
     survey.notes.details = survey.notes.details.updated(details)
     with progress_bar() as progress:

@@ -15,9 +15,9 @@ from bandwatch.anomaly.frames import read_frame
 from bandwatch.anomaly.model_file import model_hash
 from bandwatch.errors import BandwatchError
 from bandwatch.job import modulation
-from bandwatch.job.emitters import Emitter, group
+from bandwatch.job.emitters import Emitter
 from bandwatch.job.notes import Verdict, summarise
-from bandwatch.job.survey import Survey
+from bandwatch.job.survey import Survey, ranked_emitters
 from bandwatch.progress import Progress
 from bandwatch.reports import figures
 from bandwatch.reports.document import Block, Facts, Heading, Picture, Table, Text
@@ -38,6 +38,7 @@ _FIRST_PAGE_EMITTERS, _FULL_EMITTERS, _OVERVIEWS, _LISTED_RECORDINGS = 10, 8, 3,
 class _Subject:
     """An emitter, which may have been heard in several recordings."""
 
+    number: int
     emitter: Emitter
     survey: Survey  # of its clearest event
     first_heard: str
@@ -52,17 +53,23 @@ class _Subject:
 
 class Report:
     def __init__(
-        self, surveys: Sequence[Survey], anomaly_labels: Collection[str], table_name: str
+        self,
+        surveys: Sequence[Survey],
+        anomaly_labels: Collection[str],
+        table_name: str,
+        unscanned: Sequence[str],
     ) -> None:
+        if len({(survey.scan.model.profile, survey.scan.threshold) for survey in surveys}) > 1:
+            raise BandwatchError(
+                "These scans differ in model or threshold. Scan the session again."
+            )
+        self._unscanned = unscanned
         self._surveys, self._anomaly_labels, self._table_name = surveys, anomaly_labels, table_name
         self._first = surveys[0]
         self._model, self._details = self._first.scan.model, self._first.notes.details
         self._owners = {id(event): survey for survey in surveys for event in survey.events}
-        events = [event for survey in surveys for event in survey.events]
-        subjects = map(self._subject, group(events, self._model.tuning.bin_hz))
-        self._subjects = sorted(
-            subjects, key=lambda s: (s.is_cleared, -s.emitter.clearest.above_normal_db)
-        )
+        subjects = (self._subject(*numbered) for numbered in enumerate(ranked_emitters(surveys), 1))
+        self._subjects = sorted(subjects, key=lambda subject: subject.is_cleared)
 
     def blocks(self, progress: Progress) -> Iterator[Block]:
         yield from self._summary()
@@ -89,6 +96,9 @@ class Report:
             )
         if cleared := len(self._subjects) - len(standing):
             lead += f" {counted(cleared, 'other emitter')} turned out to be harmless."
+        if self._unscanned:
+            listed = ", ".join(self._unscanned[:10]) + ", …" * (len(self._unscanned) > 10)
+            lead += f" {counted(len(self._unscanned), 'recording')} could not be scanned: {listed}."
         yield Text(lead, is_lead=True)
         tuning = self._model.tuning
         low_hz = (
@@ -123,7 +133,7 @@ class Report:
             {s.gain_db for scan in scans for s in scan.source.segments if s.gain_db is not None}
         )
         clipped = np.concatenate([scan.frames["clipped_share"] for scan in scans]) > 1e-4
-        elapsed_s = sum(scan.source.duration_s / scan.source.observed_share for scan in scans)
+        elapsed_s = sum(scan.source.elapsed_s(scan.samples) for scan in scans) or 1
         observed_s, gaps = (
             sum(s.observed_s for s in scans),
             sum(len(s.source.segments) - 1 for s in scans),
@@ -189,14 +199,14 @@ class Report:
         detector = Detector(self._model)
         for number, subject in enumerate(self._subjects[:_FULL_EMITTERS], 1):
             progress("Drawing the report", 0.3 + 0.6 * number / _FULL_EMITTERS)
-            yield from self._emitter(number, subject, detector)
+            yield from self._emitter(subject, detector)
         if len(self._subjects) > _FIRST_PAGE_EMITTERS:
             more = len(self._subjects) - LISTED_EMITTERS
             yield Heading("Weaker emitters", 3)
             yield self._table(_FIRST_PAGE_EMITTERS, LISTED_EMITTERS)
             yield from [Text(f"{more:,} more are in {self._table_name}.")] * (more > 0)
 
-    def _emitter(self, number: int, subject: _Subject, detector: Detector) -> Iterator[Block]:
+    def _emitter(self, subject: _Subject, detector: Detector) -> Iterator[Block]:
         survey, event = subject.survey, subject.emitter.clearest
         source, clip = survey.scan.source, survey.notes.clips.get(event.number)
         found, pictures = modulation.of_event(source, event), None
@@ -225,14 +235,14 @@ class Report:
             "Clip": f"{clip.name}.sigmf-data\nSHA-256 {clip.sha256}" if clip else "",
         }
         yield Heading(
-            f"{number}. {event.reason.heading} at {self._frequency(event.center_hz)}",
+            f"{subject.number}. {event.reason.heading} at {self._frequency(event.center_hz)}",
             3,
         )
         yield Facts({name: value for name, value in facts.items() if value})
         if any(source.spans(event.start, event.stop)):
             yield Picture(
                 figures.emitter(survey, event, pictures, found),
-                f"Emitter {number}'s clearest event.",
+                f"Emitter {subject.number}'s clearest event.",
             )
 
     def _method(self) -> Iterator[Block]:
@@ -264,18 +274,20 @@ class Report:
         )
         yield from map(Text, evaluation.notices)
 
-    def _subject(self, emitter: Emitter) -> _Subject:
+    def _subject(self, number: int, emitter: Emitter) -> _Subject:
         owners = [self._owners[id(event)] for event in emitter.events]
         reviews = (
             owner.notes.review(event) for owner, event in zip(owners, emitter.events, strict=True)
         )
         first_heard, survey = self._moment(emitter.events[0]), self._owners[id(emitter.clearest)]
-        return _Subject(emitter, survey, first_heard, *summarise(reviews), owners[0] is owners[-1])
+        return _Subject(
+            number, emitter, survey, first_heard, *summarise(reviews), owners[0] is owners[-1]
+        )
 
     def _table(self, first: int, last: int) -> Table:
         rows = [
             [
-                str(number),
+                str(subject.number),
                 event.reason,
                 subject.first_heard,
                 self._frequency(event.center_hz),
@@ -285,7 +297,7 @@ class Report:
                 self._repeats(subject),
                 subject.verdict,
             ]
-            for number, subject in enumerate(self._subjects[first:last], first + 1)
+            for subject in self._subjects[first:last]
             for event in [subject.emitter.clearest]
         ]
         header = [
@@ -320,8 +332,11 @@ class Report:
         return format_frequency(frequency_hz, self._model.tuning.bin_hz / 2)
 
     def _span(self) -> str:
-        sources = [survey.scan.source for survey in self._surveys]
-        times = [time for s in sources for at in (0, s.sample_count) if (time := s.time_at(at))]
+        scans = [survey.scan for survey in self._surveys]
+        ends = (
+            (scan.source, at) for scan in scans for at in (scan.samples.start, scan.samples.stop)
+        )
+        times = [time for source, at in ends if (time := source.time_at(at))]
         return (
             f"{format_utc(min(times))} to {format_utc(max(times))}"
             if times

@@ -19,11 +19,12 @@ def write_report(
     events_path: Path | None = None,
     anomaly_labels: Collection[str] = (ANOMALY,),
     progress: Progress = silent,
+    unscanned: Sequence[str] = (),
 ) -> None:
     """PDF if the name ends so, else HTML. Any events go in full into a table beside it."""
     if events_path is None and any(survey.events for survey in surveys):
         events_path = path.with_name(f"{path.stem}-events.csv")
-    report = Report(surveys, anomaly_labels, events_path.name if events_path else "")
+    report = Report(surveys, anomaly_labels, events_path.name if events_path else "", unscanned)
     with matplotlib.rc_context(figures.STYLE):  # type: ignore[arg-type]
         blocks = list(report.blocks(progress))
     content = (pdf if path.suffix.lower() == ".pdf" else html).render(blocks)

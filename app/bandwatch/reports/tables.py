@@ -11,7 +11,7 @@ from bandwatch.dsp.measurements import Spectrum
 from bandwatch.errors import BandwatchError
 from bandwatch.files import replacing
 from bandwatch.glimpse import Search
-from bandwatch.job.survey import Survey
+from bandwatch.job.survey import Survey, ranked_emitters
 from bandwatch.recordings.annotating import annotation, describe, write_metadata
 from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.spreadsheet import write_sheet
@@ -42,7 +42,9 @@ def write_frames(scans: Iterable[Scan], path: Path) -> None:
 
 def write_events(surveys: Sequence[Survey], path: Path) -> None:
     """JSON or SigMF annotations if the name ends so, else CSV."""
-    rows = (row for survey in surveys for row in _event_rows(survey))
+    ranked = enumerate(ranked_emitters(surveys), 1)
+    emitters = {id(event): number for number, emitter in ranked for event in emitter.events}
+    rows = (row for survey in surveys for row in _event_rows(survey, emitters))
     if path.suffix.lower() == sigmf.META:
         _write_annotations(surveys, path)
     elif path.suffix.lower() == ".json":
@@ -98,9 +100,8 @@ def _hz(value: float | None) -> float | None:
     return None if value is None else round(value, 1)
 
 
-def _event_rows(survey: Survey) -> Iterator[tuple[object, ...]]:
+def _event_rows(survey: Survey, emitters: dict[int, int]) -> Iterator[tuple[object, ...]]:
     source, levels = survey.scan.source, survey.levels
-    emitters = {e.number: n for n, emitter in enumerate(survey.emitters, 1) for e in emitter.events}
     for event in survey.events:
         time, review = source.time_at(event.start), survey.notes.review(event)
         clip = survey.notes.clips.get(event.number)
@@ -114,7 +115,7 @@ def _event_rows(survey: Survey) -> Iterator[tuple[object, ...]]:
             round(event.score, 3),
             round(event.above_normal_db, 2),
             str(event.reason),
-            emitters[event.number],
+            emitters[id(event)],
             f"{time:%Y-%m-%dT%H:%M:%S.%f}Z" if time else None,
             None if levels.offset_db is None else round(levels.shift(event.peak_dbfs), 2),
             survey.modulations.get(event.number),

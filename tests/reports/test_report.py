@@ -1,0 +1,93 @@
+import csv
+import json
+import re
+from dataclasses import replace
+
+import pypdf
+import pytest
+import sigmf
+
+from bandwatch import api
+from bandwatch.job.notes import Review, Verdict
+
+MARKUP = "<b>Żółć</b> & <img src=x>"
+
+
+@pytest.fixture(scope="module")
+def scan(demo_model):
+    return api.scan(api.demo_site(seconds=9), demo_model)
+
+
+@pytest.fixture
+def survey(scan):
+    survey = api.survey(scan, api.Details(operator=MARKUP, calibration_db=-20))
+    survey.notes.add_review(scan.events[0], Review(Verdict.CONFIRMED, "=cmd|" + MARKUP))
+    return survey
+
+
+def table(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_page_is_self_contained_and_keeps_text_as_text(survey, tmp_path):
+    api.report([survey], tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert "3 anomalous events from 3 emitters" in page
+    assert "BPSK (" in page
+    assert page.count("&lt;b&gt;Żółć&lt;/b&gt; &amp;") == 2
+    assert set(re.findall(r'(?:src|href)="(.{14})', page)) == {"data:image/png"}
+    assert "dBm = dBFS -20.00 dB" in page
+    assert not re.search(r"\d dBFS", page)
+    first = table(tmp_path / "r-events.csv")[0]
+    assert (first["note"], first["verdict"]) == ("'=cmd|" + MARKUP, "confirmed")
+    assert float(first["peak_dbm"]) == pytest.approx(float(first["peak_dbfs"]) - 20, abs=0.011)
+
+
+def test_the_pdfs_first_page_says_what_was_found(survey, tmp_path):
+    api.report([survey], tmp_path / "r.pdf")
+    pages = pypdf.PdfReader(tmp_path / "r.pdf").pages
+    assert all(
+        text in pages[0].extract_text() for text in ("3 anomalous events", "868.710 MHz", MARKUP)
+    )
+    assert sum(len(page.images) for page in pages) == 5
+
+
+def test_a_clean_session_says_so(demo_model, tmp_path):
+    api.report(
+        [api.survey(api.scan(api.demo_site(interference=False, seconds=2), demo_model))],
+        tmp_path / "r.html",
+    )
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert "No anomalies were found in 2 s" in page
+    assert "uncalibrated" in page
+    assert [path.name for path in tmp_path.iterdir()] == ["r.html"]
+
+
+def test_ten_thousand_events_make_a_short_report_and_a_whole_table(scan, tmp_path):
+    events = [
+        replace(
+            scan.events[0],
+            number=n,
+            start=n * 1000,
+            stop=n * 1000 + 900,
+            clearest=n * 1000,
+            band=(hz, hz + 1000),
+        )
+        for n in range(10_000)
+        for hz in [n % 200 * 10e3 - 1e6]
+    ]
+    api.report([api.survey(replace(scan, events=events))], tmp_path / "r.pdf")
+    assert len(pypdf.PdfReader(tmp_path / "r.pdf").pages) < 15
+    assert len(table(tmp_path / "r-events.csv")) == 10_000
+
+
+def test_events_as_json_and_as_sigmf(survey, tmp_path):
+    api.write_events([survey], tmp_path / "e.json")
+    assert json.loads((tmp_path / "e.json").read_text())[0]["center_hz"] == pytest.approx(
+        868.71e6, abs=2e3
+    )
+    api.write_events([survey], tmp_path / "e.sigmf-meta")
+    document = json.loads((tmp_path / "e.sigmf-meta").read_text())
+    sigmf.validate.validate(document)
+    assert [note["core:label"] for note in document["annotations"]] == ["detection"] * 3

@@ -1,0 +1,148 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bandwatch import api
+from bandwatch.anomaly import fitting
+from bandwatch.cli import main
+from bandwatch.simulate import waveforms
+from tests.signals import FRAME, core, encode, noise, quiet_band, tone, write_sigmf
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        assert main(line.split()) == status
+        return capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def labelled(tmp_path, quiet_model):
+    api.save_model(quiet_model, tmp_path / "model")
+    samples = quiet_band(40 * FRAME + 100, seed=1)
+    samples[10 * FRAME : 14 * FRAME] += tone(4 * FRAME, -0.2, 0.03)
+    note = core(sample_start=10 * FRAME, sample_count=4 * FRAME, label="Anomaly")
+    return write_sigmf(
+        tmp_path / "day", samples, captures=[core(frequency=100e6)], annotations=[note]
+    )
+
+
+def table(name):
+    with Path(name).open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_info_and_spectrum(run):
+    Path("x.bin").write_bytes(encode(tone(50_000, 0.1), "ci16_le"))
+    facts = json.loads(run("info x.bin --rate 250k --format cs16 --json").out)
+    assert list(facts)[:4] == ["sample_rate_hz", "center_frequency_hz", "samples", "datatype"]
+    assert list(facts.values())[:4] == [250e3, None, 50_000, "ci16_le"]
+    run("spectrum x.bin --rate 250k --format cs16 --frequency 433.92M --csv s.csv --start 0.05")
+    peak = max(table("s.csv"), key=lambda row: float(row["mean_dbfs"]))
+    assert float(peak["frequency_hz"]) == pytest.approx(433.945e6, abs=125)
+    assert float(peak["max_dbfs"]) == pytest.approx(-6.02, abs=0.05)
+
+
+def test_train_on_a_folder(run, monkeypatch):
+    monkeypatch.setattr(fitting, "STEPS", 20)
+    Path("site").mkdir()
+    for seed in range(4):
+        Path(f"site/{seed}.CU8").write_bytes(encode(quiet_band(25 * FRAME, seed), "cu8"))
+    assert "and 3 other files" in run("train site -o m --rate 250k").out
+    assert api.load_model("m").profile.provenance.frame_count == 100
+
+
+def test_scan_writes_frames_events_and_a_report(run, labelled, tmp_path):
+    run(f"scan {labelled} -m model --frames f.csv --events e.csv --report r.html")
+    frames, (event,) = table("f.csv"), table("e.csv")
+    assert ",".join(frames[0]) == (
+        "file,start_sample,sample_count,score,noise_attention,reconstruction_error,flagged"
+    )
+    assert sum(int(frame["sample_count"]) for frame in frames) == 40 * FRAME + 100
+    assert [index for index, frame in enumerate(frames) if frame["flagged"] == "1"] == [
+        10,
+        11,
+        12,
+        13,
+    ]
+    assert ",".join(event).startswith(
+        "file,start_s,duration_s,center_hz,bandwidth_hz,peak_dbfs,score"
+    )
+    assert float(event["center_hz"]) == pytest.approx(99.95e6, abs=1e3)
+    assert tmp_path.name not in Path("r.html").read_text("utf-8")
+
+
+def test_one_bad_file_is_reported_and_the_rest_go_on(run, labelled):
+    Path("bad_100M_250k.cf32").write_bytes(np.random.default_rng(0).bytes(80_000))
+    assert "bad_100M_250k.cf32" in run("scan . -m model --events e.csv --report r.html", 1).err
+    assert "1 recording could not be scanned: bad_100M_250k.cf32" in Path("r.html").read_text(
+        "utf-8"
+    )
+    assert len(table("e.csv")) == 1
+
+
+def test_evaluate_with_stored_labels_and_with_a_sheet(run, labelled):
+    grades = json.loads(run(f"evaluate {labelled} -m model --json").out)
+    assert list(grades["auc"]) == ["score", "noise_attention", "reconstruction_error"]
+    assert (grades["auc"]["score"], grades["recall"]) == (1, 1)
+    Path("l.csv").write_text("Start;Duration\n2,0;0,2\n")
+    assert json.loads(run(f"evaluate {labelled} -m model --json --labels l.csv").out)["recall"] == 0
+
+
+def test_find(run, tmp_path):
+    samples = noise(4 * 25_600)
+    bpsk = waveforms.psk(np.random.default_rng(0), 25_600, 0.05, 2)
+    samples[25_600:51_200] += bpsk * tone(25_600, 0.2, 0.01)
+    run(f"find {write_sigmf(tmp_path / 'x', samples)} --target bpsk --csv w.csv")
+    rows = table("w.csv")
+    assert [row["detected"] for row in rows] == ["0", "1", "0", "0"]
+    assert (int(rows[1]["start_sample"]), float(rows[1]["frequency_hz"])) == pytest.approx(
+        (25_600, 433.97e6), abs=500
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("info missing.cu8", "No such file"),
+        ("info model", "Add --rate"),
+        ("info day.sigmf-meta --rate fast", "write it like 250k"),
+        ("info day.sigmf-meta --rate 0", "sample rate"),
+        ("info day.sigmf-meta --format cs12", "not a sample format"),
+        ("spectrum day.sigmf-meta --csv day.sigmf-data", "never overwritten"),
+        ("spectrum day.sigmf-meta --csv nowhere/s.csv", "folder that exists"),
+        ("spectrum day.sigmf-meta --start nan", "--start"),
+        ("train day.sigmf-meta -o m", "too short"),
+        ("scan day.sigmf-meta -m day.sigmf-meta", "not a Bandwatch model"),
+        ("scan day.sigmf-meta -m model --frames model", "never overwritten"),
+        ("scan day.sigmf-meta -m model --frequency 1G", "trained at 100 MHz"),
+        ("scan day.sigmf-meta -m model --report r.docx", "HTML or PDF"),
+        ("scan day.sigmf-meta", "--model"),
+        ("find day.sigmf-meta --target FM", "Choose one of BPSK"),
+        ("scna day.sigmf-meta", "No such command"),
+    ],
+)
+def test_a_mistake_gets_one_line(labelled, tmp_path, monkeypatch, capsys, line, cause):
+    monkeypatch.chdir(tmp_path)
+    assert main(line.split()) != 0
+    output = capsys.readouterr()
+    assert (output.out, output.err.count("\n")) == ("", 1)
+    assert cause in output.err
+
+
+def test_help_and_info_import_nothing_slow(labelled):
+    script = (
+        "import sys; from bandwatch.cli import main; main(['--help']); main(['info', "
+        f"'{labelled}']);"
+        "print(sorted({'torch', 'numba', 'scipy', 'matplotlib', 'PyQt6'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("[]\n")
