@@ -141,6 +141,9 @@ class Detection(QObject):
 
         self._jobs.start(Lane.THREAD, Job(prepare, on_done=done, key=f"survey {id(document)}"))
 
+    def is_publishing(self, document: Document) -> bool:
+        return self._jobs.is_busy(f"survey {id(document)}")
+
     def _require_samples(self) -> None:
         if isinstance(self._workspace.source, RunSource):
             raise BandwatchError(

@@ -43,6 +43,7 @@ class DetectorPanel(QWidget):
             FrameView(workspace),
         )
         self.pages = QStackedWidget()
+        self.pages.setMinimumHeight(130)
         self.pages.addWidget(self.roc)
         self.pages.addWidget(self.loss)
         self.overlay = check_box(
@@ -244,6 +245,7 @@ class FrameView(QWidget):
             plot.plotItem.showAxes(False)
             plot.box.setMouseEnabled(False, False)
             plot.setToolTip(tip)
+            plot.setMinimumHeight(85)
             self._images.append(plot.image())
             columns.append(column(plot, text_label(title, faint=True, wrap=False)))
         self._row = QWidget()

@@ -90,11 +90,12 @@ class EventsPanel(QWidget):
         self._workspace.select_event(repeats[(at + events) % len(repeats)])
 
     def _set_up_table(self) -> None:
-        table, em = self.table, self.fontMetrics().horizontalAdvance("M") * 1.15
+        table = self.table
         table.setModel(self.rows)
         table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        table.setMinimumHeight(70)
         table.setShowGrid(False)
         table.setWordWrap(False)
         table.setTabKeyNavigation(False)
@@ -118,7 +119,7 @@ class EventsPanel(QWidget):
             )
         )
         for index, each in enumerate(COLUMNS):
-            table.setColumnWidth(index, round(each.width_em * em))
+            table.setColumnWidth(index, self.fontMetrics().horizontalAdvance(each.example) + 10)
         selection.currentRowChanged.connect(self._on_current)
 
     def _chosen(self) -> list[Event]:
@@ -153,9 +154,7 @@ class EventsPanel(QWidget):
         if survey:
             ignored = len(survey.scan.events) - len(survey.events)
             text = survey.tally if survey.events else "No events"
-            text = (
-                text if survey.events else "No events"
-            ) + f"; {ignored:,} in ignored bands" * bool(ignored)
+            text += f"; {ignored:,} in ignored bands" * bool(ignored)
         self.count.setText(text)
 
     def _on_current(self, current: QModelIndex) -> None:

@@ -28,7 +28,7 @@ class Row(NamedTuple):
 
 class Column(NamedTuple):
     title: str
-    width_em: float
+    example: str  # sets its width
     key: Callable[[Row], Any]
     text: Callable[[Row, Survey], str]
 
@@ -51,32 +51,38 @@ def _heard(row: Row, survey: Survey) -> str:
 
 
 COLUMNS = (
-    Column("First", 4.6, lambda r: r.emitter.events[0].start, _when),
-    Column("Frequency", 7.4, lambda r: r.event.center_hz, _frequency),
-    Column("What", 8.8, lambda r: r.event.reason, lambda r, _: str(r.event.reason)),
-    Column("Score", 3.5, lambda r: r.event.score, lambda r, _: f"{r.event.score:.1f}"),
-    Column("Verdict", 5.8, lambda r: r.verdict, lambda r, _: r.verdict),
-    Column("Heard", 7.5, lambda r: len(r.emitter.events), _heard),
-    Column("Modulation", 9.5, lambda r: r.modulation, lambda r, _: r.modulation),
+    Column("First", "000.00 s", lambda r: r.emitter.events[0].start, _when),
+    Column("Frequency", "0000.000 MHz", lambda r: r.event.center_hz, _frequency),
+    Column("What", "new steady signal", lambda r: r.event.reason, lambda r, _: str(r.event.reason)),
+    Column("Score", "Score", lambda r: r.event.score, lambda r, _: f"{r.event.score:.1f}"),
+    Column("Verdict", "normal here", lambda r: r.verdict, lambda r, _: r.verdict),
+    Column("Heard", "00, every 000 ms", lambda r: len(r.emitter.events), _heard),
+    Column("Modulation", "none of these (00%)", lambda r: r.modulation, lambda r, _: r.modulation),
     Column(
         "Width",
-        5,
+        "00.0 MHz",
         lambda r: r.event.bandwidth_hz,
         lambda r, _: format_hz(r.event.bandwidth_hz, digits=3),
     ),
     Column(
-        "Length", 4.6, lambda r: r.event.duration_s, lambda r, _: format_seconds(r.event.duration_s)
+        "Length",
+        "00.0 ms",
+        lambda r: r.event.duration_s,
+        lambda r, _: format_seconds(r.event.duration_s),
     ),
     Column(
-        "Peak", 6, lambda r: r.emitter.peak_dbfs, lambda r, s: s.levels.format(r.emitter.peak_dbfs)
+        "Peak",
+        "-000.0 dBFS",
+        lambda r: r.emitter.peak_dbfs,
+        lambda r, s: s.levels.format(r.emitter.peak_dbfs),
     ),
     Column(
         "Over normal",
-        6.8,
+        "Over normal",
         lambda r: r.event.above_normal_db,
         lambda r, _: f"{r.event.above_normal_db:+.1f} dB",
     ),
-    Column("Note", 14, lambda r: r.note, lambda r, _: r.note),
+    Column("Note", "a few words on what it was", lambda r: r.note, lambda r, _: r.note),
 )
 
 

@@ -71,7 +71,7 @@ class Exporter:
             else "dBFS, uncalibrated. Set a calibration in the Display panel."
         )
         dialog = DetailsDialog(self._window, details, levels)
-        dialog.accepted.connect(lambda: self._report(dialog.details()))
+        dialog.accepted.connect(lambda: self.export_report(dialog.details()))
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
 
@@ -102,23 +102,24 @@ class Exporter:
 
             self._start(Lane.THREAD, Job(write, key=f"samples {path}"), path)
 
-    def _report(self, details: Details) -> None:
+    def export_report(self, details: Details) -> None:
         workspace, document = self._workspace, self._workspace.document
         # A calibration holds for one receiver at one gain, so it is never carried to the next job.
         workspace.settings.details = replace(details, calibration_db=None)
-        for each in workspace.documents:
-            each.notes.details = details
-            if each.job:
-                workspace.jobs.save(partial(each.job.set_details, details))
         kinds = {".html": "Web page", ".pdf": "PDF"}
-        if path := ask_where_to_save(
-            self._window, "Export report", self._suggest("report.html"), kinds
-        ):
-            surveys, labels = self._surveys(), workspace.settings.anomaly_labels
-            job = Job("report", (surveys, path, labels))
-            if document.is_live:
-                job = Job("report_run", (document.job, details, path, labels))
-            self._start(Lane.LONG, job, path)
+        path = ask_where_to_save(self._window, "Export report", self._suggest("report.html"), kinds)
+        if path is None:
+            return
+        for each in workspace.documents:
+            each.notes.details = replace(details, calibration_db=each.notes.details.calibration_db)
+            if each.job:
+                workspace.jobs.save(partial(each.job.set_details, each.notes.details))
+        labels = workspace.settings.anomaly_labels
+        unscanned = [each.source.name for each in workspace.documents if not each.survey]
+        job = Job("report", (self._surveys(), path, labels, unscanned))
+        if document.is_live:
+            job = Job("report_run", (document.job, document.notes.details, path, labels))
+        self._start(Lane.LONG, job, path)
 
     def _start(self, lane: Lane, job: Job, path: Path) -> None:
         job.title, job.on_done = "Exporting", lambda _: self._workspace.say(f"Saved {path}")

@@ -95,7 +95,11 @@ class Labeller:
                 if new := [label for label in labels if label not in present]:
                     self._change("import", source, [*source.labels, *new])
             self.history.endMacro()
-            self._workspace.say(f"Read {counted(sum(map(len, imported)), 'label')}.")
+            self._workspace.say(
+                " ".join(
+                    [f"Read {counted(sum(map(len, imported)), 'label')}.", *sources[0].notices]
+                )
+            )
 
         if name:
             self._workspace.jobs.start(

@@ -87,7 +87,10 @@ class Live(QObject):
 
     def apply(self, settings: Settings) -> None:
         receiver = self._running()
-        if settings.sample_rate_hz != receiver.settings.sample_rate_hz:
+        if settings.sample_rate_hz not in (
+            receiver.wanted.sample_rate_hz,
+            receiver.settings.sample_rate_hz,
+        ):
             receiver.abilities.check(settings)
             self.start(receiver.arguments, settings)
         else:
@@ -118,17 +121,17 @@ class Live(QObject):
             new_run(self._new_path("run")),
             model.threshold_for(workspace.false_events_per_hour),
         )
-        document.job, document.notes = (
-            job,
-            Notes(document.notes.details, document.notes.ignored_bands),
-        )
+        # An ignored band is an offset from one tuning, and would hide something else at another.
+        is_retuned = document.model is not None and document.model.tuning != model.tuning
+        bands = [] if is_retuned else document.notes.ignored_bands
+        document.job, document.notes = job, Notes(document.notes.details, bands)
         document.begin_scan(model, GrowingReadings())
         workspace.jobs.save(partial(job.set_ignored_bands, document.notes.ignored_bands))
         workspace.jobs.save(partial(job.set_details, document.notes.details))
         log = _Log(workspace, self._detection, document)
         arguments = history, model, job, threshold, workspace.settings.clip_budget_mb * 10**6
         started = self._watch = Job("watch", arguments, on_partial=log.add, key=f"watch {job.path}")
-        started.on_end = lambda: self.stop_watching() if self._watch is started else None
+        started.on_end = lambda: self.stop_watching() if self._watch is started else log.publish()
         workspace.jobs.start(Lane.WATCH, started)
         log.publish()
         workspace.say(f"Watching. Events and clips go to {job.path.parent}")
@@ -247,7 +250,7 @@ class _Log:
         self._workspace, self._detection, self._document = workspace, detection, document
         self._readings, self._notes = document.readings, document.notes
         self._events: dict[int, Event] = {}
-        self._published_at, self._is_stale = 0.0, False
+        self._published_at, self._is_stale, self._has_news = 0.0, False, False
 
     def add(self, update: Update) -> None:
         workspace = self._workspace
@@ -255,9 +258,9 @@ class _Log:
         self._notes.clips |= update.clips
         update.apply_to(self._events)
         self._is_stale |= bool(update.grown or update.withdrawn)
-        if update.new or (
-            self._is_stale and time.monotonic() - self._published_at > _REGROUP_EVERY_S
-        ):
+        self._has_news |= bool(update.new)
+        is_due = self._is_stale and time.monotonic() - self._published_at > _REGROUP_EVERY_S
+        if (self._has_news or is_due) and not self._detection.is_publishing(self._document):
             self.publish()
         if workspace.settings.sound and not all(map(self._notes.ignores, update.new)):
             QApplication.beep()
@@ -268,7 +271,7 @@ class _Log:
     def publish(self) -> None:
         document, threshold = self._document, self._workspace.threshold
         if document.readings is self._readings and document.model and threshold:
-            self._published_at, self._is_stale = time.monotonic(), False
+            self._published_at, self._is_stale, self._has_news = time.monotonic(), False, False
             events = list(self._events.values())
             scan = Scan(
                 document.source, document.model, self._readings.snapshot(), threshold, events

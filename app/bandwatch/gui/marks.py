@@ -62,7 +62,7 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
 
     def at(self, offset_hz: float, seconds: float) -> Selection | None:
         """The smallest event or label under a point."""
-        point = self.deviceTransform().map(QPointF(offset_hz, seconds))
+        point = self.sceneTransform().map(QPointF(offset_hz, seconds))
         visible = self._workspace.visible
         choices = [
             Selection(range(e.start, e.stop), e.band, event=e) for e in self._events.within(visible)
@@ -74,7 +74,7 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
         boxes = [
             (
                 self._box(
-                    self.deviceTransform(), choice, _PADDING_PIXELS * (1 + bool(choice.label))
+                    self.sceneTransform(), choice, _PADDING_PIXELS * (1 + bool(choice.label))
                 ),
                 choice,
             )

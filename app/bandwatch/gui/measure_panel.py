@@ -90,6 +90,7 @@ class MeasurePanel(QWidget):
         low_hz, high_hz = selection.band or source.span_hz
         # The window spreads a carrier over several bins, and an event's box may be narrower.
         spare_hz = max(0, 10 * source.sample_rate_hz / resolution.fft_size - (high_hz - low_hz)) / 2
+        spare_hz += 0.2 * (high_hz - low_hz) if selection.event else 0  # for its skirts
         origin_hz = source.segment_at(selection.samples.start).origin_hz
         band_hz = origin_hz + low_hz - spare_hz, origin_hz + high_hz + spare_hz
         duration = format_seconds(len(selection.samples) / source.sample_rate_hz)
@@ -127,7 +128,9 @@ class MeasurePanel(QWidget):
             f"{levels.format(found.peak_dbfs, 2)} at "
             f"{format_frequency(found.peak_hz, spectrum.bin_hz)}",
             format_hz(found.occupied_bandwidth_hz, digits=4),
-            format_hz(found.x_db_bandwidth_hz, digits=4),
+            "not reached in the selection"
+            if math.isnan(found.x_db_bandwidth_hz)
+            else format_hz(found.x_db_bandwidth_hz, digits=4),
             "nothing over the noise" if math.isnan(found.snr_db) else f"{found.snr_db:.1f} dB",
             f"{levels.format(found.noise_density_dbfs_hz)}/Hz",
             f"{channel.occupancy:.1%}",

@@ -145,11 +145,9 @@ class ModulationPanel(QWidget):
         self._shown_steps, path.glimpses = count, glimpses[:count]
         if count >= len(glimpses):
             self._replay.stop()
-        beliefs = " → ".join(f"{glimpse.probability:.0%}" for glimpse in path.glimpses)
+        beliefs = ", ".join(f"{glimpse.probability:.0%}" for glimpse in path.glimpses)
         self.steps.setText(
-            f"{modulation.search.target} after each glimpse: {beliefs}"
-            if modulation and beliefs
-            else ""
+            f"{modulation.search.target} by glimpse: {beliefs}" if modulation and beliefs else ""
         )
         path.conjugate = bool(modulation and modulation.conjugate)
         path.update()

@@ -131,17 +131,14 @@ def _load(
     if is_run(paths[0]):
         survey, job = open_run(paths[0])
         return _Opened([_with_survey(Document(survey.scan.source, job, survey.notes), survey)])
-    opened, seen = _Opened(), set()
+    opened = _Opened()
     members = session_paths(
         path.with_suffix("") if path.suffix == SUFFIX else path for path in paths
     )
     for index, path in enumerate(members):
         channel.progress("Opening", index / len(members))
         try:
-            recording = _open(path, given, answers)
-            if recording.path not in seen:
-                seen.add(recording.path)
-                opened.documents.append(_document(recording))
+            opened.documents.append(_document(_open(path, given, answers)))
         except MissingDetailError as error:
             if answers is None:
                 return _Opened(question=error)

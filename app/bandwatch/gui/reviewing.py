@@ -1,6 +1,6 @@
 """Verdicts, notes, ignored bands and teaching."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -62,14 +62,17 @@ class Reviewer:
         low_hz, high_hz = selection.band
         margin_hz = 0.25 * (high_hz - low_hz) if selection.event else 0
         band = low_hz - margin_hz, high_hz + margin_hz
-        self._ignore([*self._workspace.document.notes.ignored_bands, band])
+        self._ignore(lambda bands: [*bands, band])
 
     def ignore_nothing(self) -> None:
-        self._ignore([])
+        self._ignore(lambda bands: [])
 
-    def _ignore(self, bands: list[Band]) -> None:
+    def _ignore(self, change: Callable[[list[Band]], list[Band]]) -> None:
+        """For each recording of the session that is at this tuning."""
         for document in self._workspace.documents:
-            document.notes.ignored_bands = bands
+            if document.source.center_frequency_hz != self._workspace.source.center_frequency_hz:
+                continue
+            bands = document.notes.ignored_bands = change(document.notes.ignored_bands)
             if document.job:
                 self._workspace.jobs.save(partial(document.job.set_ignored_bands, bands))
             if document.survey:

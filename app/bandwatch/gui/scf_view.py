@@ -38,9 +38,15 @@ class GlimpsePath(pg.GraphicsObject):  # type: ignore[misc]
         transform, dimmed = painter.transform(), QPainterPath()
         painter.resetTransform()
         boxes = [
-            transform.mapRect(QRectF(QPointF(g.frequency_hz[0], g.alpha_hz[0]), QPointF(g.frequency_hz[1], g.alpha_hz[1])))
+            transform.mapRect(
+                QRectF(
+                    QPointF(g.frequency_hz[0], g.alpha_hz[0]),
+                    QPointF(g.frequency_hz[1], g.alpha_hz[1]),
+                )
+            )
             for g in self.glimpses
         ]
+        boxes = [box.adjusted(-3, -3, 3, 3) for box in boxes]  # some are thinner than a pixel
         dimmed.addRect(transform.mapRect(self.boundingRect()))
         for box, glimpse in zip(boxes, self.glimpses, strict=True):
             if glimpse.conjugate == self.conjugate:
@@ -52,7 +58,11 @@ class GlimpsePath(pg.GraphicsObject):  # type: ignore[misc]
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         badges: list[QPointF] = []
         for box, glimpse in zip(boxes, self.glimpses, strict=True):
-            style = Qt.PenStyle.SolidLine if glimpse.conjugate == self.conjugate else Qt.PenStyle.DotLine
+            style = (
+                Qt.PenStyle.SolidLine
+                if glimpse.conjugate == self.conjugate
+                else Qt.PenStyle.DotLine
+            )
             painter.setPen(pg.mkPen("w", style=style))
             painter.drawRect(box)
             badge = box.center()
@@ -94,7 +104,7 @@ class PlaneView(Plot):
         self.plane = plane
         self._draw()
         if plane:
-            self.box.setRange(xRange=plane.frequency_hz, yRange=plane.alpha_hz, padding=0)
+            self.box.setRange(xRange=plane.frequency_hz, yRange=plane.alpha_hz, padding=0.04)
 
     def _draw(self) -> None:
         if (plane := self.plane) is None:
@@ -103,17 +113,30 @@ class PlaneView(Plot):
         rows, columns = plane.image.shape
         values = shrink(plane.image, -(-rows // max(1, int(self.box.height()))), 0)
         values = np.sqrt(shrink(values, -(-columns // max(1, int(self.box.width()))), 1))
-        self._image.setImage(theme.to_indices(values, 0, float(values.max())), autoLevels=False, levels=None, lut=theme.colour_table("magma"))
+        self._image.setImage(
+            theme.to_indices(values, 0, float(values.max())),
+            autoLevels=False,
+            levels=None,
+            lut=theme.colour_table("magma"),
+        )
         place(self._image, plane.frequency_hz, plane.alpha_hz)
 
     def _point(self, position: QPointF) -> None:
         if (plane := self.plane) is None:
             return
         offset_hz, alpha_hz = self.under(position)
-        axes = zip((alpha_hz, offset_hz), (plane.alpha_hz, plane.frequency_hz), plane.image.shape, strict=True)
+        axes = zip(
+            (alpha_hz, offset_hz),
+            (plane.alpha_hz, plane.frequency_hz),
+            plane.image.shape,
+            strict=True,
+        )
         row, column = (int((hz - low) / (high - low) * size // 1) for hz, (low, high), size in axes)
         if 0 <= row < len(plane.image) and 0 <= column < plane.image.shape[1]:
-            self.pointed.emit(f"f {format_hz(offset_hz, digits=4)}, α {format_hz(alpha_hz, digits=4)}: {plane.image[row, column]:.3g}")
+            self.pointed.emit(
+                f"f {format_hz(offset_hz, digits=4)}, α {format_hz(alpha_hz, digits=4)}: "
+                f"{plane.image[row, column]:.3g}"
+            )
 
 
 class ProfileView(Plot):
@@ -123,7 +146,9 @@ class ProfileView(Plot):
         super().__init__(workspace)
         self._plane_view = plane_view
         self.setFixedWidth(115)
-        self.setToolTip("Peaks fall at the symbol rate, and in the conjugate plane around twice the carrier.")
+        self.setToolTip(
+            "Peaks fall at the symbol rate, and in the conjugate plane around twice the carrier."
+        )
         self.plotItem.hideAxis("left")
         self.name_axis("bottom", "Profile")
         self.plotItem.getAxis("bottom").setTicks([[(0, " ")]])
@@ -145,7 +170,9 @@ class ProfileView(Plot):
         self.box.setXRange(0, 2.2 * top, padding=0)
         apart_hz, taken = np.ptp(plane.alpha_hz) / 12, list[float]()
         for peak in peaks:
-            if len(taken) < len(self._captions) and all(abs(peak.alpha_hz - hz) > apart_hz for hz in taken):
+            if len(taken) < len(self._captions) and all(
+                abs(peak.alpha_hz - hz) > apart_hz for hz in taken
+            ):
                 caption = self._captions[len(taken)]
                 caption.setText(format_hz(peak.alpha_hz, digits=3), self.workspace.theme.orange)
                 caption.setPos(2.2 * top, peak.alpha_hz)
@@ -154,4 +181,6 @@ class ProfileView(Plot):
 
     def traces(self) -> dict[str, Floats]:
         plane = self._plane_view.plane
-        return {"cycle_frequency_hz": plane.profile_alpha_hz, "value": plane.profile} if plane else {}
+        return (
+            {"cycle_frequency_hz": plane.profile_alpha_hz, "value": plane.profile} if plane else {}
+        )

@@ -58,6 +58,7 @@ class StatusBar(QStatusBar):
         self.addPermanentWidget(self.facts)
         self.addPermanentWidget(self.clipping)
         self.setMinimumHeight(26)
+        self.setContentsMargins(4, 0, 6, 0)
         self._probed: object = None
         workspace.jobs.changed.connect(self._follow_jobs)
         timer(self, 400, self._follow_source).start()

@@ -97,11 +97,15 @@ def find(channel: Channel, source: Source, target: str) -> list[Search]:
 
 
 def report(
-    channel: Channel, surveys: Sequence[Survey], path: Path, labels: Collection[str]
+    channel: Channel,
+    surveys: Sequence[Survey],
+    path: Path,
+    labels: Collection[str],
+    unscanned: Sequence[str] = (),
 ) -> None:
     """The report, with its events and each frame's scores beside it."""
     events_path = path.with_name(f"{path.stem}-events.csv")
-    api.report(surveys, path, events_path, labels, channel.progress)
+    api.report(surveys, path, events_path, labels, channel.progress, unscanned)
     api.write_frames([survey.scan for survey in surveys], path.with_name(f"{path.stem}-frames.csv"))
 
 

@@ -31,7 +31,7 @@ class WaterfallImage:
     def __init__(
         self, workspace: Workspace, item: pg.ImageItem, on_error: Callable[[str], None]
     ) -> None:
-        self._workspace, self._item, self._on_error = workspace, item, on_error
+        self._workspace, self.item, self._on_error = workspace, item, on_error
         self.tiles = Tiles(workspace.source, on_error)
         self.shown: list[Tile] = []
         self.levels_db = -100.0, 0.0
@@ -43,7 +43,7 @@ class WaterfallImage:
         self.tiles.close()
         self.tiles = Tiles(self._workspace.source, self._on_error)
         self.shown, self._coloured, self._levels_for, self._drawn = [], {}, None, None
-        self._item.clear()
+        self.item.clear()
 
     def update(self, band_hz: tuple[float, float], width: int, height: int) -> bool:
         """Bring the picture up to date, and say whether it changed."""
@@ -79,11 +79,11 @@ class WaterfallImage:
         self._drawn = state
         self._coloured = {tile.key: self._colour(tile, look) for tile in self.shown}
         picture = np.concatenate([indices for _, indices in self._coloured.values()])
-        self._item.setImage(picture, autoLevels=False, levels=None, lut=colour_table(colour_map))
+        self.item.setImage(picture, autoLevels=False, levels=None, lut=colour_table(colour_map))
         bin_hz = source.sample_rate_hz / resolution.fft_size
         left_hz = offsets_hz[low] - bin_hz / 2
         times_s = np.array([first, last + 1]) * (size / source.sample_rate_hz)
-        place(self._item, (left_hz, left_hz + len(bins) * bins.step * bin_hz), times_s.tolist())
+        place(self.item, (left_hz, left_hz + len(bins) * bins.step * bin_hz), times_s.tolist())
         return True
 
     def _choose_levels(self, look: _Look) -> None:

@@ -28,7 +28,8 @@ from bandwatch.gui.widgets import column, scrolling
 from bandwatch.gui.workspace import Workspace
 
 _RIGHT = Qt.DockWidgetArea.RightDockWidgetArea
-_TALL_PIXELS = 1000  # from this height there is room for three panels at once
+_PANEL_PIXELS = 380
+_TALL_PIXELS = 1100  # from this height there is room for three panels at once
 
 
 class MainWindow(QMainWindow):
@@ -144,7 +145,11 @@ class MainWindow(QMainWindow):
     def _dock(self, title: str, panel: QWidget) -> QDockWidget:
         dock = QDockWidget(title, self)
         dock.setObjectName(title)
-        dock.setWidget(panel)
+        holder = QWidget()
+        holder.setLayout(column(panel))
+        if panel is not self.events:
+            holder.setMinimumHeight(_PANEL_PIXELS)
+        dock.setWidget(holder)
         # A dock behind another's tab still counts as shown; its panel should rest until raised.
         dock.visibilityChanged.connect(panel.setVisible)
         dock.visibilityChanged.connect(lambda: self._title_unless_tabbed(dock))

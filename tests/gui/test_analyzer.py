@@ -1,0 +1,161 @@
+"""The window with no model: opening files, and the instruments."""
+
+import csv
+import os
+
+import numpy as np
+import pytest
+from PyQt6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PyQt6.QtGui import QDropEvent
+
+from bandwatch import api
+from bandwatch.gui.band_plan import read_band_plan
+from bandwatch.gui.settings import config_folder
+from bandwatch.shipped import shipped
+from tests.gui.user import LEFT, NONE
+from tests.signals import core, encode, noise, tone, write_sigmf
+
+COUNT = 500_000
+TWO_TONES = tone(COUNT, 0.1013) + tone(COUNT, -0.3, 0.05) + noise(COUNT, -60)
+
+
+@pytest.fixture
+def user(launch, tmp_path):
+    user = launch(write_sigmf(tmp_path / "tones", TWO_TONES))
+    user.wait_for_source("tones.sigmf-meta")
+    user.wait_for_picture()
+    return user
+
+
+def test_markers_read_true_levels_in_dbfs_and_dbm(user):
+    display, markers = user.window.display, user.window.scope.markers
+    display.window_kind.setCurrentText("Flat-top")
+    display.detector.setCurrentText("RMS")
+    user.wait_for_picture()
+    user.menu("Peak search")
+    assert markers.readout.toPlainText() == "433.9454 MHz   -6.02 dBFS"
+    markers.delta()
+    user.menu("Next peak")
+    assert markers.readout.toPlainText().endswith("-20.00 dB")
+    display.offset.setValue(-30)
+    user.wait(lambda: "-56.02 dBm" in markers.readout.toPlainText())
+
+
+def test_a_dragged_selection_is_measured(user):
+    user.window.reveal("Measure")
+    user.drag((15e3, 0.5), (35e3, 1.5))
+    values = user.window.measure.values
+    user.wait(lambda: values["Channel power"].text() == "-6.02 dBFS")
+    assert values["Occupancy"].text() == "100.0%"
+    density, unit = values["Noise density"].text().split()
+    assert (float(density), unit) == (pytest.approx(-113.98, abs=0.15), "dBFS/Hz")
+
+
+def test_a_plot_is_saved_as_a_picture_and_as_traces(user, tmp_path):
+    spectrum = user.window.scope.spectrum
+    user.window.scope.bar.persistence.setChecked(True)
+    user.wait(spectrum.traces)
+    user.chosen = tmp_path / "plot.png"
+    spectrum.save_picture()
+    assert user.chosen.read_bytes().startswith(b"\x89PNG")
+    user.chosen = tmp_path / "traces.csv"
+    spectrum.save_traces()
+    with user.chosen.open() as file:
+        peak = max(csv.DictReader(file), key=lambda row: float(row["average_dbfs"]))
+    assert float(peak["frequency_hz"]) == pytest.approx(433.9453e6, abs=250)
+
+
+def test_a_file_that_does_not_say_is_asked_about_once(launch, tmp_path):
+    (tmp_path / "capture.bin").write_bytes(encode(TWO_TONES, "ci16_le"))
+    user = launch(tmp_path / "capture.bin")
+    dialog = user.dialog()
+    dialog.datatype.setCurrentText("cf32")
+    user.wait(lambda: "no sense as floats" in dialog.status.text())
+    dialog.datatype.setCurrentText("cs16")
+    user.wait(lambda: dialog.status.text() == "Give the sample rate.")
+    assert not dialog.ok.isEnabled()
+    user.qtbot.keyClicks(dialog.rate, "250k")
+    user.wait(dialog.ok.isEnabled)
+    user.press(dialog.ok)
+    user.wait_for_source("capture.bin")
+    assert api.open_recording(tmp_path / "capture.bin").duration_s == 2
+
+
+def test_a_dropped_file_opens_and_a_bad_one_is_a_plain_message(user, tmp_path):
+    def drop(path):
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(str(path))])
+        user.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, LEFT, NONE))
+
+    (tmp_path / "<b>bad.wav").write_bytes(b"not audio")
+    drop(tmp_path / "<b>bad.wav")
+    user.wait_to_hear("<b>bad.wav: it is not a WAV file")
+    assert user.window.banner.label.textFormat() == Qt.TextFormat.PlainText
+    drop(write_sigmf(tmp_path / "other", TWO_TONES, captures=[core(sample_start=0)]))
+    user.wait_for_source("other.sigmf-meta")
+    assert "tuning unknown" in user.window.scope.waterfall.getAxis("bottom").labelText
+
+
+def test_errors_become_messages(user):
+    user.tool("Scan")
+    user.wait_to_hear("no model yet")
+    user.tool("Train")
+    user.wait_to_hear("too short to train on")
+    user.workspace.selected.connect(lambda: 1 / 0)
+    user.menu("Clear selection")
+    user.wait_to_hear("ZeroDivisionError")
+    os.truncate(user.workspace.source.path, 8)
+    user.window.display.rbw.setCurrentIndex(1)
+    user.wait_to_hear("has shrunk")
+
+
+def test_a_retune_shows_only_the_rows_of_the_axiss_tuning(launch, tmp_path):
+    captures = [
+        core(sample_start=0, frequency=100e6),
+        core(sample_start=COUNT // 2, frequency=200e6),
+    ]
+    user = launch(write_sigmf(tmp_path / "r", TWO_TONES, captures=captures))
+    user.wait_for_source("r.sigmf-meta")
+    user.wait_for_picture()
+    view = user.window.scope.waterfall
+    image = view.picture.item
+    drawn_s = image.mapToParent(QPointF(0, np.flatnonzero(image.image.any(axis=1))[0])).y()
+    assert (view.getAxis("bottom").origin, drawn_s) == (200e6, pytest.approx(1, abs=0.02))
+
+
+def test_the_timeline_sees_a_burst_that_a_preview_would_miss(launch, tmp_path):
+    meta = write_sigmf(tmp_path / "long", b"", "ci8", rate_hz=50e6)
+    with meta.with_suffix(".sigmf-data").open("r+b") as file:
+        file.truncate(400_000_000)
+        os.pwrite(file.fileno(), encode(tone(5000, 0.25), "ci8"), 2 * 123_456_789)
+    user = launch(meta)
+    user.wait_for_source(meta.name)
+    user.menu("Show everything")
+    user.wait_for_picture()
+    image = user.window.scope.waterfall.picture.item
+    row, column = np.unravel_index(image.image.argmax(), image.image.shape)
+    brightest = image.mapToParent(QPointF(column, row))
+    assert (brightest.x(), brightest.y()) == pytest.approx((12.5e6, 2.469), rel=0.02)
+    assert image.image.shape[0] <= user.window.scope.waterfall.height() + 128
+
+
+def test_the_theme_is_remembered_and_damaged_settings_are_kept(user, launch):
+    user.menu("Light or dark theme")
+    user.window.close()
+    second = launch(user.workspace.source.path)
+    assert second.window.palette().window().color().lightness() > 200
+    second.window.close()
+    (config_folder() / "settings.json").write_text("{")
+    assert "settings.damaged" in launch(user.workspace.source.path).window.banner.label.text()
+
+
+def test_the_window_fits_a_small_screen(user):
+    size = user.window.minimumSizeHint()
+    assert size.width() <= 1366
+    assert size.height() <= 720
+
+
+def test_the_shipped_band_plan_is_read():
+    assert (433.05e6, 434.79e6, "433 MHz short-range devices") in read_band_plan(
+        shipped("resources/band-plan.csv")
+    )

@@ -1,0 +1,165 @@
+"""The main job, by clicking."""
+
+import csv
+
+import pytest
+from PyQt6.QtCore import Qt
+
+from bandwatch import api
+from bandwatch.recordings.labels import Label
+from tests.signals import FRAME, core, quiet_band, tone, write_sigmf
+
+TUNED = [core(sample_start=0, frequency=100e6)]
+
+
+@pytest.fixture
+def day(tmp_path):
+    """Four seconds, with a labelled carrier at 1 s and an unlabelled one at 2.8 s."""
+    samples = quiet_band(1_000_000, seed=1)
+    samples[250_000:400_000] += tone(150_000, -0.2, 0.03)
+    samples[700_000:800_000] += tone(100_000, 0.3, 0.03)
+    note = core(sample_start=250_000, sample_count=150_000, label="anomaly")
+    return write_sigmf(tmp_path / "day", samples, captures=TUNED, annotations=[note])
+
+
+@pytest.fixture
+def scanned(launch, day, quiet_model, tmp_path):
+    user = launch(day)
+    user.wait_for_source(day.name)
+    user.chosen = tmp_path / "model"
+    api.save_model(quiet_model, user.chosen)
+    user.menu("Load model")
+    user.wait(lambda: user.workspace.model)
+    user.tool("Scan")
+    user.wait_for_events(2)
+    return user
+
+
+def test_first_launch_shows_the_demo_at_work_without_a_click(launch):
+    user = launch()
+    window, began_s = user.window, user.workspace.now_s
+    user.wait(lambda: window.detector.roc.evaluation and window.detector.frame.pictures)
+    assert "simulated" in window.windowTitle()
+    assert user.workspace.now_s != began_s
+    assert window.detector.roc.evaluation.rocs["score"].auc > 0.98
+    user.wait(lambda: len(window.scope.timeline.flagged.getData()[0]))
+    user.wait(
+        lambda: window.events.rows.rows and window.events.rows.rows[0].modulation.startswith("BPSK")
+    )
+
+    window.reveal("Modulation")
+    user.menu("Next event")
+    user.wait(
+        lambda: "48 kBd" in window.modulation.verdict.text() and not user.workspace.is_playing
+    )
+    user.press(window.modulation.replay_button)
+    assert len(window.modulation.plane.path.glimpses) == 1
+    user.wait(lambda: len(window.modulation.plane.path.glimpses) == 5)
+    window.modulation.target.setCurrentText("BPSK")
+    user.press(window.modulation.find_button)
+    user.wait(lambda: len(window.scope.timeline.hits.getData()[0]))
+    starts_s = {int(hit.start_sample / 2.048e6) for hit in user.workspace.document.hits}
+    assert {1, 16} <= starts_s
+
+
+def test_open_train_scan_inspect_and_export(launch, day, tmp_path):
+    user = launch(write_sigmf(tmp_path / "normal", quiet_band(110 * FRAME), captures=TUNED))
+    window, detector = user.window, user.window.detector
+    user.wait_for_source("normal.sigmf-meta")
+    user.tool("Train")
+    user.wait(lambda: detector.loss.losses)
+    user.press(window.status.cancel)
+    user.wait(lambda: not user.workspace.jobs.is_busy("train"))
+    assert user.workspace.model is None
+
+    user.tool("Train")
+    user.wait(lambda: user.workspace.document.survey, 240)
+    assert detector.loss.losses[-1] < detector.loss.losses[0] / 2
+    assert user.workspace.document.survey.events == []
+
+    user.chosen = day
+    user.tool("Open")
+    user.wait_for_source(day.name)
+    user.tool("Scan")
+    user.wait(lambda: detector.roc.evaluation)
+    assert detector.roc.evaluation.rocs["score"].auc > 0.9
+    user.click_waterfall(100e3, 0.5)
+    user.wait(lambda: detector.frame.pictures and detector.frame.pictures.start == 7 * FRAME)
+
+    user.chosen = tmp_path / "report.html"
+    user.tool("Export report")
+    dialog = user.dialog()
+    user.enter(dialog.lines["site"], "Roof <1>")
+    user.wait_to_hear("Saved")
+    assert "Roof &lt;1&gt;" in user.chosen.read_text("utf-8")
+    with (tmp_path / "report-frames.csv").open() as file:
+        assert len(list(csv.DictReader(file))) == 62
+
+
+def test_the_thresholds_point_moves_with_the_sensitivity(scanned):
+    detector = scanned.window.detector
+    scanned.wait(lambda: detector.roc.evaluation)
+    before = detector.roc.plot.point.getData()[1][0]
+    scanned.window.detection.set_threshold(19)
+    assert detector.roc.plot.point.getData()[1][0] < before == 1
+    scanned.wait_for_events(0)
+    detector.sensitivity.setValue(0)
+    scanned.wait_for_events(2)
+    scanned.wait(
+        lambda: "about 1 false events an hour (extrapolated)" in detector.expectation.text()
+    )
+
+
+def test_labels_are_drawn_saved_graded_and_undone(scanned, day):
+    roc = scanned.window.detector.roc
+    scanned.drag((60e3, 2.8), (90e3, 3.2), Qt.KeyboardModifier.ShiftModifier)
+    scanned.wait(lambda: roc.evaluation and roc.evaluation.label_count == 2)
+    assert roc.evaluation.false_event_count == 0
+    scanned.wait(lambda: len(api.open_recording(day).labels) == 2)
+    drawn = api.open_recording(day).labels[1]
+    assert (drawn.start, drawn.stop, *drawn.offsets_hz) == pytest.approx(
+        (7e5, 8e5, 60e3, 90e3), rel=0.02
+    )
+    scanned.menu("Delete label")
+    scanned.wait(lambda: api.open_recording(day).labels == [Label(250_000, 400_000)])
+    scanned.menu("Undo")
+    scanned.wait(lambda: api.open_recording(day).labels[1:] == [drawn])
+
+
+def test_verdicts_teaching_and_ignored_bands_come_back(scanned, launch, day):
+    events = scanned.window.events
+    scanned.qtbot.keyClick(events.table, Qt.Key.Key_Down)
+    assert scanned.workspace.selection.event.start_s == pytest.approx(1, abs=0.01)
+    scanned.press(events.buttons[0])
+    scanned.wait(lambda: events.rows.rows[0].verdict == "confirmed")
+    scanned.qtbot.keyClicks(events.filter, "100.07")
+    scanned.wait_for_events(1)
+    scanned.menu("Next event")
+    scanned.menu("This is normal here")
+    scanned.wait(lambda: scanned.workspace.model.profile.revision == 2)
+    events.filter.clear()
+    scanned.wait(lambda: (survey := scanned.workspace.document.survey) and len(survey.events) == 1)
+    scanned.window.close()
+
+    again = launch(day)
+    again.wait_for_events(1)
+    assert again.window.events.rows.rows[0].verdict == "confirmed"
+    assert again.workspace.settings.recent == [str(day)]
+    again.menu("Next event")
+    again.menu("Ignore selected band")
+    again.wait_for_events(0)
+    assert "1 in ignored bands" in again.window.events.count.text()
+
+
+def test_the_attention_overlay_covers_the_flagged_frames(scanned):
+    scanned.window.detector.overlay.setChecked(True)
+    flagged = scanned.workspace.document.survey.scan.flagged.sum()
+    scanned.wait(lambda: len(scanned.window.scope.waterfall.overlay.images) == flagged)
+
+
+def test_an_event_is_exported_as_sigmf(scanned, tmp_path):
+    scanned.click_waterfall(-50e3, 1.3)
+    scanned.chosen = tmp_path / "event.sigmf-meta"
+    scanned.menu("Export selected samples")
+    scanned.wait_to_hear("Saved")
+    assert api.open_recording(scanned.chosen).duration_s == pytest.approx(0.6, abs=0.01)
