@@ -50,15 +50,11 @@ def receiver(site, detector, seed):
         "gain +18 dB, clipping": {"gain_db": lambda index: 18 * (index > 40)},
         "AGC": {"gain_db": wobble.__getitem__},
         "gain +6 dB and 6 jammers": {"gain_db": lambda _: 6, "kind": ism.jammer, "share": 0.05},
-        "noise over the whole band": {"kind": _everywhere, "strength_db": 5, "share": 1},
+        "noise over the whole band": {"kind": ism.everywhere, "strength_db": 5, "share": 1},
         "6 links at +30 dB": {"kind": ism.link, "strength_db": 30, "share": 0.05},
     }
     for name, options in trials.items():
         print(f"{name:28}", reasons(scan(site.session(seed, 120, **options), detector).events))
-
-
-def _everywhere(rng):
-    return ism.w.noise(rng, ism.SLOT), 0, 1
 
 
 def reasons(events):

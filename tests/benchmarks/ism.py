@@ -52,6 +52,10 @@ def jammer(rng):
     return w.sweep(SLOT, width, int(rng.uniform(8, 200) * US)), rng.uniform(-9, 9) * MHZ, width
 
 
+def everywhere(rng):
+    return w.noise(rng, SLOT), 0, 1
+
+
 WEAKEST_DB = {chirp: -20, link: -20, carrier: -25, barrage: -15, jammer: -15}
 
 

@@ -1,5 +1,6 @@
 """Models for the benchmarks, trained once and kept under build/. Delete that to train afresh."""
 
+from functools import lru_cache
 from pathlib import Path
 
 from bandwatch.anomaly.method import Method
@@ -18,7 +19,8 @@ def kept(name, make):
     return load_model(path)
 
 
-def normal_session(site, slots=600):
+@lru_cache(maxsize=1)
+def normal_session(site, slots):
     return ism.Site(site).session(100 * site, slots)
 
 

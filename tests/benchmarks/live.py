@@ -1,0 +1,122 @@
+"""The window on the test radio, at full rate and for long. It needs a display.
+
+python -m tests.benchmarks.live rate
+python -m tests.benchmarks.live memory
+"""
+
+import multiprocessing
+import os
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from bandwatch import api
+from bandwatch.radio.device import Settings
+from bandwatch.shipped import shipped
+from tests.benchmarks import ism
+from tests.benchmarks.models import site_model
+from tests.benchmarks.watching import Watcher, resident_mb
+from tests.radio.bench import install_driver
+from tests.signals import encode
+
+app = typer.Typer()
+
+
+def open_window(folder):
+    os.environ.update(XDG_CONFIG_HOME=str(folder), XDG_DATA_HOME=str(folder))
+    install_driver(folder)
+    watcher = Watcher([folder / "libtestSupport.so.none"])
+    watcher.workspace.settings.runs_folder = str(folder)
+    return watcher
+
+
+def receive(watcher, path, rate_hz, center_hz):
+    live = watcher.window.live
+    live.start(f"driver=test,file={path}", Settings(center_hz, rate_hz))
+    watcher.until(lambda: live.is_running)
+    return watcher.workspace.source
+
+
+def losses(history):
+    return f"{history.lost_samples} samples lost in {len(history.segments) - 1} gaps"
+
+
+@app.command()
+def rate(seconds: int = 60):
+    with tempfile.TemporaryDirectory() as name:
+        folder, model = Path(name), site_model(11)
+        ism.Site(11).session(1106, 200, ism.chirp, -10, share=0.02).block.values.tofile(
+            folder / "air"
+        )
+        watcher = open_window(folder)
+        workspace, delays_s, seen = watcher.workspace, [], set()
+        history = receive(watcher, folder / "air", ism.RATE_HZ, ism.CENTER_HZ)
+        workspace.set_model(model)
+        watcher.window.live.watch()
+        watcher.until(lambda: len(workspace.document.readings.frames) > 100)
+
+        def note_new_events():
+            for row in watcher.window.events.rows.rows:
+                for event in row.emitter.events:
+                    if event.number not in seen:
+                        seen.add(event.number)
+                        frame_end = (event.start // ism.SLOT + 1) * ism.SLOT
+                        delays_s.append(
+                            (datetime.now(UTC) - history.time_at(frame_end)).total_seconds()
+                        )
+
+        note_new_events()
+        delays_s.clear()
+        watcher.window.events.rows.modelReset.connect(note_new_events)
+        with watcher.measuring("Watching 50 MS/s"):
+            watcher.run(seconds)
+        frames = workspace.document.readings.frames
+        skipped = np.sum(frames["start"][1:] - frames["stop"][:-1])
+        print(f"  {losses(history)}; {skipped} not scanned")
+        print(
+            f"  {len(delays_s)} events shown after {1000 * np.median(delays_s):.0f} ms, at worst "
+            f"{1000 * max(delays_s):.0f} ms"
+        )
+
+        watcher.window.events.rows.modelReset.disconnect(note_new_events)
+        history, workspace.settings.listen_s = (
+            receive(watcher, folder / "air", 20e6, ism.CENTER_HZ),
+            8,
+        )
+        with watcher.measuring("Learning at 20 MS/s"):
+            watcher.window.live.learn()
+            watcher.until(lambda: len(workspace.document.readings.frames))
+        print(f"  {losses(history)}")
+        watcher.window.close()
+
+
+@app.command()
+def memory(minutes: int = 20):
+    """The demo site in a loop, which has an event every three seconds."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, demo = Path(name), api.demo_site()
+        blocks = (encode(block.samples(), "ci8") for block in demo.blocks(0, demo.sample_count))
+        (folder / "air").write_bytes(b"".join(blocks))
+        watcher = open_window(folder)
+        history = receive(watcher, folder / "air", demo.sample_rate_hz, demo.center_frequency_hz)
+        watcher.workspace.set_model(api.load_model(shipped("models/demo-site.safetensors")))
+        watcher.window.live.watch()
+        for minute in range(1, minutes + 1):
+            watcher.run(60)
+            workers = [
+                f"{resident_mb(child.pid):.0f}" for child in multiprocessing.active_children()
+            ]
+            events = len(watcher.workspace.document.survey.events)
+            print(
+                f"Minute {minute}: window {resident_mb():.0f} MB, workers {' and '.join(workers)} "
+                f"MB, {events} events, {losses(history)}",
+                flush=True,
+            )
+        watcher.window.close()
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,89 @@
+"""Real intruders mixed into a real 433 MHz site. Needs BANDWATCH_CORPUS.
+
+python -m tests.benchmarks.real_site
+
+Two captures in three are the normal session. The rest are used twice over, and half of their slots
+get the strongest 50 to 200 ms of another device's capture, at a random frequency.
+"""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from bandwatch import api
+from bandwatch.dsp.block import Block
+from bandwatch.simulate import waveforms as w
+from tests.benchmarks.baselines import Scorers, auc, batches, frames_of, print_table
+from tests.benchmarks.models import kept
+from tests.benchmarks.sensitivity import RIVALS
+
+RATE_HZ, SLOT, ZERO = 250e3, 1 << 16, 127.4
+
+
+def read(path):
+    return (np.fromfile(path, np.uint8).astype(np.float32) - ZERO).view(np.complex64)
+
+
+def slots_of(paths):
+    return np.vstack([x[: len(x) // SLOT * SLOT].reshape(-1, SLOT) for x in map(read, paths)])
+
+
+def source_of(slots):
+    """Through the 8-bit converter again, or the values alone would give the labels away."""
+    counts = np.clip(np.rint(slots.view(np.float32) + ZERO), 0, 255).astype(np.uint8)
+    return api.MemorySource.of(Block(counts.reshape(-1, 2), 127.5, 1 / 128), RATE_HZ, 433.92e6)
+
+
+def burst(rng, path):
+    x, n = read(path), int(rng.uniform(0.05, 0.2) * RATE_HZ)
+    energy = np.cumsum(np.abs(x) ** 2, dtype=float)
+    x = x[(start := np.argmax(energy[n:] - energy[:-n])) : start + n]
+    return w.unit(w.shift(rng, x, -np.argmax(np.abs(np.fft.fft(x))) / n + rng.uniform(-0.4, 0.4)))
+
+
+def main(mixes: int = 3):
+    corpus = Path(os.environ["BANDWATCH_CORPUS"])
+    paths, intruders = (
+        sorted((corpus / name).glob("*.cu8")) for name in ("site-433", "intruders-433")
+    )
+    normal = slots_of(path for index, path in enumerate(paths) if index % 3 != 2)
+    noise = np.quantile(np.mean(np.abs(normal.reshape(-1, 2048)) ** 2, axis=1), 0.25)
+    session = source_of(normal)
+    model = kept("real", lambda: api.train([session]))
+    score = Scorers(
+        model, kept("real-paper", lambda: api.train([session], method="paper-conv")), session
+    )
+    rows = {}
+    for strength_db in (-10, 0, 10):
+        results = []
+        for seed in range(mixes):
+            rng, mixed = np.random.default_rng([seed, 433]), np.tile(slots_of(paths[2::3]), (2, 1))
+            marked = rng.permutation(len(mixed)) < len(mixed) // 2
+            for index in np.flatnonzero(marked):
+                x = burst(rng, intruders[rng.integers(len(intruders))])
+                at = rng.integers(SLOT - len(x) + 1)
+                mixed[index, at : at + len(x)] += x * np.sqrt(noise * 10 ** (strength_db / 10))
+            parts = [
+                score(batch)
+                for batch in batches(frames_of(source_of(mixed), model.tuning.geometry))
+            ]
+            slots = [
+                np.concatenate([p[name] for p in parts]).reshape(len(mixed), -1).max(1)
+                for name in RIVALS
+            ]
+            flagged = slots[0] >= model.threshold
+            results.append(
+                [
+                    *(auc(s[~marked], s[marked]) for s in slots),
+                    flagged[marked].mean(),
+                    flagged[~marked].mean(),
+                ]
+            )
+        rows[f"{strength_db:+} dB"] = np.mean(results, axis=0)
+    print_table("Intruder", [*RIVALS, "intruders flagged", "normal flagged"], rows)
+
+
+if __name__ == "__main__":
+    typer.run(main)
