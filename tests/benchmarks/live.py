@@ -20,7 +20,7 @@ from tests.benchmarks import ism
 from tests.benchmarks.models import site_model
 from tests.benchmarks.watching import Watcher, resident_mb
 from tests.radio.bench import install_driver
-from tests.signals import encode
+from tests.signals import encode, noise, write_sigmf
 
 app = typer.Typer()
 
@@ -28,7 +28,7 @@ app = typer.Typer()
 def open_window(folder):
     os.environ.update(XDG_CONFIG_HOME=str(folder), XDG_DATA_HOME=str(folder))
     install_driver(folder)
-    watcher = Watcher([folder / "libtestSupport.so.none"])
+    watcher = Watcher([write_sigmf(folder / "start", noise(4096))])
     watcher.workspace.settings.runs_folder = str(folder)
     return watcher
 

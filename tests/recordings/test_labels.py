@@ -85,7 +85,7 @@ def test_exported_labels_come_back_and_are_never_formulas(tmp_path, source):
 
 
 def test_anomaly_is_matched_in_any_case():
-    labels = [Label(0, 1, text) for text in ("ANOMALY", " Anomaly", "wifi")]
+    labels = [Label(0, 1, text) for text in ("ANOMALY", " Anomaly.", "wifi")]
     assert anomalies(labels) == labels[:2]
     assert anomalies(labels, ["WiFi"]) == labels[2:]
 

@@ -43,58 +43,43 @@ class Track:
 
     def expires(self, tuning: Tuning, threshold: float) -> float:
         """The sample by which it must be seen again, to count as the same event."""
-        narrow = width(self.latest.band) < tuning.sample_rate_hz / 64
-        marginal = self.best.score < threshold + _MARGINAL
-        frames = (8 if marginal else 2.5 if narrow else 0.5) if self.steady_count else 0.12
-        hold = frames * tuning.geometry.frame_samples
-        if self.count >= (_ESTABLISHED if self.steady_count else 2):
+        if not self.steady_count:
+            hold_frames, is_established = 0.12, self.count > 1
+        else:
+            is_narrow = width(self.latest.band) < tuning.sample_rate_hz / 64
+            is_marginal = self.best.score < threshold + _MARGINAL
+            hold_frames = 8 if is_marginal else 2.5 if is_narrow else 0.5
+            is_established = self.count >= _ESTABLISHED
+        hold = hold_frames * tuning.geometry.frame_samples
+        if is_established:  # the longer it has lasted, the likelier that a pause is only a fade
             hold = 2 * hold + (self.latest.stop - self.start) / 4
-        return self.latest.stop + min(
-            hold, max(_LONGEST_HOLD_S, 8 * tuning.frame_s) * tuning.sample_rate_hz
-        )
+        longest = max(_LONGEST_HOLD_S, 8 * tuning.frame_s) * tuning.sample_rate_hz
+        return self.latest.stop + min(hold, longest)
 
     def takes(self, finding: Finding, tuning: Tuning, threshold: float) -> bool:
-        last, rate = self.latest, tuning.sample_rate_hz
-        same_kind = (finding.above_normal_db < 0) == (last.above_normal_db < 0)
-        if not same_kind or not last.stop <= finding.start <= self.expires(tuning, threshold):
+        last, rate_hz = self.latest, tuning.sample_rate_hz
+        is_same_kind = (finding.above_normal_db < 0) == (last.above_normal_db < 0)
+        if not is_same_kind or not last.stop <= finding.start <= self.expires(tuning, threshold):
             return False
         if last.exit != last.band or finding.entry != finding.band:  # one of them sweeps
-            return overlap(last.exit, finding.entry) > -rate / 32
-        if (
-            last.steady
-            and finding.steady
-            and abs(last.above_normal_db - finding.above_normal_db) > 10
-        ):
-            return self.count >= _ESTABLISHED and overlap(last.band, finding.band) > 0
-        narrower, wider = sorted((width(last.band), width(finding.band)))
-        vague = min(last.score, finding.score) < threshold + _MARGINAL
-        if (
-            vague
-            or self.count >= _ESTABLISHED
-            or wider < rate / 8
-            or not (last.steady and finding.steady)
-        ):
-            return overlap(last.band, finding.band) >= narrower / 2 - tuning.bin_hz
-        # Two wide signals, one after the other, would nearly always overlap.
-        return all(abs(a - b) < rate / 50 for a, b in zip(last.band, finding.band, strict=True))
+            return overlap(last.exit, finding.entry) > -rate_hz / 32
+        narrower_hz, wider_hz = sorted((width(last.band), width(finding.band)))
+        is_established, both_steady = self.count >= _ESTABLISHED, last.steady and finding.steady
+        if both_steady and abs(last.above_normal_db - finding.above_normal_db) > 10:
+            return is_established and overlap(last.band, finding.band) > 0
+        is_vague = min(last.score, finding.score) < threshold + _MARGINAL
+        if both_steady and wider_hz >= rate_hz / 8 and not (is_vague or is_established):
+            # Two wide signals, one after the other, would nearly always overlap.
+            edges = zip(last.band, finding.band, strict=True)
+            return all(abs(one - other) < rate_hz / 50 for one, other in edges)
+        return overlap(last.band, finding.band) >= narrower_hz / 2 - tuning.bin_hz
 
     def event(self, tuning: Tuning, origin_hz: float) -> Event:
-        band, reason, best = self.extent, Reason.BURST, self.best
-        if 2 * self.steady_count >= self.count or (self.steady_count and self.count <= 3):
-            # The mean leaves out the splatter of switching on and off, but a drift must show.
-            band = (
-                self.steady_edges[0] / self.steady_count,
-                self.steady_edges[1] / self.steady_count,
-            )
-            if best.above_normal_db < 0:
-                reason = Reason.VANISHED
-            elif width(band) <= 5 * tuning.bin_hz:
-                reason = Reason.CARRIER
-            else:
-                wide = width(band) >= tuning.geometry.bins * tuning.bin_hz / 8
-                reason = Reason.FLOOR if wide else Reason.SIGNAL
-            if overlap(best.band, self.latest.band) < 0 and self.latest.steady and best.steady:
-                band = self.extent
+        best, is_steady = (
+            self.best,
+            self.steady_count >= min(self.count / 2, max(1, self.count - 2)),
+        )
+        band, reason = self._as_steady(tuning) if is_steady else (self.extent, Reason.BURST)
         return Event(
             self.number,
             self.start,
@@ -108,3 +93,16 @@ class Track:
             tuning.sample_rate_hz,
             origin_hz,
         )
+
+    def _as_steady(self, tuning: Tuning) -> tuple[Band, Reason]:
+        """Its mean band leaves out the splatter of switching on and off, but a drift must show."""
+        (low, high), best, latest = self.steady_edges, self.best, self.latest
+        band = low / self.steady_count, high / self.steady_count
+        if best.above_normal_db < 0:
+            reason = Reason.VANISHED
+        elif width(band) <= 5 * tuning.bin_hz:
+            reason = Reason.CARRIER
+        else:
+            reason = Reason.FLOOR if width(band) >= width(tuning.band) / 8 else Reason.SIGNAL
+        has_drifted = best.steady and latest.steady and overlap(best.band, latest.band) < 0
+        return self.extent if has_drifted else band, reason

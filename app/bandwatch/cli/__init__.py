@@ -7,7 +7,8 @@ from pathlib import Path
 
 import typer
 
-from bandwatch.cli import detect, inspect, radio, window
+from bandwatch.cli import detect, look, radio, window
+from bandwatch.cli.options import with_groups
 from bandwatch.errors import BandwatchError
 
 app = typer.Typer(
@@ -19,19 +20,19 @@ app = typer.Typer(
 COMMANDS: dict[str, Callable[..., int | None]] = {
     "open": window.open_window,
     "demo": detect.demo,
-    "info": inspect.info,
-    "spectrum": inspect.spectrum,
+    "info": look.info,
+    "spectrum": look.spectrum,
     "train": detect.train,
     "scan": detect.scan,
     "evaluate": detect.evaluate,
     "report": detect.report,
-    "find": inspect.find,
+    "find": look.find,
     "devices": radio.devices,
     "record": radio.record,
     "monitor": radio.monitor,
 }
 for name, command in COMMANDS.items():
-    app.command(name)(command)
+    app.command(name)(with_groups(command))
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -10,7 +10,7 @@ import typer
 from bandwatch.anomaly.method import Method
 from bandwatch.cli import options
 from bandwatch.cli.console import check_outputs, notify, progress_bar
-from bandwatch.cli.options import Channel, Detail, Format, Frequency, ModelPath, Rate, Session, Swap
+from bandwatch.cli.options import ModelPath, Reading, Reporting, Session
 from bandwatch.errors import BandwatchError
 from bandwatch.units import counted
 
@@ -56,19 +56,14 @@ def train(
     seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
     labels: Labels = None,
     anomaly_labels: options.AnomalyLabels = None,
-    rate: Rate = None,
-    frequency: Frequency = None,
-    datatype: Format = None,
-    swap: Swap = None,
-    channel: Channel = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Learn what is normal. Stretches labelled as anomalies are left out."""
     from bandwatch import api
 
     check_outputs([output], paths)
-    recordings = api.open_session(
-        paths, api.Overrides(rate, frequency, datatype, swap, channel), labels
-    )
+    recordings = api.open_session(paths, reading.overrides(), labels)
     for recording in recordings:
         notify(recording.notices, recording.name)
     with progress_bar() as progress:
@@ -93,18 +88,9 @@ def scan(
         bool, typer.Option("--identify", help="Name the modulation of up to 200 events a file.")
     ] = False,
     anomaly_labels: options.AnomalyLabels = None,
-    operator: Detail = "",
-    site: Detail = "",
-    position: Detail = "",
-    receiver: Detail = "",
-    antenna: Detail = "",
-    notes: Detail = "",
-    calibration: options.Calibration = None,
-    rate: Rate = None,
-    frequency: Frequency = None,
-    datatype: Format = None,
-    swap: Swap = None,
-    channel: Channel = None,
+    *,
+    reporting: Reporting,
+    reading: Reading,
 ) -> int:
     """Score every frame, and list the events. A bad file is reported, and the rest go on."""
     from bandwatch import api
@@ -114,8 +100,8 @@ def scan(
     _check_report(report, [*paths, model_path])
     model, members = api.load_model(model_path), session_paths(paths)
     threshold = model.threshold_for(false_events) if false_events else None
-    overrides = api.Overrides(rate, frequency, datatype, swap, channel)
-    details = api.Details(operator, site, position, receiver, antenna, notes, calibration)
+    overrides = reading.overrides()
+    details = reporting.details()
     failures: dict[str, BandwatchError] = {}
     surveys, namesakes = [], Counter(path.name for path in members)
     with progress_bar() as progress:
@@ -158,20 +144,15 @@ def evaluate(
     ] = None,
     false_events: options.FalseEvents = None,
     anomaly_labels: options.AnomalyLabels = None,
-    rate: Rate = None,
-    frequency: Frequency = None,
-    datatype: Format = None,
-    swap: Swap = None,
-    channel: Channel = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Grade a model against labelled recordings."""
     from bandwatch import api
 
     model = api.load_model(model_path)
     threshold = model.threshold_for(false_events) if false_events else None
-    recordings = api.open_session(
-        paths, api.Overrides(rate, frequency, datatype, swap, channel), labels
-    )
+    recordings = api.open_session(paths, reading.overrides(), labels)
     with progress_bar() as progress:
         scans = [api.scan(recording, model, threshold, progress) for recording in recordings]
     evaluation = api.evaluate(scans, anomaly_labels or _DEFAULT_LABELS, slot)
@@ -187,25 +168,18 @@ def report(
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help=_REPORT_HELP)],
     events: Events = None,
-    operator: Detail = "",
-    site: Detail = "",
-    position: Detail = "",
-    receiver: Detail = "",
-    antenna: Detail = "",
-    notes: Detail = "",
-    calibration: options.Calibration = None,
-    rate: Rate = None,
-    frequency: Frequency = None,
-    datatype: Format = None,
+    *,
+    reporting: Reporting,
+    reading: Reading,
 ) -> None:
     """Report on earlier work, with its verdicts and notes."""
     from bandwatch import api
 
     check_outputs([events], [path])
     _check_report(output, [path])
-    survey = api.reopen(path, api.Overrides(rate, frequency, datatype))
+    survey = api.reopen(path, reading.overrides())
     notify(survey.scan.source.notices, survey.scan.source.name)
-    details = api.Details(operator, site, position, receiver, antenna, notes, calibration)
+    details = reporting.details()
     survey.notes.details = survey.notes.details.updated(details)
     with progress_bar() as progress:
         api.report([survey], output, events, progress=progress)

@@ -1,13 +1,19 @@
 """Arguments and options that several commands share."""
 
+import inspect
 import math
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 from bandwatch.errors import BandwatchError
 from bandwatch.units import parse_hz
+
+if TYPE_CHECKING:
+    from bandwatch.job.notes import Details
+    from bandwatch.recordings import Overrides
 
 
 def _hertz(text: str) -> float:
@@ -38,17 +44,9 @@ def number_option(unit: str, help: str, *, positive: bool = False) -> Any:
 
 
 File = Annotated[Path, typer.Argument(help="A recording.")]
-Session = Annotated[list[Path], typer.Argument(metavar="FILE_OR_FOLDER...", help="Recordings.")]
+Session = Annotated[list[Path], typer.Argument(metavar="FILE_OR_FOLDER", help="Recordings.")]
 ModelPath = Annotated[Path, typer.Option("--model", "-m", help="A model made by `train`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-Rate = Annotated[float | None, hertz_option("The sample rate, such as 250k.")]
-Frequency = Annotated[float | None, hertz_option("The centre frequency, such as 433.92M.")]
-Format = Annotated[
-    str | None, typer.Option("--format", help="cu8, cs8, cs16, cf32, or a SigMF datatype.")
-]
-Swap = Annotated[bool | None, typer.Option("--swap-iq/--no-swap-iq", help="Swap I and Q.")]
-Channel = Annotated[int | None, typer.Option(min=0, help="Of a file with several, from 0.")]
 
 AnomalyLabels = Annotated[
     list[str] | None,
@@ -59,4 +57,57 @@ FalseEvents = Annotated[
     number_option("N", "Sensitivity, as false events an hour. [default: 2]", positive=True),
 ]
 Calibration = Annotated[float | None, number_option("DB", "What to add to dBFS to get dBm.")]
-Detail = Annotated[str, typer.Option(help="For the report.", show_default=False)]
+Rate = Annotated[float | None, hertz_option("The sample rate, such as 250k.")]
+Frequency = Annotated[float | None, hertz_option("The centre frequency, such as 433.92M.")]
+_Detail = Annotated[str, typer.Option(help="For the report.", show_default=False)]
+
+
+class Reading(NamedTuple):
+    """What a file does not say of itself, or says wrongly."""
+
+    rate: Rate = None
+    frequency: Frequency = None
+    datatype: Annotated[
+        str | None, typer.Option("--format", help="cu8, cs8, cs16, cf32, or a SigMF datatype.")
+    ] = None
+    swap_iq: Annotated[bool | None, typer.Option(help="Swap I and Q.")] = None
+    channel: Annotated[int | None, typer.Option(min=0, help="Of a file with several, from 0.")] = (
+        None
+    )
+
+    def overrides(self) -> "Overrides":
+        from bandwatch.recordings import Overrides
+
+        return Overrides(*self)
+
+
+class Reporting(NamedTuple):
+    operator: _Detail = ""
+    site: _Detail = ""
+    position: _Detail = ""
+    receiver: _Detail = ""
+    antenna: _Detail = ""
+    notes: _Detail = ""
+    calibration: Calibration = None
+
+    def details(self) -> "Details":
+        from bandwatch.job.notes import Details
+
+        return Details(*self)
+
+
+def with_groups(command: Callable[..., int | None]) -> Callable[..., int | None]:
+    """Let a command take a named tuple of options as one parameter, which typer cannot."""
+    own = inspect.signature(command).parameters
+    groups = {name: p.annotation for name, p in own.items() if hasattr(p.annotation, "_fields")}
+    flat = [parameter for name, parameter in own.items() if name not in groups]
+    for group in groups.values():
+        flat += inspect.signature(group).parameters.values()
+
+    def run(**given: Any) -> int | None:
+        made = {name: group(*map(given.pop, group._fields)) for name, group in groups.items()}
+        return command(**given, **made)
+
+    run.__doc__, run.__annotations__ = command.__doc__, {p.name: p.annotation for p in flat}
+    vars(run)["__signature__"] = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
+    return run

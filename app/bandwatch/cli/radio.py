@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -29,18 +29,38 @@ if TYPE_CHECKING:
     from bandwatch.radio.receiver import Receiver
 
 Device = Annotated[str, typer.Option(metavar="driver=NAME[,...]", help="As `devices` lists it.")]
-Gain = Annotated[float | None, options.number_option("DB", "The overall gain.")]
-Agc = Annotated[bool, typer.Option("--agc", help="Let the radio set its gain.")]
-Antenna = Annotated[str | None, typer.Option(help="The radio's antenna port.")]
-Bandwidth = Annotated[float | None, options.hertz_option("The radio's filter.")]
-Ppm = Annotated[float | None, options.number_option("PPM", "The frequency correction.")]
-Converter = Annotated[
-    float | None, options.hertz_option("An up- or down-converter's offset: antenna minus radio.")
-]
 Duration = Annotated[
     float | None, options.number_option("S", "Seconds; until stopped if not given.", positive=True)
 ]
 _POLL_S = 0.05
+
+
+class Tuning(NamedTuple):
+    frequency: Frequency = None
+    rate: Rate = None
+    bandwidth: Annotated[float | None, options.hertz_option("The radio's filter.")] = None
+    antenna: Annotated[str | None, typer.Option(help="The radio's antenna port.")] = None
+    gain: Annotated[float | None, options.number_option("DB", "The overall gain.")] = None
+    agc: Annotated[bool, typer.Option("--agc", help="Let the radio set its gain.")] = False
+    ppm: Annotated[float | None, options.number_option("N", "The frequency correction.")] = None
+    converter: Annotated[
+        float | None, options.hertz_option("A converter's offset: antenna minus radio.")
+    ] = None
+
+    def settings(self) -> "Settings":
+        from bandwatch.radio.device import Settings
+
+        return Settings(
+            self.frequency,
+            self.rate,
+            self.bandwidth,
+            self.antenna,
+            self.gain,
+            {},
+            self.agc,
+            self.ppm,
+            self.converter or 0,
+        )
 
 
 def devices(
@@ -65,21 +85,13 @@ def record(
     device: Device,
     stem: Annotated[Path, typer.Option("--output", "-o", help="The name for the SigMF pair.")],
     duration: Duration = None,
-    rate: Rate = None,
-    frequency: Frequency = None,
-    gain: Gain = None,
-    agc: Agc = False,
-    antenna: Antenna = None,
-    bandwidth: Bandwidth = None,
-    ppm: Ppm = None,
-    converter: Converter = None,
+    *,
+    tuning: Tuning,
 ) -> None:
     """Record a radio to SigMF."""
-    from bandwatch.radio.device import Settings
     from bandwatch.radio.recorder import Recorder
 
-    settings = Settings(frequency, rate, bandwidth, antenna, gain, {}, agc, ppm, converter or 0)
-    with _receiving(device, settings) as (receiver, stop), progress_bar() as progress:
+    with _receiving(device, tuning.settings()) as (receiver, stop), progress_bar() as progress:
         history = receiver.history
         count = max(1, round(duration * history.sample_rate_hz)) if duration else None
         recorder = Recorder(receiver, stem, 0, count)
@@ -109,30 +121,25 @@ def monitor(
     clip_budget: Annotated[
         float, typer.Option(min=0, max=1e9, metavar="MB", help="Disk for clips.")
     ] = 2000,
-    rate: Rate = None,
-    frequency: Frequency = None,
-    gain: Gain = None,
-    agc: Agc = False,
-    antenna: Antenna = None,
-    bandwidth: Bandwidth = None,
-    ppm: Ppm = None,
-    converter: Converter = None,
+    *,
+    tuning: Tuning,
 ) -> None:
     """Watch a radio, at the model's tuning and gain, and log events with clips."""
     from bandwatch import api
     from bandwatch.live.update import new_run
     from bandwatch.live.watch import watch
-    from bandwatch.radio.device import Settings
 
     model, job = api.load_model(model_path), new_run(folder)
-    tuning = model.tuning
-    gain = model.profile.provenance.origin.gain_db if gain is None and not agc else gain
-    frequency, rate = frequency or tuning.center_frequency_hz, rate or tuning.sample_rate_hz
-    settings = Settings(frequency, rate, bandwidth, antenna, gain, {}, agc, ppm, converter or 0)
-    with _receiving(device, settings) as (receiver, stop):
+    tuning = tuning._replace(
+        frequency=tuning.frequency or model.tuning.center_frequency_hz,
+        rate=tuning.rate or model.tuning.sample_rate_hz,
+    )
+    if tuning.gain is None and not tuning.agc:
+        tuning = tuning._replace(gain=model.profile.provenance.origin.gain_db)
+    with _receiving(device, tuning.settings()) as (receiver, stop):
         history, was_lost = receiver.history, False
         model.check(history)
-        notify([f"Watching {tuning}; the log is in {job.path.parent}. Ctrl-C stops."])
+        notify([f"Watching {model.tuning}; the log is in {job.path.parent}. Ctrl-C stops."])
 
         def should_stop() -> bool:
             nonlocal was_lost
@@ -150,7 +157,7 @@ def monitor(
                 when = history.time_at(event.start)
                 print(
                     f"{format_utc(when) if when else ''}  {event.reason} at "
-                    f"{format_frequency(event.center_hz, tuning.bin_hz)}, "
+                    f"{format_frequency(event.center_hz, model.tuning.bin_hz)}, "
                     f"{format_hz(event.bandwidth_hz, digits=3)} wide, {event.peak_dbfs:.1f} dBFS",
                     flush=True,
                 )

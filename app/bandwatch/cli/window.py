@@ -7,23 +7,19 @@ from typing import Annotated
 
 import typer
 
-from bandwatch.cli.options import Channel, Format, Frequency, Rate, Swap
+from bandwatch.cli.options import Reading
 from bandwatch.errors import BandwatchError
 
 
 def open_window(
-    paths: Annotated[list[Path] | None, typer.Argument(metavar="[FILE_OR_FOLDER]...")] = None,
-    rate: Rate = None,
-    frequency: Frequency = None,
-    datatype: Format = None,
-    swap: Swap = None,
-    channel: Channel = None,
+    paths: Annotated[list[Path] | None, typer.Argument(metavar="FILE_OR_FOLDER")] = None,
+    *,
+    reading: Reading,
 ) -> int:
     """Open the window; without a file, on the demo site."""
     screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform == "linux" and not any(map(os.environ.get, screens)):  # Qt would abort
         raise BandwatchError("There is no display for the window. Try `bandwatch demo` or --help.")
     from bandwatch.gui.application import run
-    from bandwatch.recordings import Overrides
 
-    return run(paths or [], Overrides(rate, frequency, datatype, swap, channel))
+    return run(paths or [], reading.overrides())

@@ -12,7 +12,7 @@ from bandwatch.dsp.resolution import Resolution
 from bandwatch.errors import BandwatchError
 from bandwatch.gui import theme
 from bandwatch.gui.jobs import Job, Lane
-from bandwatch.gui.plots import FrequencyAxis, Plot, place
+from bandwatch.gui.plots import FrequencyAxis, Plot, paint, place
 from bandwatch.gui.widgets import HertzField, check_box, column, row, text_label, throttled
 from bandwatch.gui.worker import Channel
 from bandwatch.gui.workspace import Workspace
@@ -150,12 +150,10 @@ class FormatDialog(QDialog):
         self.status.setText(
             f"{format_seconds(source.duration_s)} long." if has_rate else "Give the sample rate."
         )
-        table = theme.colour_table(self._workspace.settings.colour_map)
-        self._image.setImage(
+        paint(
+            self._image,
             theme.to_indices(power_db, *colour_levels_db(power_db)),
-            levels=None,
-            autoLevels=False,
-            lut=table,
+            self._workspace.settings.colour_map,
         )
         times_s = 0, min(source.sample_count, _PREVIEW_SAMPLES) / source.sample_rate_hz
         place(self._image, source.span_hz, times_s)

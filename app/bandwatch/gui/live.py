@@ -1,6 +1,5 @@
 """Running a radio from the window: receiving, learning, watching and recording."""
 
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from datetime import UTC, datetime
@@ -9,30 +8,28 @@ from pathlib import Path
 from typing import Any
 
 from PyQt6.QtCore import QObject, pyqtSignal
-from PyQt6.QtWidgets import QApplication
 
-from bandwatch.anomaly.event import Event
 from bandwatch.anomaly.geometry import Geometry
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.scan import Scan
 from bandwatch.errors import ModelError, RadioError
 from bandwatch.gui.detection import Detection
 from bandwatch.gui.document import Document, GrowingReadings
 from bandwatch.gui.jobs import Job, Lane
+from bandwatch.gui.live_log import LiveLog
 from bandwatch.gui.widgets import timer
 from bandwatch.gui.worker import Channel, describe
 from bandwatch.gui.workspace import Workspace
 from bandwatch.job.notes import Notes
 from bandwatch.live.following import frame_boundary
-from bandwatch.live.update import Update, new_run
+from bandwatch.live.update import new_run
 from bandwatch.radio.device import Settings
 from bandwatch.radio.history import History
 from bandwatch.radio.receiver import Receiver
 from bandwatch.radio.recorder import Recorder
+from bandwatch.recordings.source import Segment
 from bandwatch.recordings.writing import export_samples
 
 _SAVED_S = 10
-_REGROUP_EVERY_S = 0.5
 
 
 class Live(QObject):
@@ -128,7 +125,7 @@ class Live(QObject):
         document.begin_scan(model, GrowingReadings())
         workspace.jobs.save(partial(job.set_ignored_bands, document.notes.ignored_bands))
         workspace.jobs.save(partial(job.set_details, document.notes.details))
-        log = _Log(workspace, self._detection, document)
+        log = LiveLog(workspace, self._detection, document)
         arguments = history, model, job, threshold, workspace.settings.clip_budget_mb * 10**6
         started = self._watch = Job("watch", arguments, on_partial=log.add, key=f"watch {job.path}")
         started.on_end = lambda: self.stop_watching() if self._watch is started else log.publish()
@@ -227,6 +224,10 @@ class Live(QObject):
         if self.receiver and self.is_running:
             self._workspace.settings.radio_settings[self.receiver.arguments] = self.receiver.wanted
             self.tuned.emit()
+            model, tuned_hz = self._workspace.document.model, self.receiver.settings.frequency_hz
+            segment = Segment(0, 0, tuned_hz)
+            if self.is_watching and model and not model.tuning.fits(self.receiver.history, segment):
+                self._workspace.say(f"Nothing is scored until the radio is back at {model.tuning}.")
 
     def _on_recorded(self, recorder: Recorder, finished: Future[None]) -> None:
         error = finished.exception()
@@ -241,42 +242,6 @@ class Live(QObject):
     def _on_opened(self) -> None:
         if self.is_running and self._workspace.document is not self._document:
             self.stop()
-
-
-class _Log:
-    """The window's copy of a running watch's events."""
-
-    def __init__(self, workspace: Workspace, detection: Detection, document: Document) -> None:
-        self._workspace, self._detection, self._document = workspace, detection, document
-        self._readings, self._notes = document.readings, document.notes
-        self._events: dict[int, Event] = {}
-        self._published_at, self._is_stale, self._has_news = 0.0, False, False
-
-    def add(self, update: Update) -> None:
-        workspace = self._workspace
-        self._readings.add(update.readings)
-        self._notes.clips |= update.clips
-        update.apply_to(self._events)
-        self._is_stale |= bool(update.grown or update.withdrawn)
-        self._has_news |= bool(update.new)
-        is_due = self._is_stale and time.monotonic() - self._published_at > _REGROUP_EVERY_S
-        if (self._has_news or is_due) and not self._detection.is_publishing(self._document):
-            self.publish()
-        if workspace.settings.sound and not all(map(self._notes.ignores, update.new)):
-            QApplication.beep()
-        for notice in update.notices:
-            workspace.fail(notice)
-        workspace.scored.emit()
-
-    def publish(self) -> None:
-        document, threshold = self._document, self._workspace.threshold
-        if document.readings is self._readings and document.model and threshold:
-            self._published_at, self._is_stale, self._has_news = time.monotonic(), False, False
-            events = list(self._events.values())
-            scan = Scan(
-                document.source, document.model, self._readings.snapshot(), threshold, events
-            )
-            self._detection.publish(document, lambda: scan)
 
 
 def _aligned(history: History, sample: int) -> int:

@@ -6,14 +6,16 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyqtgraph as pg
+from numpy.typing import NDArray
 from PyQt6.QtCore import QPointF, QRectF, QSize
 from PyQt6.QtGui import QContextMenuEvent
 from PyQt6.QtWidgets import QMenu
 
 from bandwatch.arrays import Floats
 from bandwatch.errors import BandwatchError
-from bandwatch.gui.theme import Theme
+from bandwatch.gui.theme import Theme, colour_table
 from bandwatch.gui.widgets import ask_where_to_save
 from bandwatch.gui.workspace import Workspace
 from bandwatch.recordings.spreadsheet import write_sheet
@@ -105,6 +107,11 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         item.setPen(pg.mkPen(value, **style))
         if isinstance(item, pg.ScatterPlotItem):
             item.setBrush(value)
+
+
+def paint(image: pg.ImageItem, indices: NDArray[np.uint8], colour_map: str) -> None:
+    """Bytes and a 256-colour table are pyqtgraph's fastest path."""
+    image.setImage(indices, autoLevels=False, levels=None, lut=colour_table(colour_map))
 
 
 def place(image: pg.ImageItem, across: Sequence[float], up: Sequence[float]) -> None:

@@ -13,7 +13,7 @@ from bandwatch.arrays import Floats
 from bandwatch.dsp.scf_plane import Plane
 from bandwatch.glimpse import Glimpse
 from bandwatch.gui import theme
-from bandwatch.gui.plots import Plot, place
+from bandwatch.gui.plots import Plot, paint, place
 from bandwatch.gui.workspace import Workspace
 from bandwatch.units import format_hz
 
@@ -113,12 +113,7 @@ class PlaneView(Plot):
         rows, columns = plane.image.shape
         values = shrink(plane.image, -(-rows // max(1, int(self.box.height()))), 0)
         values = np.sqrt(shrink(values, -(-columns // max(1, int(self.box.width()))), 1))
-        self._image.setImage(
-            theme.to_indices(values, 0, float(values.max())),
-            autoLevels=False,
-            levels=None,
-            lut=theme.colour_table("magma"),
-        )
+        paint(self._image, theme.to_indices(values, 0, float(values.max())), "magma")
         place(self._image, plane.frequency_hz, plane.alpha_hz)
 
     def _point(self, position: QPointF) -> None:

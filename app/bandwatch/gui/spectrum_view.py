@@ -13,7 +13,7 @@ from bandwatch.dsp.block import decibels
 from bandwatch.dsp.spectrogram import Rows
 from bandwatch.dsp.traces import Persistence, Traces
 from bandwatch.gui import theme
-from bandwatch.gui.plots import LEFT_AXIS_PIXELS, Plot, place
+from bandwatch.gui.plots import LEFT_AXIS_PIXELS, Plot, paint, place
 from bandwatch.gui.tiles import rows_between
 from bandwatch.gui.waterfall_view import WaterfallView
 from bandwatch.gui.widgets import throttled
@@ -122,9 +122,7 @@ class SpectrumView(Plot):
         if self.shows_persistence and self._persistence:
             glow = np.sqrt(self._persistence.counts)
             indices = theme.to_indices(glow, 0, float(glow.max())) * (glow > 0.3)
-            self._glow.setImage(
-                indices, autoLevels=False, levels=None, lut=theme.colour_table("inferno")
-            )
+            paint(self._glow, indices, "inferno")
             place(
                 self._glow,
                 self.workspace.source.span_hz,

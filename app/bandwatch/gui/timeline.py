@@ -10,7 +10,7 @@ from bandwatch.anomaly.readings import frames_within
 from bandwatch.arrays import Floats
 from bandwatch.dsp.block import decibels
 from bandwatch.gui import theme
-from bandwatch.gui.plots import Plot, TimeAxis, place
+from bandwatch.gui.plots import Plot, TimeAxis, paint, place
 from bandwatch.gui.score_strip import steps
 from bandwatch.gui.tiles import TILE_ROWS, Key
 from bandwatch.gui.waterfall_image import WaterfallImage
@@ -101,12 +101,10 @@ class Timeline(Plot):
             power = np.concatenate([bands for _, bands in self._bands.values()])
             factor = len(power) // max(1, self.width()) + 1
             power_db = decibels(shrink(power, factor, 0).T)
-            table = theme.colour_table(self.workspace.settings.colour_map)
-            self._image.setImage(
+            paint(
+                self._image,
                 theme.to_indices(power_db, *colour_levels_db(power_db)),
-                autoLevels=False,
-                levels=None,
-                lut=table,
+                self.workspace.settings.colour_map,
             )
             row_s = overview[0].key.row_samples / source.sample_rate_hz
             place(self._image, (0, power_db.shape[1] * factor * row_s), (0, 1))

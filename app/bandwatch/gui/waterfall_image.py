@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from bandwatch.analysis.waterfall import colour_levels_db, shrink
 from bandwatch.arrays import Floats
 from bandwatch.dsp.block import decibels
-from bandwatch.gui.plots import place
-from bandwatch.gui.theme import colour_table, to_indices
+from bandwatch.gui.plots import paint, place
+from bandwatch.gui.theme import to_indices
 from bandwatch.gui.tiles import TILE_ROWS, Key, Tile, Tiles
 from bandwatch.gui.workspace import Workspace
 
@@ -79,7 +79,7 @@ class WaterfallImage:
         self._drawn = state
         self._coloured = {tile.key: self._colour(tile, look) for tile in self.shown}
         picture = np.concatenate([indices for _, indices in self._coloured.values()])
-        self.item.setImage(picture, autoLevels=False, levels=None, lut=colour_table(colour_map))
+        paint(self.item, picture, colour_map)
         bin_hz = source.sample_rate_hz / resolution.fft_size
         left_hz = offsets_hz[low] - bin_hz / 2
         times_s = np.array([first, last + 1]) * (size / source.sample_rate_hz)

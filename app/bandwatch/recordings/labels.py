@@ -1,5 +1,6 @@
 """Stretches of a recording that someone has named."""
 
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,8 +25,12 @@ class Label:
 
 
 def anomalies(labels: Iterable[Label], names: Collection[str] = (ANOMALY,)) -> list[Label]:
-    wanted = {name.strip().casefold() for name in names}
-    return [label for label in labels if label.text.strip().casefold() in wanted]
+    wanted = set(map(_keyword, names))
+    return [label for label in labels if _keyword(label.text) in wanted]
+
+
+def _keyword(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip(" .\t\0").casefold()
 
 
 def touched(starts: Ints, stops: Ints, labels: Iterable[Label]) -> Bools:

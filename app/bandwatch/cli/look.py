@@ -9,7 +9,7 @@ import typer
 
 from bandwatch.cli import options
 from bandwatch.cli.console import check_outputs, notify, progress_bar
-from bandwatch.cli.options import Channel, File, Format, Frequency, Rate, Swap
+from bandwatch.cli.options import File, Reading
 from bandwatch.units import Levels, counted, format_frequency, format_hz
 
 Csv = Annotated[Path | None, typer.Option("--csv", help="Where to write the table.")]
@@ -18,16 +18,13 @@ Csv = Annotated[Path | None, typer.Option("--csv", help="Where to write the tabl
 def info(
     file: File,
     as_json: options.Json = False,
-    rate: Rate = None,
-    frequency: Frequency = None,
-    datatype: Format = None,
-    swap: Swap = None,
-    channel: Channel = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Say what a recording holds."""
-    from bandwatch.recordings import Overrides, open_recording
+    from bandwatch.recordings import open_recording
 
-    recording = open_recording(file, Overrides(rate, frequency, datatype, swap, channel))
+    recording = open_recording(file, reading.overrides())
     time = recording.time_at(0)
     facts = {
         "sample_rate_hz": recording.sample_rate_hz,
@@ -57,21 +54,18 @@ def spectrum(
         str, typer.Option(help="flat-top, hann, blackman-harris or rectangular.")
     ] = "flat-top",
     calibration: options.Calibration = None,
-    rate: Rate = None,
-    frequency: Frequency = None,
-    datatype: Format = None,
-    swap: Swap = None,
-    channel: Channel = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Measure the mean and the highest power at each frequency."""
     from bandwatch.analysis.spectrum import sample_range, spectrum
     from bandwatch.dsp.resolution import Resolution
-    from bandwatch.recordings import Overrides, open_recording
+    from bandwatch.recordings import open_recording
     from bandwatch.reports.tables import write_spectrum
 
     check_outputs([csv], [file])
     resolution = Resolution.checked(fft_size, window)
-    recording = open_recording(file, Overrides(rate, frequency, datatype, swap, channel))
+    recording = open_recording(file, reading.overrides())
     with progress_bar() as progress:
         result = spectrum(recording, sample_range(recording, start, duration), resolution, progress)
     notify([*recording.notices, *result.notices], recording.name)
@@ -90,18 +84,15 @@ def find(
     file: File,
     target: Annotated[str, typer.Option(help="BPSK, QPSK, 2FSK or 4FSK.")] = "BPSK",
     csv: Csv = None,
-    rate: Rate = None,
-    frequency: Frequency = None,
-    datatype: Format = None,
-    swap: Swap = None,
-    channel: Channel = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Search each window of 25,600 samples for a modulation."""
     from bandwatch import api
     from bandwatch.reports.tables import write_searches
 
     check_outputs([csv], [file])
-    recording = api.open_recording(file, api.Overrides(rate, frequency, datatype, swap, channel))
+    recording = api.open_recording(file, reading.overrides())
     notify(recording.notices, recording.name)
     with progress_bar() as progress:
         searches = [
