@@ -3,6 +3,8 @@ import pytest
 
 from bandwatch import api
 from bandwatch.anomaly.event import Reason
+from bandwatch.anomaly.floor import measure_floor_db
+from bandwatch.anomaly.frames import read_frame
 from bandwatch.errors import ModelError
 from bandwatch.simulate.waveforms import band_noise, sweep
 from tests.signals import FRAME, QUIET_DBFS, noise, quiet_band, source_of, tone
@@ -129,3 +131,11 @@ def test_a_change_of_gain_cannot_be_taught(quiet_model, samples):
     result = api.scan(source_of(samples * 3, center_hz=100e6), quiet_model)
     with pytest.raises(ModelError, match="Train again"):
         api.teach(result, result.events)
+
+
+def test_a_strong_burst_at_the_centre_leaves_no_line_in_the_floor(quiet_model):
+    samples = quiet_band(FRAME, seed=12)
+    samples[:2000] += 0.3
+    frame = read_frame(source_of(samples), (0, FRAME), quiet_model.tuning.geometry)
+    floor_db = measure_floor_db(frame, quiet_model.tuning.geometry)
+    assert floor_db[127:130] == pytest.approx([np.median(floor_db)] * 3, abs=1.5)

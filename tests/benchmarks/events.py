@@ -61,7 +61,7 @@ def reasons(events):
     return dict(Counter(str(event.reason) for event in events))
 
 
-def main(site: int = 11):
+def main(site: int = 21):
     detector = Detector(site_model(site))
     boxes(ism.Site(site), detector, 100 * site + 10)
     receiver(ism.Site(site), detector, 100 * site + 20)

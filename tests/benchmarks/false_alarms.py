@@ -64,7 +64,7 @@ def accidents(site):
         )
 
 
-def main(site: int = 11, minutes: int = 10):
+def main(site: int = 21, minutes: int = 10):
     accidents(site)
     stream(site, minutes)
 

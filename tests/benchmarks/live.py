@@ -47,8 +47,8 @@ def losses(history):
 @app.command()
 def rate(seconds: int = 60):
     with tempfile.TemporaryDirectory() as name:
-        folder, model = Path(name), site_model(11)
-        ism.Site(11).session(1106, 200, ism.chirp, -10, share=0.02).block.values.tofile(
+        folder, model = Path(name), site_model(21)
+        ism.Site(21).session(2106, 200, ism.chirp, -10, share=0.02).block.values.tofile(
             folder / "air"
         )
         watcher = open_window(folder)

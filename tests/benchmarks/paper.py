@@ -51,7 +51,7 @@ def images_of(frames):
     return paper.amplitude_image(torch.from_numpy(np.stack([frame.cells for frame in frames])))
 
 
-def main(site: int = 11, slots: int = 300):
+def main(site: int = 21, slots: int = 300):
     methods = {"Convolutional": Method.PAPER_CONV, "Dense": Method.PAPER_DENSE}
     detectors = {name: Detector(site_model(site, method)) for name, method in methods.items()}
     geometry = detectors["Dense"].model.tuning.geometry

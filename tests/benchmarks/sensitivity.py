@@ -63,7 +63,7 @@ def measure(site, slots):
     return scores
 
 
-def main(sites: list[int] = typer.Option([11, 12, 13], "--site"), slots: int = 50):  # noqa: B008
+def main(sites: list[int] = typer.Option([21, 22, 23], "--site"), slots: int = 50):  # noqa: B008
     measured = [measure(site, slots) for site in sites]
 
     def aucs(key, name):

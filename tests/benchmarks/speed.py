@@ -22,7 +22,7 @@ from tests.benchmarks import ism, window_speed
 from tests.benchmarks.models import normal_session, site_model
 from tests.signals import encode, noise, write_sigmf
 
-SITE = 11
+SITE = 21
 GNU_RADIO = """
 import sys, time
 from gnuradio import blocks, fft, gr

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bandwatch.anomaly import paper
-from bandwatch.anomaly.floor import NormalFloor
+from bandwatch.anomaly.floor import NormalFloor, trust_in_floor
 from bandwatch.anomaly.geometry import PATCH, Geometry
 from bandwatch.anomaly.method import Method
 from bandwatch.anomaly.vae import SiteVae
@@ -55,10 +55,10 @@ def make_eye(method: Method, geometry: Geometry, floor: NormalFloor) -> Eye:
 class SiteEye(Eye):
     network: SiteVae
     cue_names = ("faint attention", "clear attention", "strong attention", "floor", "level")
-    FLOOR, LEVEL = 3, 4
+    STRONG, FLOOR, LEVEL = 2, 3, 4
 
     def __init__(self, geometry: Geometry, floor: NormalFloor) -> None:
-        self.network, self._floor = SiteVae(geometry.cell_spread), floor
+        self.network, self._geometry, self._floor = SiteVae(geometry.cell_spread), geometry, floor
 
     @torch.inference_mode()
     def look(self, cells: Floats, floors_db: Floats, levels_db: Floats) -> Sight:
@@ -75,8 +75,9 @@ class SiteEye(Eye):
         evidence = functional.softplus(output.log_odds - 1) * local
         error = paper.reconstruction_error(amplitude, rebuilt)
         is_normal = (output.log_odds.amax(1).mean(1) < -1).numpy().repeat(PATCH, axis=1)
+        trust = trust_in_floor(cells, floors_db, self._geometry)
         floors_db = self._floor.without_traffic(floors_db, levels_db, is_normal)
-        strays = np.abs(self._floor.deviations(floors_db, levels_db)).max(axis=(1, 2))
+        strays = np.abs(self._floor.deviations(floors_db, levels_db, trust)).max(axis=(1, 2))
         cues = torch.from_numpy(np.column_stack([pool(evidence), strays, np.abs(levels_db)]))
         parts = amplitude, rebuilt, attention, error, cues, output.log_odds, evidence
         return Sight(*(part.numpy() for part in parts))._replace(floors_db=floors_db)

@@ -26,7 +26,20 @@ _SIGMAS_AT_TAIL, _TAIL = 1.75, 0.04  # wide enough to pass over a few stray anom
 
 
 def measure_floor_db(frame: Frame, geometry: Geometry) -> Floats:
-    return decibels(_quiet_mean(frame.power, frame.cells, geometry.cell_spread))
+    floor = _quiet_mean(frame.power, frame.cells, geometry.cell_spread)
+    # A strong burst near 0 Hz upsets the removal of DC, and leaves a line there.
+    centre = len(floor) // 2 * geometry.is_complex
+    floor[max(0, centre - 1) : centre + 2] = floor[[abs(centre - 2), centre + 2]].mean()
+    return decibels(floor)
+
+
+def trust_in_floor(cells: Floats, floors_db: Floats, geometry: Geometry) -> Floats:
+    """By frame and bin. Under heavy traffic few rows are quiet, and faint bursts leak in."""
+    floors = to_columns(10 ** (floors_db / 10))
+    busy_share = np.mean(
+        cells > floors[:, None] * np.float32(geometry.noise_top), axis=1, dtype=np.float32
+    )
+    return np.repeat(1 / (1 + (3 * busy_share) ** 2), geometry.bins_per_column, axis=1)
 
 
 def headroom_db(cells: Floats, floors_db: Floats) -> Floats:
@@ -125,10 +138,10 @@ class NormalFloor:
         )
         return np.where(covered, expected_db, floors_db)
 
-    def deviations(self, floors_db: Floats, levels_db: Floats) -> Floats:
+    def deviations(self, floors_db: Floats, levels_db: Floats, trust: Floats) -> Floats:
         """Signed z-scores by frame, width and bin, once the whole band's level is taken off."""
-        levels_db = levels_db[:, None, None]
-        strays_db = _smoothed(floors_db - self.floor_db) - levels_db - self.usual_db
+        strays_db = _smoothed((floors_db - self.floor_db - levels_db[:, None]) * trust)
+        strays_db, levels_db = strays_db - self.usual_db, levels_db[:, None, None]
         # Gain moves steady signals with the floor and a warming receiver does not; neither moves
         # the band's edges quite as it moves the middle. Both are forgiven.
         lag_db = -levels_db * _smoothed(self.line_share[None])

@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from bandwatch.anomaly.calibration import LOWEST_THRESHOLD
 from bandwatch.anomaly.findings import Band, Finding, overlap
+from bandwatch.anomaly.floor import trust_in_floor
 from bandwatch.anomaly.frames import Frame
 from bandwatch.anomaly.geometry import PATCH, ROWS
 from bandwatch.anomaly.model import Model
@@ -70,8 +71,9 @@ class Locator:
     ) -> Iterator[tuple[slice, float, bool]]:
         normal = self._model.floor
         expected_db = normal.floor_db + self._level_db
+        trust = trust_in_floor(self._frame.cells[None], floor_db[None], self._geometry)
         for _ in range(_MOST_FINDINGS):
-            deviations = normal.deviations(floor_db[None], self._level_db)[0]
+            deviations = normal.deviations(floor_db[None], self._level_db, trust)[0]
             scale, centre = divmod(int(np.abs(deviations).argmax()), len(floor_db))
             deviation = float(deviations[scale, centre])
             if (score := score_deviation(abs(deviation))) < LOWEST_THRESHOLD:

@@ -1,6 +1,7 @@
 """From a normal session to a calibrated model."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -51,13 +52,16 @@ def fit_model(
         fitting.fit_paper_vae(eye.network, images, seed, on_step)
 
     cues = _cues(eye, session, levels_db, held_out)
-    tails = []
+    accidents = outliers(cues[:, : SiteEye.LEVEL])
+    tails = [Tail.fit(cue) for cue in cues[~accidents].T]
     if isinstance(eye, SiteEye):
+        # Two strong bursts that happen to meet look foreign, and are too rare for a short session
+        # to show. The more doubt the traffic leaves as a rule, the more such meetings there are.
+        strong = tails[eye.STRONG]
+        tails[eye.STRONG] = replace(strong, scale=max(strong.scale, 0.55 * strong.body[-1]))
         # Nothing is fitted to the level, so every frame counts. None is taken for an accident:
         # traffic as wide as the band moves it too.
-        cues, tails = cues[:, : eye.LEVEL], [Tail.covering(np.abs(levels_db))]
-    accidents = outliers(cues)
-    tails[:0] = [Tail.fit(cue) for cue in cues[~accidents].T]
+        tails[eye.LEVEL] = Tail.covering(np.abs(levels_db))
 
     provenance = Provenance(session.origin, count, len(cues), int(accidents.sum()), seed)
     profile = Profile(method, session.tuning, provenance, _habits(session, levels_db), tuple(tails))
