@@ -67,6 +67,7 @@ def set_up(name: str, packages: str) -> None:
         any(pip("install", "--no-deps", *place, TORCH, quietly=True) for place in places)
     require(pip("install", "-q", "-r", str(requirements)), "install the Python packages")
     require(pip("install", "-q", "--no-deps", "-e", str(ROOT)), "install Bandwatch")
+    succeeds(str(PYTHON), "-m", "compileall", "-q", str(ROOT / "app"))
     require(succeeds(str(PYTHON), "-m", "bandwatch.warm_up"), "compile Bandwatch's loops")
     stamp.write_text(wanted)
 

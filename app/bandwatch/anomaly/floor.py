@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import scipy  # its subpackages load on first use, and the window starts without them
 
 from bandwatch.anomaly.calibration import DRIFT_DB
 from bandwatch.anomaly.frames import Frame, to_columns
@@ -129,11 +130,9 @@ class NormalFloor:
         traffic = is_normal & (rise > 2) & (self.busiest_db > 3)
         if not traffic.any():
             return floors_db
-        from scipy import ndimage  # here, so that holding a model does not import SciPy
-
         beside = np.array([[0, 0, 0], [1, 1, 1], [0, 0, 0]], bool)
-        skirts = ndimage.binary_propagation(traffic, beside, is_normal & (rise > 1.1))
-        covered = ndimage.binary_dilation(skirts, beside, 2).repeat(
+        skirts = scipy.ndimage.binary_propagation(traffic, beside, is_normal & (rise > 1.1))
+        covered = scipy.ndimage.binary_dilation(skirts, beside, 2).repeat(
             len(self.floor_db) // COLUMNS, 1
         )
         return np.where(covered, expected_db, floors_db)

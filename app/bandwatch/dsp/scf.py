@@ -16,8 +16,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyfftw
-from scipy import fft
+import scipy  # its subpackages load on first use, and the window starts without them
 
 from bandwatch.arrays import Complexes, Floats, Ints, Samples
 from bandwatch.dsp.kernel import kernel
@@ -42,7 +41,7 @@ class Spectrum:
 
     @classmethod
     def of(cls, samples: Samples, sample_rate_hz: float) -> "Spectrum":
-        size = 2 * fft.next_fast_len(-(-len(samples) // 2))
+        size = 2 * scipy.fft.next_fast_len(-(-len(samples) // 2))
         transform = _window_plan(1, size, "FFTW_FORWARD", threading.get_ident())
         np.multiply(samples, _taper(len(samples)), transform.input_array[0, : len(samples)])
         transform.input_array[0, len(samples) :] = 0
@@ -160,6 +159,8 @@ def _fast_length(least: int) -> int:
 
 def _plan(count: int, length: int, direction: str, thread: int) -> Any:
     """A plan owns its buffers, so each thread has its own."""
+    import pyfftw  # here, because it brings in SciPy, which start-up can do without
+
     source, target = (pyfftw.empty_aligned((count, length), np.complex64) for _ in range(2))
     return pyfftw.FFTW(source, target, direction=direction, flags=["FFTW_ESTIMATE"])
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import chain, repeat
 
 import numpy as np
-from scipy import fft
+import scipy  # its subpackages load on first use, and the window starts without them
 
 from bandwatch.arrays import Complexes, Samples
 from bandwatch.dsp.reblock import reblock
@@ -52,12 +52,12 @@ def tune(
     width = max((high_hz - low_hz) / sample_rate_hz, _NARROWEST_SHARE)
     count = min(sample_count, _MOST_INPUT_SAMPLES)
     most = max(1, min(int(1 / (_STOPBAND * width)), count // min_samples))
-    decimation = fft.prev_fast_len(most, real=True)
+    decimation = scipy.fft.prev_fast_len(most, real=True)
     kept_bins = 1 << math.ceil(math.log2(max(_BAND_BINS / width, 1 << 14) / decimation))
     size = kept_bins * decimation
     # Transforms are 3/4 of their size apart, so on every fourth bin the mixer's phase joins up.
     centre_bin = 4 * round((low_hz + high_hz) / 2 / sample_rate_hz * size / 4)
-    offsets = fft.ifftshift(np.arange(kept_bins) - kept_bins // 2)
+    offsets = scipy.fft.ifftshift(np.arange(kept_bins) - kept_bins // 2)
     bins = centre_bin + offsets
     skirt = np.interp(2 * np.abs(offsets) / size / width, (_PASSBAND, _STOPBAND), (1, 0))
     gain = (np.sin(np.pi / 2 * skirt) ** 2 / decimation).astype(np.float32)
@@ -65,10 +65,10 @@ def tune(
     wanted = min(-(-count // decimation), max_samples)
     made = [np.zeros(0, np.complex64)]
     for stretch, fresh in _overlapping(blocks, size, min(sample_count, wanted * decimation)):
-        spectrum = fft.fft(stretch)[bins % size] * gain
+        spectrum = scipy.fft.fft(stretch)[bins % size] * gain
         if not np.iscomplexobj(stretch):
             spectrum *= 2 * ((bins > 0) & (bins < size // 2))
-        made.append(fft.ifft(spectrum)[kept_bins // 8 :][: -(-fresh // decimation)])
+        made.append(scipy.fft.ifft(spectrum)[kept_bins // 8 :][: -(-fresh // decimation)])
     return Tuned(
         np.concatenate(made, dtype=np.complex64),
         sample_rate_hz / decimation,

@@ -1,7 +1,7 @@
 """Unit-power complex baseband waveforms. Rates and frequencies are in cycles per sample."""
 
 import numpy as np
-from scipy import fft, ndimage
+import scipy  # its subpackages load on first use, and the window starts without them
 
 from bandwatch.arrays import Complexes, Floats, Ints, Samples
 
@@ -47,15 +47,17 @@ def linear(
     rng: Rng, n: int, baud: float, points: Samples, rolloff: float = 0.35, preamble: float = 0
 ) -> Complexes:
     """Symbols drawn from `points`, root-raised-cosine shaped, at any symbol rate."""
-    size = fft.next_fast_len(n + int(rng.integers(1, n // 4)))  # keeps the baud off the FFT grid
+    size = scipy.fft.next_fast_len(
+        n + int(rng.integers(1, n // 4))
+    )  # keeps the baud off the FFT grid
     count = max(4, round(size * baud))
     reach = min(int(count * (1 + rolloff) / 2), (size - 1) // 2)
     k = np.arange(-reach, reach + 1)
     edge = np.clip((np.abs(k) / count - (1 - rolloff) / 2) / rolloff, 0, 1)
     spectrum = np.zeros(size, np.complex64)
     sent = points[symbols(rng, count, len(points), preamble)]
-    spectrum[k] = fft.fft(sent)[k % count] * np.cos(np.pi / 2 * edge)
-    return unit(np.roll(fft.ifft(spectrum), rng.integers(size))[:n])
+    spectrum[k] = scipy.fft.fft(sent)[k % count] * np.cos(np.pi / 2 * edge)
+    return unit(np.roll(scipy.fft.ifft(spectrum), rng.integers(size))[:n])
 
 
 def psk(rng: Rng, n: int, baud: float, order: int, rolloff: float = 0.35) -> Complexes:
@@ -71,7 +73,9 @@ def held(rng: Rng, n: int, baud: float, levels: Samples, bt: float = 0) -> Sampl
     area = np.interp(clock, np.arange(len(levels) + 1), np.r_[0, np.cumsum(levels)])
     x: Samples = np.diff(area) / baud
     if bt:
-        x = ndimage.gaussian_filter1d(x, np.sqrt(np.log(2)) / (2 * np.pi * bt * baud), truncate=3)
+        x = scipy.ndimage.gaussian_filter1d(
+            x, np.sqrt(np.log(2)) / (2 * np.pi * bt * baud), truncate=3
+        )
     return x
 
 
@@ -92,13 +96,15 @@ def ofdm(rng: Rng, n: int, spacing: float, carriers: int = 52) -> Complexes:
     used = np.r_[1 : carriers // 2 + 1, -carriers // 2 : 0]
     grid = np.zeros((n // size + 1, size), np.complex64)
     grid[:, used] = np.exp(2j * np.pi * rng.integers(4, size=(len(grid), carriers)) / 4)
-    symbols = fft.ifft(grid)
+    symbols = scipy.fft.ifft(grid)
     return unit(np.hstack([symbols[:, -size // 4 :], symbols]).ravel()[:n])
 
 
 def band_noise(rng: Rng, n: int, width: float) -> Complexes:
-    size = fft.next_fast_len(n)
-    return unit(fft.ifft(noise(rng, size) * (np.abs(fft.fftfreq(size)) < width / 2))[:n])
+    size = scipy.fft.next_fast_len(n)
+    return unit(
+        scipy.fft.ifft(noise(rng, size) * (np.abs(scipy.fft.fftfreq(size)) < width / 2))[:n]
+    )
 
 
 def sweep(n: int, width: float, period: int) -> Complexes:
