@@ -31,7 +31,7 @@ def test_no_fft_crosses_a_gap():
 
 
 def test_rows_past_the_end_are_blank():
-    source = source_of(QUIET[:10_000])
+    source = source_of(QUIET[:21_000])
     for draw in (waterfall, preview):
-        rows = draw(source, 0, 4096, 5, Resolution())
+        rows = draw(source, 0, 8192, 5, Resolution())
         assert np.isfinite(rows.mean[:, 0]).tolist() == [True, True, True, False, False]

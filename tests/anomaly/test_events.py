@@ -89,9 +89,11 @@ def test_a_change_of_gain_is_named_once_and_hides_nothing(events_of, samples, ga
     assert reasons(events_of(samples)) == [Reason.GAIN, Reason.CARRIER]
 
 
-def test_agc_is_named_once(events_of, samples):
-    gains_db = np.random.default_rng(0).uniform(-10, 0, COUNT // 40_000 + 1).repeat(40_000)[:COUNT]
-    assert reasons(events_of(samples * (10 ** (gains_db / 20)).astype("f4"))) == [Reason.GAIN]
+@pytest.mark.parametrize("seed", range(6))
+def test_agc_is_named_once(events_of, seed):
+    gains_db = np.random.default_rng(seed).uniform(-10, 0, COUNT // 40_000 + 1).repeat(40_000)
+    samples = quiet_band(COUNT, seed=7 + seed) * (10 ** (gains_db[:COUNT] / 20)).astype("f4")
+    assert reasons(events_of(samples)) == [Reason.GAIN]
 
 
 def test_noise_over_the_whole_band_is_not_taken_for_gain(events_of, samples):

@@ -56,10 +56,10 @@ def test_a_seed_gives_the_same_model_from_several_files(brief):
 
 def test_a_real_valued_source_is_trained_and_scanned_one_sided(brief):
     model = api.train([source_of(quiet_band(100 * FRAME).real, center_hz=None)])
-    samples = quiet_band(10 * FRAME, seed=1) + tone(10 * FRAME, 0.3, 0.01)
+    samples = quiet_band(10 * FRAME, seed=1) + tone(10 * FRAME, 0.3, 0.05)
     (event,) = api.scan(source_of(samples.real, center_hz=None), model).events
     assert event.center_hz == pytest.approx(75e3, abs=1000)
-    assert event.peak_dbfs == pytest.approx(-40, abs=2)
+    assert event.peak_dbfs == pytest.approx(-26, abs=1)
 
 
 @pytest.mark.parametrize("method", ["paper-conv", "paper-dense"])

@@ -73,6 +73,9 @@ class Conditions:
         """Take note of the next frame, and give back the findings that stand."""
         overloaded = frame.clipped_share > max(1e-3, 5 * self._habits.clipped_share)
         episode = self._follow_level(frame, overloaded, threshold)
+        if self._steps and self._steps[-1][0] == frame.start:
+            # Across a step, a steady signal's floor is that of the lower side.
+            findings = [found for found in findings if found.above_normal_db > 0]
         if overloaded and frame.score >= threshold:
             self._clipping = self._clipping or self._begin(frame)
             self._clipping.stop = frame.stop
@@ -112,8 +115,10 @@ class Conditions:
         # A step falls inside one of the two frames between which it shows.
         first = bisect_left(self._steps, (event.stop - frame, 0))
         last = bisect_right(self._steps, (event.start + frame, math.inf))
+        # A wide event is measured by its highest bins, where noise alone stands well up.
+        margin_db = _DISTORTED_DB * (2 if width(event.band) > width(self._band) / 2 else 1)
         if any(
-            abs(event.above_normal_db) < size_db + _DISTORTED_DB
+            abs(event.above_normal_db) < size_db + margin_db
             for _, size_db in self._steps[first:last]
         ):
             return True
