@@ -159,3 +159,9 @@ def test_the_shipped_band_plan_is_read():
     assert (433.05e6, 434.79e6, "433 MHz short-range devices") in read_band_plan(
         shipped("resources/band-plan.csv")
     )
+
+
+def test_every_toolbar_button_has_an_icon(user):
+    buttons = [action for action in user.window.menus.toolbar.actions() if action.toolTip()]
+    assert len(buttons) == 7
+    assert not any(action.icon().isNull() for action in buttons)

@@ -48,8 +48,7 @@ def open_window(paths: Sequence[Path] = (), overrides: Overrides | None = None) 
     if notice:
         workspace.fail(notice)
     window.show_as_last_time()
-    # Neither is needed for the first picture.
-    QTimer.singleShot(0, window.menus.draw_icons)
+    # It is not needed for the first picture.
     QTimer.singleShot(0, window.scope.band_plan.load)
     return window
 

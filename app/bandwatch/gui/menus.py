@@ -48,11 +48,12 @@ class Menus:
         window.scope.played.connect(self._follow_state)
         window.live.changed.connect(self._follow_state)
         self._workspace.opened.connect(self._follow_session)
-        self._workspace.restyled.connect(self.draw_icons)
+        self._workspace.restyled.connect(self._draw_icons)
+        self._draw_icons()
 
-    def draw_icons(self) -> None:
+    def _draw_icons(self) -> None:
         for action, name in self._icons.items():
-            action.setIcon(theme.icon(name, self._workspace.theme))
+            action.setIcon(theme.icon(name, self._workspace.theme.text))
 
     def _menu(self, title: str) -> QMenu:
         menu = QMenu(title, self._bar)
@@ -174,17 +175,17 @@ class Menus:
         bar.setIconSize(QSize(20, 20))
         bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         buttons = {
-            "Open": ("folder-open-outline", "Open a recording, or drop one on the window."),
-            "Radio": ("access-point", "Find and start a radio."),
+            "Open": ("open", "Open a recording, or drop one on the window."),
+            "Radio": ("radio", "Find and start a radio."),
             "Play": ("play", "Play or pause (Space). A radio goes on capturing while paused."),
-            "Record": ("record-circle-outline", "Record the radio to SigMF."),
+            "Record": ("record", "Record the radio to SigMF."),
             "Train": (
-                "school-outline",
+                "train",
                 "Learn what is normal from what is open, or from the stretch that you dragged out.",
             ),
-            "Scan": ("radar", "Score every frame against the model, and list the events."),
+            "Scan": ("scan", "Score every frame against the model, and list the events."),
             "Export report": (
-                "file-document-outline",
+                "report",
                 "Write the report as HTML or PDF, with CSV tables.",
             ),
         }
@@ -223,8 +224,7 @@ class Menus:
         play.setText("Pause" if is_playing else "Play")
         play.setIconText("Pause" if is_playing else "Play")
         self._icons[play] = "pause" if is_playing else "play"
-        if not play.icon().isNull():
-            self.draw_icons()
+        self._draw_icons()
         self.actions["Record"].setEnabled(live.is_running)
         self.actions["Record"].setChecked(live.recorder is not None)
         self.actions["Record"].setIconText("Recording" if live.recorder else "Record")

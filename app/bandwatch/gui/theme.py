@@ -6,8 +6,10 @@ from functools import cache
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
-from PyQt6.QtGui import QColor, QIcon, QPainter, QPalette
+from PyQt6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap
 from PyQt6.QtWidgets import QApplication, QProxyStyle, QStyle, QStyleOption, QWidget
+
+from bandwatch.shipped import shipped
 
 COLOUR_MAPS = ("viridis", "cividis", "inferno", "magma")
 # Drawn over a colour map, so the same in both themes.
@@ -88,11 +90,12 @@ def tint(widget: QWidget, colour: str) -> None:
     widget.setPalette(palette)
 
 
-def icon(name: str, theme: Theme) -> QIcon:
-    import qtawesome  # here, so that loading its fonts waits until the window is up
-
-    made: QIcon = qtawesome.icon(f"mdi6.{name}", color=theme.text, color_disabled=theme.line)
-    return made
+@cache
+def icon(name: str, colour: str) -> QIcon:
+    drawing = shipped(f"resources/icons/{name}.svg").read_bytes()
+    picture = QPixmap()
+    picture.loadFromData(drawing.replace(b"currentColor", colour.encode()), "SVG")
+    return QIcon(picture)
 
 
 @cache
