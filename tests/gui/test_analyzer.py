@@ -165,3 +165,15 @@ def test_every_toolbar_button_has_an_icon(user):
     buttons = [action for action in user.window.menus.toolbar.actions() if action.toolTip()]
     assert len(buttons) == 7
     assert not any(action.icon().isNull() for action in buttons)
+
+
+def test_bringing_up_a_panel_leaves_the_keys_with_the_waterfall(user):
+    user.window.events.filter.setFocus()
+    user.tool("Radio")
+    assert user.window.focusWidget() is user.window.scope.waterfall
+
+
+def test_the_status_bar_gives_no_rate_while_nothing_is_open(launch, tmp_path):
+    user = launch(tmp_path / "missing.sigmf-meta")
+    user.wait(user.window.banner.isVisible)
+    assert not user.window.statusBar().facts.isVisible()

@@ -69,11 +69,13 @@ class Document:
     survey: Survey | None = None  # once there are events to go with the readings
     modulations: dict[int, str] = field(default_factory=dict)
     hits: list[Search] = field(default_factory=list)
+    is_blank: bool = False
 
     @classmethod
     def blank(cls) -> "Document":
         """What is shown until something has been opened."""
-        return cls(MemorySource.of(np.full(4096, np.nan, np.complex64), 4096, name="Nothing open"))
+        nothing = np.full(4096, np.nan, np.complex64)
+        return cls(MemorySource.of(nothing, 4096, name="Nothing open"), is_blank=True)
 
     @property
     def is_live(self) -> bool:

@@ -104,6 +104,8 @@ class StatusBar(QStatusBar):
             lost,
         )
         self.facts.setText("  ·  ".join([*facts, ""]))
+        for label in (self.facts, self.clipping):
+            label.setVisible(not workspace.document.is_blank)
         frames = frames_within(workspace.document.readings.frames, visible)
         if len(frames):
             self._show_clipping(float(frames["clipped_share"].mean()))

@@ -90,6 +90,7 @@ class MainWindow(QMainWindow):
             self.setWindowState(Qt.WindowState.WindowMaximized)
         self.arrange()
         self.show()
+        self.scope.waterfall.setFocus()
         if not self.restoreState(QByteArray(settings.docks)):
             QTimer.singleShot(0, self._size_docks)  # which holds only once they are laid out
 
@@ -107,6 +108,8 @@ class MainWindow(QMainWindow):
         self._size_docks()
 
     def reveal(self, title: str) -> None:
+        # Left alone, a covered panel hands its focus to the next field, which swallows the keys.
+        self.scope.waterfall.setFocus()
         self.docks[title].show()
         self.docks[title].raise_()
 
