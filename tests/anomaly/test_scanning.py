@@ -46,10 +46,8 @@ def test_the_two_scores_are_the_papers_equations(quiet_model):
 @given(st.integers(1, 40))
 def test_scores_and_events_do_not_depend_on_the_block_size(demo_model, batch):
     source = api.demo_site(seconds=3)
-    whole, stage = (
-        api.scan(source, demo_model),
-        event_stage(source, demo_model, demo_model.threshold),
-    )
+    whole = api.scan(source, demo_model)
+    stage = event_stage(source, demo_model, demo_model.threshold)
     parts = list(stream(source, Detector(demo_model), batch=batch))
     for part in parts:
         stage.add(part)

@@ -82,10 +82,8 @@ def rate(seconds: int = 60):
         )
 
         watcher.window.events.rows.modelReset.disconnect(note_new_events)
-        history, workspace.settings.listen_s = (
-            receive(watcher, folder / "air", 20e6, ism.CENTER_HZ),
-            8,
-        )
+        history = receive(watcher, folder / "air", 20e6, ism.CENTER_HZ)
+        workspace.settings.listen_s = 8
         with watcher.measuring("Learning at 20 MS/s"):
             watcher.window.live.learn()
             watcher.until(lambda: len(workspace.document.readings.frames))

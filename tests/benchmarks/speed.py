@@ -155,10 +155,8 @@ def main():
         folder, model = Path(name), site_model(SITE)
         os.environ.update(XDG_CONFIG_HOME=name, XDG_DATA_HOME=name)
         session = normal_session(SITE, 600)
-        normal, short = (
-            saved(session, folder / "normal"),
-            saved(session, folder / "short", 60 << 20),
-        )
+        normal = saved(session, folder / "normal")
+        short = saved(session, folder / "short", 60 << 20)
         busy = saved(ism.Site(SITE).session(100 * SITE + 5, 200, ism.link, -10), folder / "busy")
         api.save_model(model, model_path := folder / "model")
         os.sync()

@@ -60,11 +60,9 @@ class User:
         self.qtbot.mouseClick(viewport, LEFT, pos=self.point(offset_hz, seconds))
 
     def drag(self, start, end, modifier=NONE):
-        viewport, first, last = (
-            self.window.scope.waterfall.viewport(),
-            self.point(*start),
-            self.point(*end),
-        )
+        viewport = self.window.scope.waterfall.viewport()
+        first = self.point(*start)
+        last = self.point(*end)
         self.qtbot.mousePress(viewport, LEFT, modifier, first)
         for position in ((first + last) / 2, last):
             self.qtbot.wait(30)

@@ -43,10 +43,8 @@ def saved(quiet_model, tmp_path):
     samples = quiet_band(20 * FRAME, seed=1)
     samples[50_000:90_000] += tone(40_000, -0.2, 0.05) + tone(40_000, 0.3, 0.05)
     meta = write_sigmf(tmp_path / "r", samples, captures=[{"core:frequency": 100e6}])
-    scan, job = (
-        api.scan(api.open_recording(meta), quiet_model),
-        JobFile.beside(tmp_path / "r.sigmf-data"),
-    )
+    scan = api.scan(api.open_recording(meta), quiet_model)
+    job = JobFile.beside(tmp_path / "r.sigmf-data")
     job.save_scan(scan)
     return meta, scan, job
 

@@ -132,10 +132,8 @@ def test_a_recording_scans_as_it_did_live_and_a_spent_budget_stops_only_clips(
     recorder.stop()
     recorder.finished.result(10)
 
-    live, later = (
-        api.reopen(tmp_path / "run").scan,
-        api.scan(api.open_recording(tmp_path / "r"), quiet_model),
-    )
+    live = api.reopen(tmp_path / "run").scan
+    later = api.scan(api.open_recording(tmp_path / "r"), quiet_model)
     assert len(later.source.segments) == 2
     np.testing.assert_array_equal(live.frames[["start", "stop"]], later.frames[["start", "stop"]])
     for name in SCORES:

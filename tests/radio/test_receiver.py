@@ -150,10 +150,8 @@ def test_history_gives_back_what_was_written_or_says_that_it_is_gone(reads, data
         room[:, 0] = history.written + np.arange(len(room))
         history.commit(len(room), None)
     history.segments = [Segment(0, history.written)]
-    start, count = (
-        data.draw(st.integers(0, history.written - 1)),
-        data.draw(st.integers(1, 500_000)),
-    )
+    start = data.draw(st.integers(0, history.written - 1))
+    count = data.draw(st.integers(1, 500_000))
     if start < history.oldest:
         with pytest.raises(OverrunError):
             history.read_block(start, count)

@@ -65,10 +65,8 @@ class SiteEye(Eye):
         relative = self._floor.relative(cells, levels_db)
         log_power = self.network.log_power(torch.from_numpy(relative).nan_to_num(1.0, 1e30))
         output = self.network(log_power)
-        amplitude, rebuilt = (
-            log_power.mul_(0.5).exp_(),
-            output.rebuilt.mul(0.5).clamp_(max=40).exp_(),
-        )
+        amplitude = log_power.mul_(0.5).exp_()
+        rebuilt = output.rebuilt.mul(0.5).clamp_(max=40).exp_()
         attention = paper.noise_attention_map(amplitude, rebuilt)
         # The cap stops an error in rebuilding strong traffic from outweighing a faint signal.
         local = functional.avg_pool2d(attention[:, None], PATCH).clamp_(max=_FULL_ATTENTION)

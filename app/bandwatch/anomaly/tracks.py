@@ -75,10 +75,8 @@ class Track:
         return overlap(last.band, finding.band) >= narrower_hz / 2 - tuning.bin_hz
 
     def event(self, tuning: Tuning, origin_hz: float) -> Event:
-        best, is_steady = (
-            self.best,
-            self.steady_count >= min(self.count / 2, max(1, self.count - 2)),
-        )
+        best = self.best
+        is_steady = self.steady_count >= min(self.count / 2, max(1, self.count - 2))
         band, reason = self._as_steady(tuning) if is_steady else (self.extent, Reason.BURST)
         return Event(
             self.number,

@@ -33,11 +33,9 @@ class DetectorPanel(QWidget):
         self.sensitivity.valueChanged.connect(
             lambda step: detection.set_sensitivity(10 ** (step / _STEPS_PER_DECADE))
         )
-        self.loss, self.roc, self.frame = (
-            LossPlot(workspace),
-            RocView(workspace),
-            FrameView(workspace),
-        )
+        self.loss = LossPlot(workspace)
+        self.roc = RocView(workspace)
+        self.frame = FrameView(workspace)
         self.pages = QStackedWidget()
         self.pages.setMinimumHeight(130)
         self.pages.addWidget(self.roc)

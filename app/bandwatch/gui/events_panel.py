@@ -100,11 +100,9 @@ class EventsPanel(QWidget):
         table.setWordWrap(False)
         table.setTabKeyNavigation(False)
         table.setAlternatingRowColors(True)
-        across, down, selection = (
-            table.horizontalHeader(),
-            table.verticalHeader(),
-            table.selectionModel(),
-        )
+        across = table.horizontalHeader()
+        down = table.verticalHeader()
+        selection = table.selectionModel()
         assert across is not None and down is not None and selection is not None  # noqa: PT018
         down.hide()
         down.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)

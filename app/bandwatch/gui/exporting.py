@@ -76,10 +76,8 @@ class Exporter:
         dialog.open()
 
     def ask_for_events(self) -> None:
-        surveys, kinds = (
-            self._surveys(),
-            {".csv": "CSV", ".json": "JSON", ".sigmf-meta": "SigMF annotations"},
-        )
+        surveys = self._surveys()
+        kinds = {".csv": "CSV", ".json": "JSON", ".sigmf-meta": "SigMF annotations"}
         if path := ask_where_to_save(
             self._window, "Export events", self._suggest("events.csv"), kinds
         ):

@@ -113,11 +113,9 @@ class Live(QObject):
                 f"The model was trained at {model.tuning}. Tune there, or click Learn normal."
             )
         self.stop_watching()
-        document, job, threshold = (
-            workspace.document,
-            new_run(self._new_path("run")),
-            model.threshold_for(workspace.false_events_per_hour),
-        )
+        document = workspace.document
+        job = new_run(self._new_path("run"))
+        threshold = model.threshold_for(workspace.false_events_per_hour)
         # An ignored band is an offset from one tuning, and would hide something else at another.
         is_retuned = document.model is not None and document.model.tuning != model.tuning
         bands = [] if is_retuned else document.notes.ignored_bands

@@ -138,10 +138,8 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
             line = self._box(transform, Selection(range(segment.start, segment.start)), 0)
             painter.drawLine(line.topLeft(), line.topRight())
             if len(segments) <= _MOST_CAPTIONS:
-                before_hz, tuned_hz = (
-                    source.segment_at(segment.start - 1).center_frequency_hz,
-                    segment.center_frequency_hz,
-                )
+                before_hz = source.segment_at(segment.start - 1).center_frequency_hz
+                tuned_hz = segment.center_frequency_hz
                 caption = (
                     "gap"
                     if before_hz == tuned_hz

@@ -74,19 +74,14 @@ class MeasurePanel(QWidget):
         self._ask()
 
     def _ask(self) -> None:
-        workspace, selection, source = (
-            self._workspace,
-            self._workspace.selection,
-            self._workspace.source,
-        )
+        workspace = self._workspace
+        selection, source = workspace.selection, workspace.source
         workspace.jobs.cancel("measure")
         self._clear("Measuring…" if selection else _EMPTY)
         if selection is None or not self.isVisible():
             return
-        resolution, x_db = (
-            replace(workspace.display.resolution, window=Window.FLAT_TOP),
-            self._x_db.value(),
-        )
+        resolution = replace(workspace.display.resolution, window=Window.FLAT_TOP)
+        x_db = self._x_db.value()
         low_hz, high_hz = selection.band or source.span_hz
         # The window spreads a carrier over several bins, and an event's box may be narrower.
         spare_hz = max(0, 10 * source.sample_rate_hz / resolution.fft_size - (high_hz - low_hz)) / 2

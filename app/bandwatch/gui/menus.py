@@ -156,10 +156,8 @@ class Menus:
         add("Stop ignoring bands", reviewer.ignore_nothing)
 
     def _help(self) -> None:
-        add, tell = (
-            partial(self._add, self._menu("&Help")),
-            partial(QMessageBox.about, self._window),
-        )
+        add = partial(self._add, self._menu("&Help"))
+        tell = partial(QMessageBox.about, self._window)
         add("Using the mouse", partial(tell, "Using the mouse", _MOUSE_HELP), "F1")
         add(
             "About",

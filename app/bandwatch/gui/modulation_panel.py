@@ -103,11 +103,8 @@ class ModulationPanel(QWidget):
             self._ask()
 
     def _ask(self) -> None:
-        workspace, selection, source = (
-            self._workspace,
-            self._workspace.selection,
-            self._workspace.source,
-        )
+        workspace = self._workspace
+        selection, source = workspace.selection, workspace.source
         if not self.isVisible():
             return
         band = selection.band if selection else None

@@ -35,10 +35,8 @@ class RadioPanel(QWidget):
             lambda _: None,
             "For USRP, Pluto and SoapyRemote, whose search broadcasts.",
         )
-        self.start_button, self.status = (
-            button("Start", self._start_or_stop),
-            text_label(faint=True),
-        )
+        self.start_button = button("Start", self._start_or_stop)
+        self.status = text_label(faint=True)
         self.learn_button = button(
             "Learn normal", live.learn, "Listen for this long, train on it, and start watching."
         )

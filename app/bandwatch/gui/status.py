@@ -87,15 +87,10 @@ class StatusBar(QStatusBar):
             self._bar.setValue(round(100 * job.share))
 
     def _follow_source(self) -> None:
-        workspace, source, visible = (
-            self._workspace,
-            self._workspace.source,
-            self._workspace.visible,
-        )
-        rbw_hz, gaps = (
-            workspace.display.resolution.rbw_hz(source.sample_rate_hz),
-            len(source.segments) - 1,
-        )
+        workspace = self._workspace
+        source, visible = workspace.source, workspace.visible
+        rbw_hz = workspace.display.resolution.rbw_hz(source.sample_rate_hz)
+        gaps = len(source.segments) - 1
         lost = f"{source.lost_samples:,} samples lost" + f", {gaps:,} gaps" * bool(gaps)
         facts = (
             format_rate(source.sample_rate_hz),

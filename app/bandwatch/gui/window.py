@@ -37,26 +37,18 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.workspace = workspace = Workspace(self, settings, Document.blank())
         theme.apply(workspace.theme)
-        self.scope, self.banner, self.status = (
-            Scope(workspace),
-            Banner(workspace),
-            StatusBar(workspace),
-        )
+        self.scope = Scope(workspace)
+        self.banner = Banner(workspace)
+        self.status = StatusBar(workspace)
         self.opener, self.exporter = Opener(self, workspace), Exporter(self, workspace)
         self.labeller, self.detection = Labeller(self, workspace), Detection(self, workspace)
-        self.reviewer, self.live = (
-            Reviewer(self, workspace, self.detection),
-            Live(workspace, self.detection),
-        )
-        self.detector, self.events = (
-            DetectorPanel(workspace, self.detection),
-            EventsPanel(workspace, self.reviewer),
-        )
+        self.reviewer = Reviewer(self, workspace, self.detection)
+        self.live = Live(workspace, self.detection)
+        self.detector = DetectorPanel(workspace, self.detection)
+        self.events = EventsPanel(workspace, self.reviewer)
         self.modulation, self.measure = ModulationPanel(workspace), MeasurePanel(workspace)
-        self.display, self.radio = (
-            DisplayPanel(workspace, self.scope),
-            RadioPanel(workspace, self.live),
-        )
+        self.display = DisplayPanel(workspace, self.scope)
+        self.radio = RadioPanel(workspace, self.live)
         panels = {
             "Detector": self.detector,
             "Modulation": self.modulation,

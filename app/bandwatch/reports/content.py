@@ -134,10 +134,8 @@ class Report:
         )
         clipped = np.concatenate([scan.frames["clipped_share"] for scan in scans]) > 1e-4
         elapsed_s = sum(scan.source.elapsed_s(scan.samples) for scan in scans) or 1
-        observed_s, gaps = (
-            sum(s.observed_s for s in scans),
-            sum(len(s.source.segments) - 1 for s in scans),
-        )
+        observed_s = sum(s.observed_s for s in scans)
+        gaps = sum(len(s.source.segments) - 1 for s in scans)
         lost = sum(scan.source.lost_samples for scan in scans)
         ignored = sorted({band for survey in self._surveys for band in survey.notes.ignored_bands})
         origin_hz = tuning.center_frequency_hz or 0
