@@ -169,7 +169,7 @@ def test_every_toolbar_button_has_an_icon(user):
 
 def test_bringing_up_a_panel_leaves_the_keys_with_the_waterfall(user):
     user.window.events.filter.setFocus()
-    user.tool("Radio")
+    user.menu("Display panel")
     assert user.window.focusWidget() is user.window.scope.waterfall
 
 
