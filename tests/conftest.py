@@ -1,14 +1,18 @@
 import ctypes.util
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from bandwatch import api
+from bandwatch.radio.receiver import Receiver
+from bandwatch.radio.settings import RadioSettings
 from bandwatch.shipped import shipped
-from tests.radio.bench import Radio, install_driver
+from tests.radio.bench import Air, Radio, install_driver, install_stand_ins
 from tests.signals import FRAME, quiet_band, source_of
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -48,6 +52,54 @@ def driver(tmp_path_factory):
 @pytest.fixture
 def radio(driver, tmp_path):
     return Radio(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def stand_ins(tmp_path_factory):
+    environment = shutil.which("gcc") and install_stand_ins(tmp_path_factory.mktemp("stand-ins"))
+    if not environment:
+        assert "CI" not in os.environ, "CI must run the real drivers"
+        pytest.skip("needs gcc, and Debian's SoapySDR modules for RTL-SDR, HackRF and Airspy")
+    return environment
+
+
+@pytest.fixture
+def air(stand_ins, tmp_path, monkeypatch):
+    """The real drivers, over stand-ins for their USB libraries."""
+    air = Air(tmp_path)
+    for name, value in (stand_ins | air.environment).items():
+        monkeypatch.setenv(name, value)
+    return air
+
+
+@pytest.fixture
+def start_receiver():
+    started = []
+
+    def start(arguments, **settings):
+        started.append(Receiver(arguments, RadioSettings(**settings), history_bytes=64 << 20))
+        started[-1].wait_until_started()
+        return started[-1]
+
+    yield start
+    for receiver in started:
+        receiver.stop()
+
+
+@pytest.fixture
+def spawn(tmp_path):
+    started = []
+
+    def start(*arguments, **options):
+        command = [sys.executable, "-m", "bandwatch", *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        started.append(subprocess.Popen(command, cwd=tmp_path, **pipes, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
 
 
 @pytest.fixture(scope="session")

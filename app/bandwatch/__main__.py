@@ -1,4 +1,13 @@
-from bandwatch.cli import main
+import sys
+
+from bandwatch.radio.driver_process import FLAG
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    if sys.argv[1:] == [FLAG]:
+        from bandwatch.radio.capture import serve
+
+        serve()
+    else:
+        from bandwatch.cli import main
+
+        raise SystemExit(main())

@@ -29,3 +29,10 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def is_writable(path: Path) -> bool:
     return os.access(path.parent, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))
+
+
+def failure_reason(error: BaseException) -> str:
+    """The system's own words for it, from under any advice that was wrapped around them."""
+    while error.__cause__:
+        error = error.__cause__
+    return getattr(error, "strerror", None) or str(error)

@@ -86,16 +86,16 @@ def test_bad_samples_are_a_gap_and_harm_nothing_else(quiet_model):
     result = scan(samples, quiet_model)
     assert all(np.isfinite(result.frames[name]).all() for name in SCORES)
     assert result.events == []
-    assert "NaN or Inf" in result.notices[0]
+    assert "NaN, Inf" in result.notices[0]
     np.testing.assert_allclose(
         result.frames["score"][[0, 2, 4, 5]], clean.frames["score"][[0, 2, 4, 5]], atol=1e-4
     )
 
 
-def test_digital_silence_is_scored_and_named_once(quiet_model):
+def test_digital_silence_is_not_observed(quiet_model):
     result = scan(np.zeros(20 * FRAME, "c8"), quiet_model)
     assert all(np.isfinite(result.frames[name]).all() for name in SCORES)
-    assert len(result.events) == 1
+    assert (result.events, result.coverage.observed_s) == ([], 0)
 
 
 @pytest.mark.parametrize("zero", [127.4, 128])

@@ -14,7 +14,7 @@ import numpy as np
 import typer
 
 from bandwatch import api
-from bandwatch.radio.device import Settings
+from bandwatch.radio.settings import RadioSettings
 from bandwatch.shipped import shipped
 from tests.benchmarks import ism
 from tests.benchmarks.models import site_model
@@ -35,13 +35,14 @@ def open_window(folder):
 
 def receive(watcher, path, rate_hz, center_hz):
     live = watcher.window.live
-    live.start(f"driver=test,file={path}", Settings(center_hz, rate_hz))
+    live.start(f"driver=test,file={path}", RadioSettings(center_hz, rate_hz))
     watcher.until(lambda: live.is_running)
     return watcher.workspace.source
 
 
 def losses(history):
-    return f"{history.lost_samples} samples lost in {len(history.segments) - 1} gaps"
+    gaps = [*history.gaps(range(history.sample_count))]
+    return f"{history.lost_samples} samples lost in {len(gaps)} gaps"
 
 
 @app.command()
@@ -88,7 +89,7 @@ def rate(seconds: int = 60):
             watcher.window.live.learn()
             watcher.until(lambda: len(workspace.document.readings.frames))
         print(f"  {losses(history)}")
-        watcher.window.close()
+        watcher.window.quit()
 
 
 @app.command()
@@ -113,7 +114,7 @@ def memory(minutes: int = 20):
                 f"MB, {events} events, {losses(history)}",
                 flush=True,
             )
-        watcher.window.close()
+        watcher.window.quit()
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def launch(qtbot, monkeypatch):
 
     yield launch
     for user in users:
-        user.window.close()
+        user.window.quit()
         user.window.deleteLater()
     qtbot.wait(10)
     gc.enable()

@@ -9,7 +9,9 @@ import pytest
 from bandwatch import api
 from bandwatch.dsp.block import decibels
 from bandwatch.gui.tiles import rows_between
-from tests.radio.bench import UNPLUGGED
+from bandwatch.recordings.lapse import Cause
+from tests.radio.bench import children, processes, wait_for
+from tests.signals import noise, write_sigmf
 
 
 @pytest.fixture
@@ -47,7 +49,7 @@ def test_controls_show_what_was_read_back(user):
 
 def test_a_100_microsecond_pulse_shows_even_through_short_reads_and_gaps(user, radio):
     radio.order("overflow")
-    user.wait(lambda: "50,000 samples lost, 1 gaps" in user.window.status.facts.text())
+    user.wait(lambda: "200 ms (driver overflow)" in user.window.status.coverage.toolTip())
     radio.order("short")
     user.qtbot.wait(300)
     radio.order("pulse")
@@ -70,32 +72,65 @@ def test_history_can_be_scrolled_and_saved_while_capture_goes_on(user, tmp_path)
     assert api.open_session([tmp_path])[0].duration_s > paused_s
 
 
-@pytest.mark.parametrize("fault", UNPLUGGED)
-def test_a_lost_radio_is_shown_and_recording_resumes(user, radio, tmp_path, fault):
+@pytest.mark.parametrize("fault", ["timeouts", "abort"])
+def test_a_lost_radio_is_shown_and_the_recording_goes_on(user, radio, tmp_path, fault):
     user.tool("Record")
-    user.wait(lambda: user.window.live.recorder.writer.sample_count)
+    user.wait(lambda: user.window.live.recorder.sample_count)
     radio.order(fault)
     user.wait_to_hear("Radio lost")
+    marks = user.window.scope.timeline.missed
+    user.wait(lambda: [lapse.cause for lapse in marks.lapses] == [Cause.OUTAGE])
     radio.order("")
     user.wait_to_hear("is back")
-    user.wait(lambda: user.window.live.recorder.writer.sample_count)
     user.tool("Record")
     user.wait_to_hear("Saved")
-    assert [recording.notices for recording in api.open_session([tmp_path])] == [[], []]
+    (recording,) = api.open_session([tmp_path])
+    assert [segment.gap for segment in recording.segments] == [None, Cause.OUTAGE]
 
 
-def test_one_click_learns_and_watches_and_the_run_opens_again(user, radio, launch, tmp_path):
-    user.workspace.settings.listen_s = 7
-    user.press(user.window.radio.learn_button)
-    user.wait(lambda: len(user.workspace.document.readings.frames) > 5, 240)
-    assert user.workspace.source.lost_samples == 0
+def watch(user, model):
+    user.workspace.set_model(model)
+    user.press(user.window.radio.watch_button)
+    user.wait(lambda: len(user.workspace.document.readings.frames) > 5)
+
+
+def test_a_watch_goes_on_behind_a_file(user, radio, quiet_model, tmp_path):
+    watch(user, quiet_model)
+    user.chosen = write_sigmf(tmp_path / "other", noise(50_000))
+    user.tool("Open")
+    user.wait_for_source("other.sigmf-meta")
+    radio.order("carrier")
+    user.wait(lambda: "1 event from 1 emitter" in user.window.live_bar.label.text())
+    assert user.window.events.rows.rowCount() == 0
+    user.press(user.window.live_bar.back)
+    user.wait_for_events(1)
+    assert (user.workspace.source.name, user.workspace.model) == ("Test radio", quiet_model)
+    assert user.window.live_bar.isHidden()
+
+
+@pytest.mark.parametrize("act", ["Quit", "Stop the radio", "Change the rate"])
+def test_whatever_would_end_a_recording_asks_first(user, act):
+    window, live = user.window, user.window.live
+    user.tool("Record")
+    for answer in ("Cancel", act):
+        if act == "Change the rate":
+            user.enter(window.radio.controls.hertz["sample_rate_hz"], "1M")
+        else:
+            window.close() if act == "Quit" else user.press(window.radio.start_button)
+        assert (live.work, window.isVisible()) == ("recording", True)
+        user.press(next(b for b in user.dialog().buttons() if b.text().endswith(answer)))
+    assert (live.work, window.isVisible()) == ("", act != "Quit")
+
+
+def test_a_run_opens_again_with_its_verdict_and_clip(user, radio, quiet_model, launch, tmp_path):
+    watch(user, quiet_model)
     radio.order("carrier")
     user.wait_for_events(1)
     user.wait(lambda: user.workspace.document.notes.clips)
     user.menu("Next event")
     user.menu("Confirm")
     folder = user.workspace.document.job.path.parent
-    user.window.close()
+    user.window.quit()
 
     later = launch(folder)
     later.wait_for_events(1)
@@ -108,22 +143,27 @@ def test_one_click_learns_and_watches_and_the_run_opens_again(user, radio, launc
     assert "SHA-256" in later.chosen.read_text("utf-8")
 
 
-def test_a_driver_that_hangs_does_not_stop_the_window_closing(radio):
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
+def test_a_window_whose_driver_hangs_ends_and_leaves_no_process(radio, ending):
     script = f"""
+import signal
+from pathlib import Path
 from PyQt6.QtWidgets import QApplication
 from bandwatch.gui.application import open_window
-from bandwatch.radio.device import Settings
-from pathlib import Path
+from bandwatch.radio.settings import RadioSettings
 
 application = QApplication([])
 window = open_window([Path("nothing")])
+signal.signal(signal.SIGTERM, lambda *_: window.quit())
 window.live.tuned.connect(lambda: Path("{radio.control}").write_text("hang"))
-window.workspace.said.connect(lambda text, _: "Radio lost" in text and window.close())
-window.live.start("{radio.arguments}", Settings())
+window.live.tuned.connect(lambda: print("started", flush=True))
+window.live.start("{radio.arguments}", RadioSettings())
 application.exec()
-print("closed")
 """
-    result = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, timeout=60
-    )
-    assert (result.returncode, result.stdout) == (0, "closed\n")
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"started\n"
+        started = children(process.pid)
+        getattr(process, ending)()
+        assert process.wait(30) == (0 if ending == "terminate" else -9)
+    assert started
+    wait_for(lambda: not started & set(processes()))

@@ -4,10 +4,15 @@
 // air, so it moves in the band when the radio is tuned. Like a real driver, it queues samples and
 // goes on delivering those from before a retune.
 //
+// As `sdrplay` it is the same radio, under a name whose gains Bandwatch takes for reductions.
+//
 // Arguments: format (CS8, CS16 or CF32), tone (amplitude), timestamps (0 or 1), file (CS8 samples
 // to play in a loop instead), and control: a file that holds one word, which can change at any time.
 //   timeouts, zeros, error, throw   the four ways in which real radios die; opening fails too
 //   hang       never return from a read
+//   abort      abort in a read
+//   silent, nan, repeat   go on delivering: zeros, NaN (CF32 only), or the last buffer
+//   drop       lose 50,000 samples once, and say nothing
 //   short      return a few samples at a time
 //   overflow   lose 50,000 samples, once
 //   carrier    add a second tone
@@ -56,7 +61,7 @@ class TestRadio : public SoapySDR::Device {
     long long position = 0, retunedAt = 0;
     Clock::time_point began, orderedAt;
     std::mt19937 random{std::random_device{}()};
-    std::vector<char> file;
+    std::vector<char> file, last;
 
     long long due() const { return std::chrono::duration<double>(Clock::now() - began).count() * rate; }
 
@@ -104,9 +109,12 @@ public:
     double getFrequencyCorrection(int, size_t) const override { return ppm; }
     bool hasGainMode(int, size_t) const override { return true; }
     void setGainMode(int, size_t, bool automatic) override { agc = automatic; }
-    bool getGainMode(int, size_t) const override { return agc; }
+    // Like UHD, it has no getGainMode.
     std::vector<std::string> listGains(int, size_t) const override { return {"LNA", "VGA"}; }
-    void setGain(int, size_t, const std::string &name, double db) override { gains[name] = std::round(db / 2) * 2; }
+    void setGain(int, size_t, const std::string &name, double db) override {
+        gains[name] = std::round(db / 2) * 2;
+        if (args.count("control")) std::ofstream(args.at("control") + "." + name) << gains[name];
+    }
     double getGain(int, size_t, const std::string &name) const override { return gains.at(name); }
     SoapySDR::Range getGainRange(int, size_t, const std::string &) const override { return {0, 40, 2}; }
     void setBandwidth(int, size_t, double hz) override { bandwidth = hz; }
@@ -143,6 +151,8 @@ public:
         if (word == "error") return SOAPY_SDR_STREAM_ERROR;
         if (word == "throw") throw std::runtime_error("USB transfer failed");
         if (word == "hang") std::this_thread::sleep_for(1h);
+        if (word == "abort") std::abort();
+        if (once("drop")) position += 50000;
         const bool fellBehind = due() - position > std::max(QUEUE_S * rate, 15.0 * getStreamMTU(stream));
         if (fellBehind || once("overflow")) {
             position = fellBehind ? due() : position + 50000;
@@ -156,6 +166,11 @@ public:
         }
         if (file.empty()) synthesise(buffers[0], count);
         else std::memcpy(buffers[0], &file[2 * position % file.size()], 2 * count);
+        const size_t bytes = count * SoapySDR::formatToSize(format);
+        char *out = static_cast<char *>(buffers[0]);
+        if (word == "silent" || word == "nan") std::memset(out, word == "nan" ? 0xff : 0, bytes);
+        if (word == "repeat" && last.size() == bytes) std::memcpy(out, last.data(), bytes);
+        else if (word == "repeat") last.assign(out, out + bytes);
         flags = value(args, "timestamps", "1") == "1" ? SOAPY_SDR_HAS_TIME : 0;
         timeNs = std::llround(position / rate * 1e9);
         position += count;
@@ -164,10 +179,15 @@ public:
 };
 
 static SoapySDR::KwargsList find(const SoapySDR::Kwargs &args) {
+    if (order(args) == "abort" && args.count("search")) std::abort();
     if (isUnplugged(order(args))) return {};
     SoapySDR::Kwargs found = args;
     found["label"] = "Test radio";
     return {found};
+}
+
+static SoapySDR::KwargsList findIfAsked(const SoapySDR::Kwargs &args) {
+    return args.count("control") ? find(args) : SoapySDR::KwargsList{};
 }
 
 static SoapySDR::Device *make(const SoapySDR::Kwargs &args) {
@@ -176,3 +196,4 @@ static SoapySDR::Device *make(const SoapySDR::Kwargs &args) {
 }
 
 static SoapySDR::Registry registry("test", &find, &make, SOAPY_SDR_ABI_VERSION);
+static SoapySDR::Registry reducing("sdrplay", &findIfAsked, &make, SOAPY_SDR_ABI_VERSION);

@@ -1,10 +1,14 @@
 import csv
 import hashlib
+import json
+import os
+import re
 import resource
 import signal
-import subprocess
-import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from html import unescape
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,28 +17,29 @@ import sigmf
 from bandwatch import api
 from bandwatch.anomaly.readings import SCORES
 from bandwatch.cli import main
-from bandwatch.live.update import new_run
+from bandwatch.job.job_file import JobFile
+from bandwatch.live.update import WatchPlan, new_run
 from bandwatch.live.watch import watch
-from bandwatch.radio.device import Settings
-from bandwatch.radio.receiver import Receiver
 from bandwatch.radio.recorder import Recorder
-from tests.radio.bench import wait_for
+from tests.radio.bench import children, processes, wait_for
+
+UNLIMITED = resource.RLIM_INFINITY
 
 
 @pytest.fixture
-def spawn(tmp_path):
-    started = []
+def monitor(radio, spawn, tmp_path, quiet_model):
+    """Returns once the watch has scored something."""
+    api.save_model(quiet_model, tmp_path / "model")
 
-    def start(*arguments, **options):
-        command = [sys.executable, "-m", "bandwatch", *map(str, arguments)]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        started.append(subprocess.Popen(command, cwd=tmp_path, **pipes, **options))
-        return started[-1]
+    def start(*options):
+        device = radio.arguments + ",tone=0.1"
+        process = spawn("monitor", "--device", device, "-m", "model", "-o", "run", *options)
+        assert process.stderr.readline().startswith("Watching 100 MHz")
+        job = JobFile(tmp_path / "run/job.bandwatch")
+        wait_for(lambda: (watched := job.watched()) and watched.coverage.observed_s, 60)
+        return process
 
-    yield start
-    for process in started:
-        process.kill()
-        process.communicate()
+    return start
 
 
 def wait_for_samples(stem):
@@ -47,7 +52,7 @@ def test_devices_lists_radios(driver, capsys):
     assert capsys.readouterr().out == "driver=test\tTest radio\n"
 
 
-def test_duration_is_counted_in_samples_at_the_rate_read_back(radio, tmp_path, capsys):
+def test_duration_is_exact_at_the_rate_read_back(radio, tmp_path, capsys):
     command = ["record", "--device", radio.arguments, "--rate", "1000.4k", "--duration", "0.25"]
     assert main([*command, "-o", str(tmp_path / "r")]) == 0
     assert api.open_recording(tmp_path / "r").sample_count == 250_000
@@ -77,23 +82,123 @@ def test_a_full_disk_keeps_what_was_written(radio, spawn, tmp_path):
     assert (recording.sample_count, recording.notices) == (500_000, [])
 
 
-def test_a_driver_that_hangs_is_a_lost_radio(radio, spawn, tmp_path):
-    process = spawn("record", "--device", radio.arguments, "-o", "r")
+def test_a_recording_that_ends_with_the_radio_lost_fails_on_time(radio, spawn, tmp_path):
+    process = spawn("record", "--device", radio.arguments, "-o", "r", "--duration", "4")
     wait_for_samples(tmp_path / "r")
     radio.order("hang")
-    assert process.wait(15) == 1
-    assert process.stderr.read().startswith("bandwatch: Radio lost after")
+    assert process.wait(30) == 1
+    assert re.search(
+        r"Radio lost when the recording ended. It holds .* of 4 s", process.stderr.read()
+    )
     assert api.open_recording(tmp_path / "r").sample_count > 25_000
 
 
-def test_monitor_outlives_an_unplugging_and_its_folder_gives_a_report(
-    radio, spawn, tmp_path, quiet_model
-):
-    api.save_model(quiet_model, tmp_path / "model")
-    process = spawn(
-        "monitor", "--device", radio.arguments + ",tone=0.1", "-m", "model", "-o", "run"
+@pytest.mark.parametrize("order", ["", "hang"])
+@pytest.mark.parametrize("kill", [os.kill, os.killpg])
+def test_nothing_outlives_a_killed_parent(radio, spawn, tmp_path, order, kill):
+    named_memory = set(Path("/dev/shm").iterdir())
+    process = spawn("record", "--device", radio.arguments, "-o", "r", start_new_session=True)
+    wait_for_samples(tmp_path / "r")
+    radio.order(order)
+    time.sleep(0.2)
+    (child,) = children(process.pid)
+    kill(process.pid, signal.SIGKILL)
+    wait_for(lambda: child not in processes())
+    assert not [
+        path for path in set(Path("/dev/shm").iterdir()) - named_memory if "sem" not in path.name
+    ]
+
+
+def test_a_radio_that_dies_is_time_not_observed_in_every_output(radio, monitor, tmp_path, capsys):
+    process = monitor("--duration", "12")
+    radio.order("timeouts")
+    died_at = time.time()
+    assert process.wait(40) == 1
+    assert main(["info", str(tmp_path / "run"), "--json"]) == 0
+    facts = json.loads(capsys.readouterr().out)
+    began_at = api.reopen(tmp_path / "run").scan.watched.began.timestamp()
+    assert facts["elapsed_s"] == pytest.approx(12, abs=0.01)
+    assert facts["observed_s"] == pytest.approx(died_at - began_at, abs=0.2)
+    assert facts["unobserved_s"] == {"outage": pytest.approx(12 - facts["observed_s"], abs=0.01)}
+
+    assert main(["report", str(tmp_path / "run"), "-o", str(tmp_path / "r.html")]) == 0
+    page, share = unescape((tmp_path / "r.html").read_text()), f"{facts['observed_s'] / 12:.1%}"
+    assert f"was observed ({share} of 12 s)." in page
+    assert "No anomalies were found" not in page
+    assert f"{share} observed" in process.stderr.read()
+
+
+def test_watches_that_start_together_each_get_their_own_run(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        jobs = list(pool.map(new_run, [tmp_path / "run"] * 16))
+    assert len({job.path for job in jobs}) == 16
+
+
+def fill_disk(process):
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (1, UNLIMITED))
+
+
+def read_until(stream, *phrases):
+    text = ""
+    while not all(phrase in text for phrase in phrases):
+        line = stream.readline()
+        assert line, text
+        text += line
+    return text
+
+
+def test_what_a_full_disk_refuses_is_written_once_there_is_room(radio, monitor, tmp_path):
+    process = monitor()
+    fill_disk(process)
+    radio.order("carrier")
+    assert "new carrier" in process.stdout.readline()
+    radio.order("")
+    read_until(process.stderr, "are in memory only", "Clips cannot be written")
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (UNLIMITED, UNLIMITED))
+    read_until(process.stderr, "The log is written again", "clips that were held back are written")
+    process.terminate()
+    assert process.wait(15) == 0
+    survey = api.reopen(tmp_path / "run")
+    frames, (event,) = survey.scan.frames, survey.events
+    np.testing.assert_array_equal(frames["start"][1:], frames["stop"][:-1])
+    clip = api.open_recording(tmp_path / "run/clips" / survey.notes.clips[event.number].name)
+    assert clip.time_at(clip.labels[0].start).timestamp() == pytest.approx(
+        survey.scan.source.time_at(event.start).timestamp(), abs=1e-5
     )
-    assert process.stderr.readline().startswith("Watching 100 MHz")
+
+
+def test_a_watch_that_ends_on_a_full_disk_says_what_is_not_kept(radio, monitor):
+    process = monitor()
+    fill_disk(process)
+    radio.order("carrier")
+    assert "new carrier" in process.stdout.readline()
+    process.terminate()
+    assert process.wait(15) == 1
+    said = process.stderr.read()
+    assert "1 clip could not be kept" in said
+    assert "the scores and 1 event after that are not kept" in said
+
+
+def test_a_log_that_its_own_disk_refuses_to_the_end_is_put_elsewhere(
+    radio, start_receiver, tmp_path, quiet_model, monkeypatch
+):
+    history, job = start_receiver(radio.arguments + ",tone=0.1").history, new_run(tmp_path / "run")
+    log = JobFile.log
+
+    def refuse(self, *arguments):
+        if self == job:
+            raise api.BandwatchError("the disk is full")
+        log(self, *arguments)
+
+    monkeypatch.setattr(JobFile, "log", refuse)
+    with pytest.raises(api.BandwatchError, match="The whole log") as raised:
+        list(watch(history, quiet_model, job, WatchPlan(9, duration_s=1), lambda: False))
+    rescued = api.reopen(str(raised.value).rpartition(" is in ")[2].rstrip("."))
+    assert rescued.scan.frames["stop"][-1] == 250_000
+
+
+def test_monitor_outlives_an_unplugging_and_its_folder_gives_a_report(radio, monitor, tmp_path):
+    process = monitor()
     radio.order("error")
     assert process.stderr.readline().startswith("Radio lost")
     radio.order("")
@@ -116,19 +221,18 @@ def test_monitor_outlives_an_unplugging_and_its_folder_gives_a_report(
 
 
 def test_a_recording_scans_as_it_did_live_and_a_spent_budget_stops_only_clips(
-    radio, tmp_path, quiet_model
+    radio, start_receiver, tmp_path, quiet_model
 ):
-    receiver = Receiver(radio.arguments + ",tone=0.1", Settings(), 32 << 20)
-    receiver.wait_until_started()
+    receiver = start_receiver(radio.arguments + ",tone=0.1")
     history, job = receiver.history, new_run(tmp_path / "run")
-    recorder = Recorder(receiver, tmp_path / "r", 0)
-
-    def play_the_script():
-        radio.order("overflow" if history.written < 200_000 else "carrier")
-        return history.written > 400_000 and receiver.stop()
-
-    options = {"threshold": quiet_model.threshold, "clip_budget_bytes": 1000, "start": 0}
-    updates = list(watch(history, quiet_model, job, play_the_script, **options))
+    recorder = Recorder(history, tmp_path / "r", 0)
+    radio.order("overflow")
+    wait_for(lambda: history.written > 300_000)
+    radio.order("carrier")
+    wait_for(lambda: history.written > 500_000)
+    receiver.stop()
+    plan = WatchPlan(quiet_model.threshold, clip_budget_bytes=1000)
+    updates = list(watch(history, quiet_model, job, plan, lambda: False))
     recorder.stop()
     recorder.finished.result(10)
 

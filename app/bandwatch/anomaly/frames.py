@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bandwatch.anomaly.geometry import COLUMNS, ROWS, Geometry
-from bandwatch.arrays import Floats
+from bandwatch.arrays import Bools, Floats
 from bandwatch.dsp.converter import inspect
 from bandwatch.dsp.kernel import kernel
 from bandwatch.dsp.spectrogram import spectrogram
@@ -22,7 +24,7 @@ class Frame:
     power: Floats  # ROWS by bins. A row past a short tail's end, or of bad samples, is NaN.
     cells: Floats  # the same, averaged to ROWS by COLUMNS
     clipped_share: float
-    bad_samples: int = 0  # in rows that NaN or Inf has spoilt
+    bad_samples: int = 0  # in rows that hold NaN, Inf or one value throughout
 
 
 def frame_spans(start: int, stop: int, geometry: Geometry) -> Iterator[Span]:
@@ -42,12 +44,27 @@ def read_frame(source: Source, span: Span, geometry: Geometry) -> Frame:
     power = spectrogram(
         block, geometry.resolution, row_count, geometry.ffts_per_row, dc=converter.dc
     ).mean
+    power[_is_flat(block.values.reshape(-1), row_count, block.values.shape[1])] = np.nan
     bad_samples = min(stop - start, int(np.isnan(power[:, 0]).sum()) * geometry.row_samples)
     if len(block) < geometry.fft_size:  # a whole segment too short to have a spectrum
         power[:] = np.nan
     if row_count < ROWS:
         power = np.pad(power, ((0, ROWS - row_count), (0, 0)), constant_values=np.nan)
     return Frame(start, stop, power, to_columns(power), converter.clipped_share, bad_samples)
+
+
+@kernel
+def _is_flat(values: NDArray[Any], row_count: int, components: int) -> Bools:
+    """For each row, whether its samples are all alike, as when a recorder fills a loss with 0."""
+    flat, count = np.ones(row_count, np.bool_), len(values) // components
+    for row in range(row_count):
+        for i in range(
+            (row * count // row_count + 1) * components, (row + 1) * count // row_count * components
+        ):
+            if values[i] != values[i - components]:
+                flat[row] = False
+                break
+    return flat
 
 
 @kernel

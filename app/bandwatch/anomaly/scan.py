@@ -1,11 +1,14 @@
 """The result of scanning one source with one model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bandwatch.anomaly.coverage import Coverage, Watched, merged, outage, unscored
 from bandwatch.anomaly.event import Event
 from bandwatch.anomaly.event_stage import EventStage
 from bandwatch.anomaly.frames import Span
@@ -13,6 +16,7 @@ from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.readings import Readings, frames_within
 from bandwatch.arrays import Bools
 from bandwatch.errors import BandwatchError
+from bandwatch.recordings.lapse import Cause, Lapse
 from bandwatch.recordings.source import Source
 from bandwatch.units import format_seconds
 
@@ -24,6 +28,7 @@ class Scan:
     readings: Readings
     threshold: float
     events: list[Event]
+    watched: Watched | None = None  # of a radio
 
     @classmethod
     def of(cls, source: Source, model: Model, readings: Readings, threshold: float) -> "Scan":
@@ -33,7 +38,9 @@ class Scan:
 
     def at(self, threshold: float) -> "Scan":
         """Readings do not depend on the threshold, so nothing has to be scanned again."""
-        return Scan.of(self.source, self.model, self.readings, threshold)
+        return replace(
+            Scan.of(self.source, self.model, self.readings, threshold), watched=self.watched
+        )
 
     @property
     def frames(self) -> NDArray[Any]:
@@ -53,15 +60,42 @@ class Scan:
     @property
     def samples(self) -> range:
         """What there was to scan: all of a file, and of a radio the time that it was watched."""
+        if self.watched:
+            return range(self.watched.start, self.watched.stop)
         if self.source.path or not len(self.frames):
             return range(self.source.sample_count)
         return range(self.frames["start"][0], self.frames["stop"][-1])
 
+    @cached_property
+    def lapses(self) -> list[Lapse]:
+        """All the time that was not observed, in order."""
+        source, samples, watched = self.source, self.samples, self.watched
+        return merged(
+            [
+                *outage(samples.start, watched.lead_s if watched else 0),
+                *source.gaps(samples),
+                *unscored(source, samples, self.frames, self.model.tuning),
+                *outage(samples.stop, watched.tail_s if watched else 0),
+            ]
+        )
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        if self.watched:
+            return self.watched.coverage
+        return Coverage.of(self.lapses, len(self.samples), self.source.sample_rate_hz)
+
     @property
-    def observed_s(self) -> float:
-        frames = self.frames
-        samples = np.sum(frames["stop"] - frames["start"] - frames["bad_samples"])
-        return float(samples / self.source.sample_rate_hz)
+    def period(self) -> tuple[datetime | None, datetime | None]:
+        if self.watched:
+            return self.watched.began, self.watched.ended
+        return self.source.time_at(self.samples.start), self.source.time_at(self.samples.stop)
+
+    def start_s(self, event: Event) -> float:
+        """In a file, its place among the samples. In a watch, the time since that began."""
+        if self.watched:
+            return self.source.elapsed_s(event.start) - self.watched.began_s
+        return event.start_s
 
     @property
     def was_trained_on(self) -> bool:
@@ -69,18 +103,18 @@ class Scan:
 
     @property
     def notices(self) -> list[str]:
-        source, tuning, notices = self.source, self.model.tuning, []
-        skipped = source.sample_count - sum(map(len, tuning.segments(source)))
-        if skipped and len(tuning.segments(source)) < len(source.segments):
-            notices.append(
-                f"{format_seconds(skipped / source.sample_rate_hz)} of it is at another tuning "
-                f"than the model's ({tuning}), and was not scanned."
-            )
-        if bad := int(self.frames["bad_samples"].sum()):
-            notices.append(
-                f"It holds NaN or Inf values; {format_seconds(bad / source.sample_rate_hz)} "
-                "around them is a gap, and was not scored."
-            )
+        source, missed_s, notices = self.source, self.coverage.missed_s, []
+        wordings = {
+            Cause.ELSEWHERE: f"is at another tuning than the model's ({self.model.tuning})",
+            Cause.DEAD: "holds NaN, Inf, zeros or a repeated buffer",
+            Cause.SHORT: "is in captures too short to score",
+        }
+        for cause, wording in wordings.items():
+            if cause in missed_s:
+                duration = format_seconds(missed_s[cause])
+                notices.append(f"{duration} of it {wording}, and was not observed.")
+        if self.watched and not self.watched.is_over:
+            notices.append("The watch is still running, or was cut off where its log ends.")
         trained_db = self.model.profile.provenance.origin.gain_db
         if None not in (trained_db, source.gain_db) and trained_db != source.gain_db:
             notices.append(f"Its gain is {source.gain_db:g} dB, and the model's {trained_db:g} dB.")
@@ -88,5 +122,6 @@ class Scan:
 
 
 def event_stage(source: Source, model: Model, threshold: float) -> EventStage:
-    segment = next(iter(model.tuning.segments(source)), source.segments[0])
-    return EventStage(model, threshold, segment.origin_hz)
+    fitting = model.tuning.segments(source)
+    origin_hz = fitting[0].origin_hz if fitting else model.tuning.center_frequency_hz or 0
+    return EventStage(model, threshold, origin_hz)

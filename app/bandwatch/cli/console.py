@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bandwatch.progress import Progress, silent
@@ -26,7 +26,14 @@ def progress_bar() -> Iterator[Progress]:
 
 def notify(notices: Iterable[str], name: str = "") -> None:
     for notice in notices:
-        print(f"{name}: {notice}" if name else notice, file=sys.stderr)
+        with suppress(OSError):
+            print(f"{name}: {notice}" if name else notice, file=sys.stderr)
+
+
+def show(line: str) -> None:
+    """For a radio's work, which a full disk or a closed pipe behind the output must not end."""
+    with suppress(OSError):
+        print(line, flush=True)
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:

@@ -196,9 +196,10 @@ def _check_report(path: Path | None, inputs: list[Path]) -> None:
 
 def _outcome(survey: "Survey") -> str:
     scan = survey.scan
+    missed = f"; {scan.coverage.summary}" if scan.coverage.missed_s else ""
     return (
         f"{scan.source.name}: {scan.flagged.sum():,} of {counted(len(scan.frames), 'frame')} "
-        f"flagged; {survey.tally}"
+        f"flagged; {survey.tally}{missed}"
     )
 
 

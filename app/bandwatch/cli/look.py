@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,36 +12,76 @@ from bandwatch.cli.console import check_outputs, notify, progress_bar
 from bandwatch.cli.options import File, Reading
 from bandwatch.units import Levels, counted, format_frequency, format_hz
 
+if TYPE_CHECKING:
+    from bandwatch.job.survey import Survey
+    from bandwatch.recordings.recording import Recording
+
 Csv = Annotated[Path | None, typer.Option("--csv", help="Where to write the table.")]
 
 
 def info(
-    file: File,
+    file: Annotated[Path, typer.Argument(help="A recording, or a run's folder.")],
     as_json: options.Json = False,
     *,
     reading: Reading,
 ) -> None:
-    """Say what a recording holds."""
+    """Say what a recording holds, or how much of a watch was observed."""
     from bandwatch.recordings import open_recording
 
-    recording = open_recording(file, reading.overrides())
+    if file.is_dir() or file.suffix == ".bandwatch":
+        from bandwatch.job.reopening import open_run
+
+        survey = open_run(file)[0]
+        source, facts = survey.scan.source, _run_facts(survey)
+        notices = [*source.notices, *survey.scan.notices]
+    else:
+        source = recording = open_recording(file, reading.overrides())
+        facts, notices = _recording_facts(recording), recording.notices
+    notify(notices, source.name)
+    lines = (
+        f"{name:21}{'unknown' if value is None else value}"
+        for name, value in facts.items()
+        if not isinstance(value, dict)
+    )
+    print(json.dumps(facts | {"notices": notices}) if as_json else "\n".join(lines))
+
+
+def _recording_facts(recording: "Recording") -> dict[str, object]:
     time = recording.time_at(0)
-    facts = {
+    return {
         "sample_rate_hz": recording.sample_rate_hz,
         "center_frequency_hz": recording.center_frequency_hz,
         "samples": recording.sample_count,
         "datatype": str(recording.datatype),
         "duration_s": recording.duration_s,
+        "elapsed_s": recording.end_s(recording.sample_count),
         "start_utc": time.isoformat() if time else None,
         "container": recording.header.container,
         "channels": recording.header.channel_count,
         "segments": len(recording.segments),
         "labels": len(recording.labels),
+        "gain_db": recording.gain_db,
         "dbm_offset_db": recording.dbm_offset_db,
     }
-    notify(recording.notices, recording.name)
-    lines = (f"{name:21}{'unknown' if value is None else value}" for name, value in facts.items())
-    print(json.dumps(facts | {"notices": recording.notices}) if as_json else "\n".join(lines))
+
+
+def _run_facts(survey: "Survey") -> dict[str, object]:
+    scan, coverage = survey.scan, survey.scan.coverage
+    began, ended = (time.isoformat() if time else None for time in scan.period)
+    return {
+        "sample_rate_hz": scan.source.sample_rate_hz,
+        "center_frequency_hz": scan.model.tuning.center_frequency_hz,
+        "hardware": scan.source.hardware,
+        "gain_db": scan.source.segment_at(scan.samples.start).gain_db,
+        "start_utc": began,
+        "end_utc": ended,
+        "elapsed_s": round((scan.watched or coverage).elapsed_s, 6),
+        "observed_s": round(coverage.observed_s, 6),
+        "unobserved_s": {cause: round(s, 6) for cause, s in coverage.missed_s.items()},
+        "coverage": f"{coverage.summary}. {coverage.reasons}".strip(),
+        "radio_lost_at_end": scan.watched and scan.watched.is_radio_lost,
+        "events": len(survey.events),
+    }
 
 
 def spectrum(

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from bandwatch.cli import options
-from bandwatch.cli.console import notify, progress_bar
+from bandwatch.cli.console import notify, progress_bar, show
 from bandwatch.cli.options import Frequency, ModelPath, Rate
+from bandwatch.errors import RadioError
 from bandwatch.units import (
     counted,
     format_frequency,
@@ -25,17 +26,18 @@ from bandwatch.units import (
 )
 
 if TYPE_CHECKING:
-    from bandwatch.radio.device import Settings
     from bandwatch.radio.receiver import Receiver
+    from bandwatch.radio.settings import RadioSettings
 
 Device = Annotated[str, typer.Option(metavar="driver=NAME[,...]", help="As `devices` lists it.")]
 Duration = Annotated[
-    float | None, options.number_option("S", "Seconds; until stopped if not given.", positive=True)
+    float | None,
+    options.number_option("S", "Seconds by the clock; until stopped if not given.", positive=True),
 ]
 _POLL_S = 0.05
 
 
-class Tuning(NamedTuple):
+class RadioOptions(NamedTuple):
     frequency: Frequency = None
     rate: Rate = None
     bandwidth: Annotated[float | None, options.hertz_option("The radio's filter.")] = None
@@ -46,20 +48,27 @@ class Tuning(NamedTuple):
     converter: Annotated[
         float | None, options.hertz_option("A converter's offset: antenna minus radio.")
     ] = None
+    bias_tee: Annotated[bool, typer.Option("--bias-tee", help="Power the antenna port.")] = False
+    driver_settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A driver's own, such as direct_samp=2."),
+    ] = None
 
-    def settings(self) -> "Settings":
-        from bandwatch.radio.device import Settings
+    def settings(self) -> "RadioSettings":
+        from bandwatch.radio.settings import RadioSettings
 
-        return Settings(
-            self.frequency,
-            self.rate,
-            self.bandwidth,
-            self.antenna,
-            self.gain,
-            {},
-            self.agc,
-            self.ppm,
-            self.converter or 0,
+        pairs = (text.partition("=") for text in self.driver_settings or ())
+        return RadioSettings(
+            frequency_hz=self.frequency,
+            sample_rate_hz=self.rate,
+            bandwidth_hz=self.bandwidth,
+            antenna=self.antenna,
+            gain_db=self.gain,
+            agc=self.agc,
+            correction_ppm=self.ppm,
+            converter_hz=self.converter,
+            bias_tee=self.bias_tee,
+            options={key.strip(): value.strip() for key, _, value in pairs},
         )
 
 
@@ -72,13 +81,15 @@ def devices(
     ] = False,
 ) -> None:
     """List the radios that are plugged in."""
-    from bandwatch.radio.discovery import NETWORK_DRIVERS, USB_DRIVERS, find_radios
+    from bandwatch.radio.arguments import NETWORK_DRIVERS, USB_DRIVERS
+    from bandwatch.radio.discovery import find_radios
 
-    found = find_radios(drivers or USB_DRIVERS + NETWORK_DRIVERS * network)
-    for radio in found:
+    radios, notices = find_radios(drivers or USB_DRIVERS + NETWORK_DRIVERS * network)
+    for radio in radios:
         print(f"{radio.arguments}\t{radio.label}")
-    if not found:
-        notify(["No radio was found. Check its cable and its SoapySDR driver, or try --network."])
+    if not (radios or notices):
+        notices = ["No radio was found. Check its cable and its SoapySDR driver, or try --network."]
+    notify(notices)
 
 
 def record(
@@ -86,30 +97,33 @@ def record(
     stem: Annotated[Path, typer.Option("--output", "-o", help="The name for the SigMF pair.")],
     duration: Duration = None,
     *,
-    tuning: Tuning,
+    radio: RadioOptions,
 ) -> None:
-    """Record a radio to SigMF."""
+    """Record a radio to SigMF. Frequency, rate and gain default to that radio's last."""
     from bandwatch.radio.recorder import Recorder
 
-    with _receiving(device, tuning.settings()) as (receiver, stop), progress_bar() as progress:
+    with _receiving(device, radio.settings()) as (receiver, stop), progress_bar() as progress:
         history = receiver.history
-        count = max(1, round(duration * history.sample_rate_hz)) if duration else None
-        recorder = Recorder(receiver, stem, 0, count)
+        recorder = Recorder(history, stem, 0, duration or math.inf)
+        notify([f"Recording {history.name} at {receiver.settings}. Ctrl-C stops."])
         while not recorder.finished.done():
-            progress(
-                f"Recorded {format_seconds(recorder.duration_s)}",
-                recorder.duration_s / (duration or 1e9),
-            )
+            notify(receiver.news())
+            share = recorder.elapsed_s / (duration or math.inf)
+            progress(f"Recorded {format_seconds(recorder.recorded_s)}", share)
             if stop.is_set():
                 recorder.stop()
             time.sleep(_POLL_S)
         recorder.finished.result()
-        gaps = recorder.writer.capture_count - 1
-        print(
-            f"{recorder.writer.meta_path}: {recorder.writer.sample_count:,} samples at "
-            f"{format_rate(history.sample_rate_hz)}, {format_tuning(history.center_frequency_hz)}, "
-            f"with {counted(gaps, 'gap')}"
-        )
+        for writer in recorder.writers:
+            show(
+                f"{writer.meta_path}: {writer.sample_count:,} samples at "
+                f"{format_rate(history.sample_rate_hz)}, "
+                f"{format_tuning(history.center_frequency_hz)}, "
+                f"with {counted(writer.gap_count, 'gap')}"
+            )
+        if history.is_lost:
+            held, elapsed = map(format_seconds, (recorder.recorded_s, recorder.elapsed_s))
+            raise RadioError(f"Radio lost when the recording ended. It holds {held} of {elapsed}.")
 
 
 def monitor(
@@ -122,59 +136,60 @@ def monitor(
         float, typer.Option(min=0, max=1e9, metavar="MB", help="Disk for clips.")
     ] = 2000,
     *,
-    tuning: Tuning,
+    radio: RadioOptions,
 ) -> None:
     """Watch a radio, at the model's tuning and gain, and log events with clips."""
     from bandwatch import api
-    from bandwatch.live.update import new_run
+    from bandwatch.live.update import WatchPlan, new_run
     from bandwatch.live.watch import watch
+    from bandwatch.radio.settings import RadioSettings
 
-    model, job = api.load_model(model_path), new_run(folder)
-    tuning = tuning._replace(
-        frequency=tuning.frequency or model.tuning.center_frequency_hz,
-        rate=tuning.rate or model.tuning.sample_rate_hz,
+    model = api.load_model(model_path)
+    radio = radio._replace(
+        frequency=radio.frequency or model.tuning.center_frequency_hz,
+        rate=radio.rate or model.tuning.sample_rate_hz,
     )
-    if tuning.gain is None and not tuning.agc:
-        tuning = tuning._replace(gain=model.profile.provenance.origin.gain_db)
-    with _receiving(device, tuning.settings()) as (receiver, stop):
-        history, was_lost = receiver.history, False
+    learned = RadioSettings(gain_db=model.profile.provenance.origin.gain_db)
+    threshold = model.threshold_for(false_events) if false_events else model.threshold
+    plan = WatchPlan(threshold, 0, duration or math.inf, round(clip_budget * 1e6))
+    with _receiving(device, radio.settings(), learned) as (receiver, stop):
+        history = receiver.history
         model.check(history)
-        notify([f"Watching {model.tuning}; the log is in {job.path.parent}. Ctrl-C stops."])
-
-        def should_stop() -> bool:
-            nonlocal was_lost
-            if was_lost != (was_lost := receiver.is_lost):
-                notify(["Radio lost. Waiting for it to return." if was_lost else "Radio is back."])
-            return stop.is_set() or history.duration_s >= (duration or math.inf)
-
-        threshold = model.threshold_for(false_events) if false_events else model.threshold
-        budget = round(clip_budget * 1e6)
-        for update in watch(
-            history, model, job, should_stop, threshold=threshold, clip_budget_bytes=budget, start=0
-        ):
-            notify(update.notices)
+        job = new_run(folder)
+        notify([f"Watching {receiver.settings}; the log is in {job.path.parent}. Ctrl-C stops."])
+        for update in watch(history, model, job, plan, stop.is_set):
+            notify([*receiver.news(), *update.notices])
             for event in update.new:
                 when = history.time_at(event.start)
-                print(
+                show(
                     f"{format_utc(when) if when else ''}  {event.reason} at "
                     f"{format_frequency(event.center_hz, model.tuning.bin_hz)}, "
-                    f"{format_hz(event.bandwidth_hz, digits=3)} wide, {event.peak_dbfs:.1f} dBFS",
-                    flush=True,
+                    f"{format_hz(event.bandwidth_hz, digits=3)} wide, {event.peak_dbfs:.1f} dBFS"
                 )
-        api.write_events([api.reopen(job.path)], job.path.with_name("events.csv"))
+    survey, coverage = api.reopen(job.path), update.watched.coverage
+    notify([f"{coverage.summary}; {survey.tally}. {coverage.reasons}".strip()])
+    api.write_events([survey], job.path.with_name("events.csv"))
+    if update.watched.is_radio_lost:
+        raise RadioError("Radio lost when the watch ended. Check its cable.")
 
 
 @contextmanager
-def _receiving(device: str, settings: "Settings") -> Iterator[tuple["Receiver", threading.Event]]:
-    """A running radio, and an event that Ctrl-C or SIGTERM sets."""
+def _receiving(
+    device: str, asked: "RadioSettings", *preferred: "RadioSettings"
+) -> Iterator[tuple["Receiver", threading.Event]]:
+    """A running radio, and an event that Ctrl-C, SIGTERM or the closing of the terminal sets."""
     from bandwatch.radio.receiver import Receiver
+    from bandwatch.radio.remembered import recall_tuning, remember_tuning
 
     stop = threading.Event()
-    signals = signal.SIGINT, signal.SIGTERM
+    signals = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signals.append(signal.SIGHUP)
     handlers = [signal.signal(number, lambda *_: stop.set()) for number in signals]
-    receiver = Receiver(device, settings)
+    receiver = Receiver(device, asked, lambda identity: [*preferred, recall_tuning(identity)])
     try:
-        receiver.wait_until_started(stop=stop)
+        receiver.wait_until_started(stop)
+        remember_tuning(receiver.abilities.identity, receiver.chosen)
         yield receiver, stop
     finally:
         receiver.stop()

@@ -26,7 +26,7 @@ def run(paths: Sequence[Path], overrides: Overrides) -> int:
     application.setWindowIcon(QIcon(str(shipped("resources/bandwatch.svg"))))
     window = open_window(paths, overrides)
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
+        signal.signal(number, lambda *_: QTimer.singleShot(0, window.quit))
     keep_responsive(window)
     return application.exec()
 

@@ -62,7 +62,14 @@ class Detection(QObject):
 
     def start_training(self, job: Job) -> None:
         job.title, job.key = "Preparing to train", "train"
-        job.on_partial, job.on_end = self.loss_reported.emit, self.training_ended.emit
+        on_end = job.on_end
+
+        def ended() -> None:
+            self.training_ended.emit()
+            if on_end:
+                on_end()
+
+        job.on_partial, job.on_end = self.loss_reported.emit, ended
         self._jobs.start(Lane.LONG, job)
         self._workspace.say("")
         self.training_began.emit()
@@ -137,7 +144,8 @@ class Detection(QObject):
             document.survey, document.modulations = survey, modulations
             if save and (job := document.job):
                 self._jobs.save(lambda: job.save_scan(survey.scan))
-            self._workspace.surveyed.emit()
+            if document is self._workspace.document:
+                self._workspace.surveyed.emit()
 
         self._jobs.start(Lane.THREAD, Job(prepare, on_done=done, key=f"survey {id(document)}"))
 

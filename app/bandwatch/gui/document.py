@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bandwatch.anomaly.coverage import Coverage, Watched, merged, outage, unscored
 from bandwatch.anomaly.event import Event
 from bandwatch.anomaly.findings import Band, Finding
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.readings import FRAME_FIELDS, Readings
+from bandwatch.anomaly.readings import FRAME_FIELDS, Readings, frames_within
 from bandwatch.glimpse import Search
 from bandwatch.job.job_file import JobFile
 from bandwatch.job.notes import Notes
 from bandwatch.job.survey import Survey
 from bandwatch.radio.history import History
 from bandwatch.recordings.labels import Label
+from bandwatch.recordings.lapse import Lapse
 from bandwatch.recordings.memory import MemorySource
 from bandwatch.recordings.source import Source
 
@@ -69,6 +71,7 @@ class Document:
     survey: Survey | None = None  # once there are events to go with the readings
     modulations: dict[int, str] = field(default_factory=dict)
     hits: list[Search] = field(default_factory=list)
+    watched: Watched | None = None  # of a radio's latest watch, as far as it has got
     is_blank: bool = False
 
     @classmethod
@@ -81,5 +84,43 @@ class Document:
     def is_live(self) -> bool:
         return isinstance(self.source, History)
 
+    @property
+    def outage_s(self) -> float:
+        """How long a radio has been lost, if it is."""
+        source = self.source
+        return (
+            source.present_s - source.end_s(source.sample_count)
+            if isinstance(source, History)
+            else 0
+        )
+
+    @property
+    def timeline_samples(self) -> range:
+        """A radio's timeline is its history, which is all that can be scrolled back to."""
+        if isinstance(self.source, History):
+            return range(self.source.oldest, self.source.sample_count)
+        return self.survey.scan.samples if self.survey else range(self.source.sample_count)
+
+    @property
+    def coverage(self) -> Coverage:
+        """Of the watch or the scan. Without either, of the samples alone."""
+        if self.watched:
+            return self.watched.coverage
+        if self.survey:
+            return self.survey.scan.coverage
+        samples = range(self.source.sample_count)
+        return Coverage.of(self.lapses(samples), len(samples), self.source.sample_rate_hz)
+
+    def lapses(self, samples: range) -> list[Lapse]:
+        if self.survey and not self.is_live:
+            return self.survey.scan.lapses
+        lapses = [*self.source.gaps(samples), *outage(samples.stop, self.outage_s)]
+        if self.watched and self.model:
+            watched = range(max(samples.start, self.watched.start), self.watched.stop)
+            frames = frames_within(self.readings.frames, watched)
+            lapses += unscored(self.source, watched, frames, self.model.tuning)
+        return merged(lapses)
+
     def begin_scan(self, model: Model, readings: GrowingReadings) -> None:
+        self.watched = None
         self.model, self.readings, self.survey, self.modulations = model, readings, None, {}

@@ -151,7 +151,8 @@ class EventsPanel(QWidget):
         text = "Events appear here after a scan. Click Train, or Scan if you have a model."
         if survey:
             ignored = len(survey.scan.events) - len(survey.events)
-            text = survey.tally if survey.events else "No events"
+            is_clear = survey.scan.coverage.observed_s and not survey.events
+            text = "No events" if is_clear else survey.tally.capitalize()
             text += f"; {ignored:,} in ignored bands" * bool(ignored)
         self.count.setText(text)
 

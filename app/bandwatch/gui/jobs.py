@@ -18,13 +18,15 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from bandwatch.gui import worker
 from bandwatch.gui.worker import Channel, Message
 
+_WATCH_GRACE_S = 15  # to score its last frames, and write its log and clips
+
 
 class Lane(Enum):
     """Jobs in one lane take turns, except in THREAD and DRIVER. The last three are processes."""
 
     THREAD = "thread"
     DISK = "disk"  # saves, in the order asked for, and finished before the window closes
-    DRIVER = "driver"  # on a thread that nothing waits for, since a radio's driver can hang
+    DRIVER = "driver"  # on a thread that nothing waits for, since a search for radios can be long
     LONG = "long"
     QUICK = "quick"
     WATCH = "watch"
@@ -120,7 +122,7 @@ class Jobs(QObject):
         self._threads[Lane.THREAD].shutdown(wait=False, cancel_futures=True)
         self._threads[Lane.DISK].shutdown()
         for lane, process in self._processes.items():
-            process.close(grace_s=3 if lane is Lane.WATCH else 0)
+            process.close(grace_s=_WATCH_GRACE_S if lane is Lane.WATCH else 0)
 
     def _post(self, message: Message) -> None:
         if not self._is_closed:

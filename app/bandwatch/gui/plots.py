@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -172,11 +173,15 @@ class TimeAxis(ShiftedAxis):
         )
         return "UTC" if began else "Time (s)"
 
+    def time_at(self, seconds: float) -> datetime | None:
+        source = self._workspace.source
+        return source.time_at(round(seconds * source.sample_rate_hz))
+
     def _clock(self, seconds: float, step_s: float) -> str:
-        source, decimals = self._workspace.source, _decimals(step_s)
+        decimals = _decimals(step_s)
         if seconds < -step_s / 1000:
             return ""
-        time = source.time_at(round((seconds + 10**-decimals / 20) * source.sample_rate_hz))
+        time = self.time_at(seconds + 10**-decimals / 20)
         if time is None:
             return f"{seconds:z.{decimals}f}"
         whole = f"{time:%H:%M:%S.%f}"[: 9 + decimals].rstrip(".")

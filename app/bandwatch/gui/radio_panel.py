@@ -8,11 +8,13 @@ from PyQt6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QSpinBox, QWidg
 from bandwatch.errors import RadioError
 from bandwatch.gui.jobs import Job, Lane
 from bandwatch.gui.live import Live
-from bandwatch.gui.radio_controls import RadioControls
+from bandwatch.gui.radio_controls import RadioControls, StartControls
 from bandwatch.gui.widgets import button, check_box, column, row, text_label
 from bandwatch.gui.workspace import Workspace
-from bandwatch.radio.device import Settings
-from bandwatch.radio.discovery import NETWORK_DRIVERS, USB_DRIVERS, Found, find_radios
+from bandwatch.radio.arguments import NETWORK_DRIVERS, USB_DRIVERS
+from bandwatch.radio.discovery import Discovery, find_radios
+from bandwatch.radio.remembered import recall
+from bandwatch.radio.settings import RadioSettings
 from bandwatch.units import counted, format_seconds
 
 
@@ -20,8 +22,10 @@ class RadioPanel(QWidget):
     def __init__(self, workspace: Workspace, live: Live) -> None:
         super().__init__()
         self._workspace, self._live, settings = workspace, live, workspace.settings
-        self._found: dict[str, str] | None = None
+        self._found: dict[str, str] | None = None  # arguments, by label
+        self._finding = "Choose a radio and click Start."
         self.controls: RadioControls | None = None
+        self.start_controls = StartControls()
         self.device = QComboBox()
         self.device.setEditable(True)
         self.device.setEditText(settings.radio)
@@ -49,7 +53,7 @@ class RadioPanel(QWidget):
             "Save the last seconds", live.save_last_seconds, "Up to 10 s of history, as SigMF."
         )
         self._folder = button("Folder…", self._choose_folder)
-        self._slot, storage = column(), QFormLayout()
+        self._slot, storage = column(self.start_controls), QFormLayout()
         storage.addRow(
             "History",
             self._setting(
@@ -82,6 +86,7 @@ class RadioPanel(QWidget):
         self.setLayout(
             column(chooser, self.status, *parts, storage, sound, self._network, None, margin=6)
         )
+        self.device.currentTextChanged.connect(self._suggest)
         live.changed.connect(self._follow)
         live.tuned.connect(self._show_settings)
         self._follow()
@@ -104,32 +109,38 @@ class RadioPanel(QWidget):
         )
         self._workspace.jobs.start(Lane.DRIVER, job)
 
-    def _list(self, radios: list[Found]) -> None:
-        typed, self._found = self.device.currentText(), dict(radios)
+    def _list(self, discovery: Discovery) -> None:
+        radios, typed = discovery.radios, self._arguments()
+        self._found = dict(radios)
+        found = f"Found {counted(len(radios), 'radio')}. Click Start."
+        nothing = "No radio was found. Plug one in and click Find, or type driver=NAME above."
+        self._finding = " ".join([*[found] * bool(radios), *discovery.notices]) or nothing
         self.device.clear()
         self.device.addItems(self._found)
-        if typed and (not radios or typed in self._found):
-            self.device.setCurrentText(typed)
-        nothing = "No radio was found. Plug one in and click Find, or type driver=NAME above."
-        if not self._live.receiver:
-            self.status.setText(
-                f"Found {counted(len(radios), 'radio')}. Click Start." if radios else nothing
-            )
-        else:
-            self._follow()
+        labels = {arguments: label for label, arguments in radios}
+        # A radio that is in use may not be listed, and what the user has just typed must stay.
+        is_stale = typed == self._workspace.settings.radio and radios and not self._live.receiver
+        if typed in labels or (typed and not is_stale):
+            self.device.setCurrentText(labels.get(typed, typed))
+        self._follow()
+
+    def _arguments(self) -> str:
+        text = self.device.currentText().strip()
+        return (self._found or {}).get(text, text)
+
+    def _suggest(self) -> None:
+        try:
+            self.start_controls.suggest(recall(self._arguments()))
+        except RadioError:  # no driver is named yet
+            self.start_controls.suggest(RadioSettings())
 
     def _start_or_stop(self) -> None:
         if self._live.receiver:
-            self._live.stop()
-            return
-        text = self.device.currentText().strip()
-        if not text:
+            self._live.unless_at_work("Stop the radio", self._live.stop)
+        elif arguments := self._arguments():
+            self._live.start(arguments, self.start_controls.asked())
+        else:
             raise RadioError("Choose a radio, or type its driver, such as driver=rtlsdr.")
-        arguments = (self._found or {}).get(text, text)
-        # Forgotten until it works again, so that a value that the radio refuses cannot stick.
-        self._live.start(
-            arguments, self._workspace.settings.radio_settings.pop(arguments, Settings())
-        )
 
     def _watch_or_stop(self) -> None:
         (self._live.stop_watching if self._live.is_watching else self._live.watch)()
@@ -154,7 +165,8 @@ class RadioPanel(QWidget):
         live, receiver = self._live, self._live.receiver
         assert receiver is not None
         if self.controls is None:
-            self.controls = RadioControls(receiver.abilities, lambda: receiver.wanted, live.apply)
+            self.controls = RadioControls(receiver.abilities, live.apply)
+            self.start_controls.clear()
             self._slot.addWidget(self.controls)
         self.controls.show_settings(receiver.settings)
 
@@ -164,13 +176,16 @@ class RadioPanel(QWidget):
         self.watch_button.setText("Stop watching" if live.is_watching else "Watch")
         for each in (self.learn_button, self.watch_button, self.save_button):
             each.setEnabled(live.is_running)
+        self.start_controls.setVisible(not live.is_running)
+        self.device.setEnabled(not receiver)
+        self._suggest()
         if self.controls and not live.is_running:
             self.controls.deleteLater()
             self.controls = None
         if receiver and live.is_running:
             state = (
                 "Radio lost; waiting for it"
-                if live.is_lost
+                if receiver.fault
                 else "Watching"
                 if live.is_watching
                 else "Receiving"
@@ -179,4 +194,4 @@ class RadioPanel(QWidget):
                 f"{state}. History holds {format_seconds(receiver.history.capacity_s)}."
             )
         else:
-            self.status.setText("Starting…" if receiver else "Choose a radio and click Start.")
+            self.status.setText("Starting…" if receiver else self._finding)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import platformdirs
@@ -9,7 +10,8 @@ import platformdirs
 from bandwatch.files import replacing
 from bandwatch.job.notes import Details
 from bandwatch.live.update import DEFAULT_CLIP_BUDGET_BYTES
-from bandwatch.radio import device, history
+from bandwatch.radio import history, remembered
+from bandwatch.radio.settings import RadioSettings
 from bandwatch.recordings.labels import ANOMALY
 
 _RECENT = 10
@@ -21,7 +23,7 @@ def _runs_folder() -> str:
 
 @dataclass
 class Settings:
-    version: int = 1
+    version: int = 2
     theme: str = "dark"
     colour_map: str = "viridis"
     geometry: bytes = b""
@@ -31,7 +33,6 @@ class Settings:
     anomaly_labels: list[str] = field(default_factory=lambda: [ANOMALY])
     details: Details = field(default_factory=Details)
     radio: str = ""
-    radio_settings: dict[str, device.Settings] = field(default_factory=dict)
     runs_folder: str = field(default_factory=_runs_folder)
     history_mb: int = history.DEFAULT_BYTES >> 20
     clip_budget_mb: int = DEFAULT_CLIP_BUDGET_BYTES // 10**6
@@ -50,12 +51,20 @@ class Settings:
 def load_settings() -> tuple[Settings, str]:
     """The settings, and a notice if they could not be read."""
     try:
-        return msgspec.json.decode(_path().read_bytes(), type=Settings), ""
+        stored = msgspec.json.decode(_path().read_bytes(), type=dict[str, Any])
+        return msgspec.convert(_with_radios_apart(stored), Settings), ""
     except OSError:
         return Settings(), ""
     except (msgspec.MsgspecError, UnicodeDecodeError) as error:
         kept = _path().replace(_path().with_suffix(".damaged"))
         return Settings(), f"The settings could not be read ({error}). They are kept as {kept}."
+
+
+def _with_radios_apart(stored: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 kept each radio's settings here, where the command line could not share them."""
+    radios = msgspec.convert(stored.pop("radio_settings", {}), dict[str, RadioSettings])
+    remembered.adopt(radios)
+    return stored | {"version": 2}
 
 
 def config_folder() -> Path:

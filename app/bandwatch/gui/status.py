@@ -47,6 +47,7 @@ class StatusBar(QStatusBar):
         super().__init__()
         self._workspace = workspace
         self.activity, self.facts, self.clipping = (text_label(tight=True) for _ in range(3))
+        self.coverage = text_label(tight=True)
         self._pointer, self._bar = text_label(faint=True, wrap=False), QProgressBar()
         self._bar.setFixedSize(160, 14)
         self._bar.setTextVisible(False)
@@ -56,6 +57,7 @@ class StatusBar(QStatusBar):
             self.addWidget(widget)
         self.addWidget(self._pointer, 1)
         self.addPermanentWidget(self.facts)
+        self.addPermanentWidget(self.coverage)
         self.addPermanentWidget(self.clipping)
         self.setMinimumHeight(26)
         self.setContentsMargins(4, 0, 6, 0)
@@ -90,16 +92,14 @@ class StatusBar(QStatusBar):
         workspace = self._workspace
         source, visible = workspace.source, workspace.visible
         rbw_hz = workspace.display.resolution.rbw_hz(source.sample_rate_hz)
-        gaps = len(source.segments) - 1
-        lost = f"{source.lost_samples:,} samples lost" + f", {gaps:,} gaps" * bool(gaps)
-        facts = (
-            format_rate(source.sample_rate_hz),
-            f"RBW {format_hz(rbw_hz, digits=3)}",
-            f"{source.observed_share:.1%} observed",
-            lost,
-        )
+        coverage = workspace.document.coverage
+        facts = format_rate(source.sample_rate_hz), f"RBW {format_hz(rbw_hz, digits=3)}"
         self.facts.setText("  ·  ".join([*facts, ""]))
-        for label in (self.facts, self.clipping):
+        self.coverage.setText(f"{coverage.summary}  ·  ")
+        self.coverage.setToolTip(coverage.reasons)
+        colours = workspace.theme
+        theme.tint(self.coverage, colours.orange if coverage.missed_s else colours.text)
+        for label in (self.facts, self.coverage, self.clipping):
             label.setVisible(not workspace.document.is_blank)
         frames = frames_within(workspace.document.readings.frames, visible)
         if len(frames):

@@ -19,6 +19,7 @@ from bandwatch.job.job_file import JobFile
 from bandwatch.job.notes import Details
 from bandwatch.job.survey import Survey
 from bandwatch.live.learning import learn_normal
+from bandwatch.live.update import WatchPlan
 from bandwatch.live.watch import watch as watch_radio
 from bandwatch.radio.history import History
 from bandwatch.recordings.source import Source
@@ -53,22 +54,8 @@ def scan(channel: Channel, source: Source, model: Model) -> None:
     channel.partial(Readings.join(unsent))
 
 
-def watch(
-    channel: Channel,
-    history: History,
-    model: Model,
-    job: JobFile,
-    threshold: float,
-    budget_bytes: int,
-) -> None:
-    for update in watch_radio(
-        history,
-        model,
-        job,
-        channel.is_cancelled,
-        threshold=threshold,
-        clip_budget_bytes=budget_bytes,
-    ):
+def watch(channel: Channel, history: History, model: Model, job: JobFile, plan: WatchPlan) -> None:
+    for update in watch_radio(history, model, job, plan, channel.is_cancelled):
         channel.partial(update)
 
 

@@ -16,6 +16,7 @@ from PyQt6.QtWidgets import (
     QLabel,
     QLayout,
     QLineEdit,
+    QMessageBox,
     QPushButton,
     QScrollArea,
     QVBoxLayout,
@@ -122,6 +123,18 @@ def throttled(parent: QObject, interval_ms: int, work: Callable[[], Any]) -> Cal
     return lambda: None if pending.isActive() else pending.start()
 
 
+def confirm(parent: QWidget, text: str, act: str, then: Callable[[], Any]) -> None:
+    """Ask without stopping the window. Enter and Esc both leave things as they are."""
+    box = QMessageBox(QMessageBox.Icon.Question, "Bandwatch", "", parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(text)
+    go_on = box.addButton(act, QMessageBox.ButtonRole.DestructiveRole)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.finished.connect(lambda: then() if box.clickedButton() is go_on else None)
+    box.finished.connect(box.deleteLater)
+    box.open()
+
+
 def ask_where_to_save(
     parent: QWidget, title: str, suggestion: Path, kinds: dict[str, str]
 ) -> Path | None:
@@ -156,6 +169,9 @@ class HertzField(QLineEdit):
 
     def set_value(self, value: float | None) -> None:
         self.setText("" if value is None else format_hz(value, self._unit, 12))
+
+    def suggest(self, value: float | None, otherwise: str) -> None:
+        self.setPlaceholderText(format_hz(value, self._unit, 12) if value else otherwise)
 
     def _finish(self) -> None:
         if self.isModified():

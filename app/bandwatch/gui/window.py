@@ -15,6 +15,7 @@ from bandwatch.gui.events_panel import EventsPanel
 from bandwatch.gui.exporting import Exporter
 from bandwatch.gui.labelling import Labeller
 from bandwatch.gui.live import Live
+from bandwatch.gui.live_bar import LiveBar
 from bandwatch.gui.measure_panel import MeasurePanel
 from bandwatch.gui.menus import Menus
 from bandwatch.gui.modulation_panel import ModulationPanel
@@ -43,7 +44,9 @@ class MainWindow(QMainWindow):
         self.opener, self.exporter = Opener(self, workspace), Exporter(self, workspace)
         self.labeller, self.detection = Labeller(self, workspace), Detection(self, workspace)
         self.reviewer = Reviewer(self, workspace, self.detection)
-        self.live = Live(workspace, self.detection)
+        self.live = Live(self, workspace, self.detection)
+        self.live_bar = LiveBar(workspace, self.live)
+        self._may_close = False
         self.detector = DetectorPanel(workspace, self.detection)
         self.events = EventsPanel(workspace, self.reviewer)
         self.modulation, self.measure = ModulationPanel(workspace), MeasurePanel(workspace)
@@ -60,7 +63,7 @@ class MainWindow(QMainWindow):
         self.docks = {title: self._dock(title, panel) for title, panel in panels.items()}
         self.menus = Menus(self)
 
-        middle, layout = QWidget(), column(self.banner, self.scope)
+        middle, layout = QWidget(), column(self.live_bar, self.banner, self.scope)
         layout.setSpacing(0)
         layout.setStretchFactor(self.scope, 1)
         middle.setLayout(layout)
@@ -119,7 +122,16 @@ class MainWindow(QMainWindow):
         if event:
             self.opener.open(_dropped_paths(event))
 
+    def quit(self) -> None:
+        """Close without asking."""
+        self._may_close = True
+        self.close()
+
     def closeEvent(self, event: QCloseEvent | None) -> None:
+        if event and self.live.work and not self._may_close:
+            event.ignore()
+            self.live.unless_at_work("Quit", self.quit)
+            return
         settings = self.workspace.settings
         settings.geometry, settings.docks = self.saveGeometry().data(), self.saveState().data()
         self.scope.stop()

@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from bandwatch.anomaly import model_file
+from bandwatch.anomaly.coverage import Watched
 from bandwatch.anomaly.event import Event
 from bandwatch.anomaly.findings import Band, Finding
 from bandwatch.anomaly.model import Model
@@ -92,18 +93,20 @@ class JobFile:
         readings: Readings,
         events: Iterable[Event],
         withdrawn: Iterable[int],
+        clips: dict[int, Clip],
+        watched: Watched,
     ) -> None:
+        """Add to a watch's log."""
         with self._open() as database:
             _log(database, segments, readings, events, withdrawn)
+            rows = ((number, _json(clip)) for number, clip in clips.items())
+            database.executemany("REPLACE INTO clips VALUES (?, ?)", rows)
+            database.execute("REPLACE INTO facts VALUES ('watched', ?)", (_json(watched),))
 
     def add_reviews(self, reviews: Iterable[tuple[Event, Review]]) -> None:
         rows = ((_json(event), str(review.verdict), review.note) for event, review in reviews)
         with self._open() as database:
             database.executemany("INSERT INTO reviews VALUES (?, ?, ?)", rows)
-
-    def add_clip(self, number: int, clip: Clip) -> None:
-        with self._open() as database:
-            database.execute("REPLACE INTO clips VALUES (?, ?)", (number, _json(clip)))
 
     def set_details(self, details: Details) -> None:
         self._set("details", _json(details))
@@ -126,6 +129,9 @@ class JobFile:
 
     def scanned(self) -> Scanned | None:
         return self._get("scanned", Scanned)
+
+    def watched(self) -> Watched | None:
+        return self._get("watched", Watched)
 
     def model_hash(self) -> str | None:
         return self._get("model_sha256", str)

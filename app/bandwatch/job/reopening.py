@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from bandwatch.job.notes import Clip
 from bandwatch.job.survey import Survey
 from bandwatch.recordings import open_recording
 from bandwatch.recordings.recording import Recording
-from bandwatch.recordings.source import Source
+from bandwatch.recordings.source import Source, with_delays
 from bandwatch.recordings.writing import pair
 
 CLIPS_FOLDER = "clips"
@@ -57,7 +57,9 @@ def is_run(path: Path) -> bool:
 def open_run(path: Path) -> tuple[Survey, JobFile]:
     folder = path.parent if path.name == RUN_FILE else path
     job = JobFile(folder / RUN_FILE)
-    scanned, notes = job.scanned(), job.notes()
+    if not job.path.is_file():
+        raise BandwatchError(f"{path} is not the folder of a run. Name a run or a recording.")
+    scanned, notes, watched = job.scanned(), job.notes(), job.watched()
     if scanned is None or not (segments := job.segments()):
         raise BandwatchError(f"The run in {folder} ended before it had watched anything.")
     clips: list[Clip] = []
@@ -69,7 +71,7 @@ def open_run(path: Path) -> tuple[Survey, JobFile]:
         sample_rate_hz=scanned.sample_rate_hz,
         datatype=scanned.datatype,
         hardware=scanned.hardware,
-        segments=segments,
+        segments=segments if watched else with_delays(segments, scanned.sample_rate_hz),
         folder=folder,
         clips=clips,
     )
@@ -77,7 +79,7 @@ def open_run(path: Path) -> tuple[Survey, JobFile]:
         source.notices.append(
             f"Later runs are in its subfolders, and are not included: {', '.join(later)}."
         )
-    return Survey(job.scan(source), notes), job
+    return Survey(replace(job.scan(source), watched=watched), notes), job
 
 
 def stored_scan(recording: Recording, job: JobFile) -> Scan | None:

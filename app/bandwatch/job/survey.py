@@ -29,11 +29,13 @@ class Survey:
 
     def prepared(self) -> Self:
         """Do the grouping now, on this thread."""
-        _ = [emitter.clearest for emitter in self.emitters]
+        _ = [emitter.clearest for emitter in self.emitters], self.scan.coverage
         return self
 
     @property
     def tally(self) -> str:
+        if not (self.events or self.scan.coverage.observed_s):
+            return "nothing was observed"
         return f"{counted(len(self.events), 'event')} from {counted(len(self.emitters), 'emitter')}"
 
     @property

@@ -1,71 +1,157 @@
 """Saving a short recording of each event, within a budget."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+import queue
+import shutil
+import threading
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from bandwatch.anomaly.event import Event
 from bandwatch.errors import BandwatchError
+from bandwatch.files import failure_reason
 from bandwatch.job.notes import Clip
-from bandwatch.radio.history import History
-from bandwatch.recordings.writing import export_samples
+from bandwatch.radio.history import History, OverrunError
+from bandwatch.recordings.labels import Label
+from bandwatch.recordings.memory import MemorySource
+from bandwatch.recordings.writing import export_samples, pair
+from bandwatch.units import counted
+
+HELD_BYTES = 256_000_000  # of clips that wait in memory for room on the disk
 
 _LONGEST_S, _LARGEST_BYTES = 5.0, 64 << 20
 _MARGIN = 0.1  # of the longest clip, before an event and after it
+_LOG_ROOM_BYTES = 1 << 20  # clips leave this much of the disk to the log, which matters more
+_RETRY_S = 1.0
+
+
+@dataclass(frozen=True)
+class _Copied:
+    """A clip's samples, out of the history's way."""
+
+    event: Event
+    samples: range
+    source: MemorySource
+
+    @property
+    def size_bytes(self) -> int:
+        return self.source.block.values.nbytes
 
 
 class Clipper:
     """Writes on its own thread, so that a slow disk does not hold up detection."""
 
     def __init__(self, history: History, folder: Path, budget_bytes: int) -> None:
+        self.notices: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self.is_held_back = False
         self._history, self._folder, self._left_bytes = history, folder, budget_bytes
         by_size = _LARGEST_BYTES // history.datatype.sample_bytes
         self._longest = min(
             round(_LONGEST_S * history.sample_rate_hz), by_size, history.capacity // 3
         )
-        self._waiting: dict[int, Event] = {}
+        self._waiting: dict[int, Event] = {}  # for their samples
         self._begun: set[int] = set()
-        self._writing: dict[int, Future[Clip]] = {}
-        self._pool = ThreadPoolExecutor(1)
-        self._has_stopped = False
+        self._due: queue.SimpleQueue[tuple[Event, range] | None] = queue.SimpleQueue()
+        self._unwritten: deque[_Copied] = deque()
+        self._saved: queue.SimpleQueue[tuple[int, Clip]] = queue.SimpleQueue()
+        self._dropped_count = 0
+        self._thread = threading.Thread(target=self._run, name="clips", daemon=True)
+        self._thread.start()
 
     def note(self, event: Event) -> None:
         if event.number not in self._begun:
             self._waiting[event.number] = event
 
-    def poll(self, position: int, *, final: bool = False) -> tuple[dict[int, Clip], list[str]]:
-        """Start the clips whose samples are all in. Give those that are saved, and any notices."""
-        clips, notices, margin = {}, [], int(_MARGIN * self._longest)
+    def poll(self, position: int, *, final: bool = False) -> dict[int, Clip]:
+        """Start the clips whose samples are all in, and give those that have been saved."""
+        margin = int(_MARGIN * self._longest)
         for event in list(self._waiting.values()):
-            start = max(event.start - margin, self._history.segment_at(event.start).start)
+            segment = self._history.segment_at(event.start)
+            start = max(event.start - margin, segment.start)
             stop = min(event.stop + margin, start + self._longest)
-            if stop <= position or final:
+            if stop <= position or final or self._history.is_lost:
                 self._begun.add(self._waiting.pop(event.number).number)
-                stop = min(stop, self._history.segment_at(event.start).stop)
-                notices += self._begin(event, range(start, stop))
+                self._begin(event, range(start, min(stop, segment.stop)))
         if final:
-            self._pool.shutdown()
-        for number in [number for number, future in self._writing.items() if future.done()]:
-            try:
-                clips[number] = self._writing.pop(number).result()
-            except (BandwatchError, OSError) as error:
-                notices.append(f"A clip was not saved: {error} Events are still logged.")
-        return clips, notices
+            self._due.put(None)
+            self._thread.join()
+        return dict(self._saved.get() for _ in range(self._saved.qsize()))
 
-    def _begin(self, event: Event, samples: range) -> list[str]:
-        if self._has_stopped:
-            return []
+    def _begin(self, event: Event, samples: range) -> None:
+        if self._left_bytes < 0:
+            return
         self._left_bytes -= len(samples) * self._history.datatype.sample_bytes
         if self._left_bytes < 0:
-            self._has_stopped = True
-            return ["The disk budget for clips is spent. Events are still logged, without clips."]
-        self._writing[event.number] = self._pool.submit(self._write, event, samples)
-        return []
+            self.notices.put(
+                "The disk budget for clips is spent. Events are still logged, without clips."
+            )
+        else:
+            self._due.put((event, samples))
 
-    def _write(self, event: Event, samples: range) -> Clip:
+    def _run(self) -> None:
+        while True:
+            with suppress(queue.Empty):
+                if (due := self._due.get(timeout=_RETRY_S)) is None:
+                    break
+                self._copy(*due)
+            self._write_all()
+        self._write_all()
+        if lost := len(self._unwritten) + self._dropped_count:
+            self.notices.put(f"For want of disk, {counted(lost, 'clip')} could not be kept.")
+
+    def _copy(self, event: Event, samples: range) -> None:
+        samples = range(max(samples.start, self._history.oldest), samples.stop)
+        try:
+            if not samples:
+                raise OverrunError
+            copied = _Copied(event, samples, MemorySource.copy_of(self._history, samples))
+        except OverrunError:
+            self.notices.put("A clip was not kept, as its samples had left the history.")
+            return
+        if sum(each.size_bytes for each in (*self._unwritten, copied)) <= HELD_BYTES:
+            self._unwritten.append(copied)
+            return
+        if not self._dropped_count:
+            self.notices.put(
+                "Memory for clips is full too. New events get none until there is room."
+            )
+        self._dropped_count += 1
+
+    def _write_all(self) -> None:
+        try:
+            while self._unwritten:
+                self._write(self._unwritten[0])
+                self._unwritten.popleft()
+        except (BandwatchError, OSError) as error:
+            if not self.is_held_back:
+                self.notices.put(
+                    f"Clips cannot be written ({failure_reason(error)}). Up to "
+                    f"{HELD_BYTES // 10**6} MB of them are held in memory until there is room."
+                )
+            self.is_held_back = True
+        else:
+            if self.is_held_back:
+                self.notices.put("The clips that were held back are written.")
+            self.is_held_back = False
+
+    def _write(self, copied: _Copied) -> None:
+        event, samples, source = copied.event, copied.samples, copied.source
         self._folder.mkdir(exist_ok=True)
-        time = self._history.time_at(event.start)
-        name = f"{time:%Y%m%dT%H%M%SZ}-{event.number}"
-        writer = export_samples(
-            self._history, samples, self._folder / name, labels=[event.as_label()]
-        )
-        return Clip(name, writer.sha256, samples.stop - writer.sample_count, samples.stop)
+        if shutil.disk_usage(self._folder).free < copied.size_bytes + _LOG_ROOM_BYTES:
+            raise BandwatchError("the disk is full")
+        name = f"{self._history.time_at(event.start):%Y%m%dT%H%M%SZ}-{event.number}"
+        found = event.as_label()
+        label = Label(
+            found.start - samples.start, found.stop - samples.start,
+            found.text, found.offsets_hz, found.comment,
+        )  # fmt: skip
+        try:
+            writer = export_samples(
+                source, range(len(samples)), self._folder / name, labels=[label]
+            )
+        except BandwatchError:
+            for path in pair(self._folder / name):  # half a clip would be in the way of the whole
+                path.unlink(missing_ok=True)
+            raise
+        self._saved.put((event.number, Clip(name, writer.sha256, samples.start, samples.stop)))

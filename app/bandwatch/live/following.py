@@ -14,17 +14,15 @@ class Follower:
     """Gives the frames that a scan of a recording would, apart from any that it fell behind."""
 
     def __init__(self, history: History, tuning: Tuning, start: int) -> None:
-        self._history, self._tuning = history, tuning
-        self.position = frame_boundary(history, start, tuning.geometry.frame_samples)
+        self._history, self._tuning, self.position = history, tuning, start
 
-    def take(self, most: int, *, to_end: bool = False) -> list[Span]:
-        """A segment's short tail is given once the segment is over, or with `to_end`."""
+    def take(self, most: int, end: int, *, to_end: bool = False) -> list[Span]:
+        """Frames before sample `end`. A short one comes once its segment is over, or `to_end`."""
         history, size = self._history, self._tuning.geometry.frame_samples
-        history.refresh()
-        end, spans = history.sample_count, list[Span]()
+        spans = list[Span]()
         while len(spans) < most and (held := next(history.spans(self.position, end), None)):
             start, stop = held
-            if start > self.position and start != frame_boundary(history, start, size):
+            if start != frame_boundary(history, start, size):
                 start = min(stop, frame_boundary(history, start, size) + size)
             if not self._tuning.fits(history, history.segment_at(held[0])) or start == stop:
                 self.position = stop

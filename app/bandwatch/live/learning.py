@@ -34,7 +34,8 @@ def learn_normal(
         deadline = time.monotonic() + 1.5 * seconds + _PATIENCE_S
         while heard < count and time.monotonic() < deadline:
             progress("Listening", heard / count)
-            spans = follower.take(1)
+            history.refresh()
+            spans = follower.take(1, history.sample_count)
             time.sleep(0 if spans else _POLL_S)
             if spans and spans[0][1] - spans[0][0] == tuning.geometry.frame_samples:
                 if heard // RUN_FRAMES % stride == 0:

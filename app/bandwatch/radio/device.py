@@ -1,9 +1,9 @@
-"""One open radio. Only one thread may use it."""
+"""One open radio. It lives in the driver's process, and only one thread may use it."""
 
 import math
 from contextlib import suppress
 from ctypes import byref, c_double, c_int, c_longlong, c_size_t, c_void_p
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,55 +11,15 @@ from numpy.typing import NDArray
 
 from bandwatch.errors import RadioError
 from bandwatch.radio import soapy
-from bandwatch.radio.discovery import device_arguments
-from bandwatch.radio.soapy import Range
+from bandwatch.radio.arguments import identity, parse_arguments
+from bandwatch.radio.drivers import driver_for
+from bandwatch.radio.gains import Stage
+from bandwatch.radio.settings import Abilities, RadioSettings
 from bandwatch.recordings.datatype import Datatype
-from bandwatch.units import format_hz
 
 _DATATYPES = {"CS8": "ci8", "CU8": "cu8", "CS16": "ci16", "CF32": "cf32"}
-
-
-@dataclass(frozen=True)
-class Settings:
-    """As asked for, where None leaves a value alone; or as read back."""
-
-    frequency_hz: float | None = None  # at the antenna, ahead of any converter
-    sample_rate_hz: float | None = None
-    bandwidth_hz: float | None = None
-    antenna: str | None = None
-    gain_db: float | None = None  # overall; the driver shares it out
-    gains_db: dict[str, float] = field(default_factory=dict)
-    agc: bool = False
-    correction_ppm: float | None = None
-    converter_hz: float = 0.0  # the radio is tuned this much lower than `frequency_hz`
-
-    @property
-    def tuned_hz(self) -> float | None:
-        return None if self.frequency_hz is None else self.frequency_hz - self.converter_hz
-
-
-@dataclass(frozen=True)
-class Abilities:
-    hardware: str
-    frequencies_hz: list[Range]
-    sample_rates_hz: list[Range]
-    bandwidths_hz: list[Range]
-    antennas: list[str]
-    gains_db: dict[str, Range]
-    has_agc: bool
-    has_correction: bool
-
-    def check(self, wanted: Settings) -> None:
-        """Some drivers only repeat a request that they cannot meet, so it is checked here."""
-        _check("frequency", wanted.tuned_hz, self.frequencies_hz)
-        _check("sample rate", wanted.sample_rate_hz, self.sample_rates_hz)
-        _check("bandwidth", wanted.bandwidth_hz, self.bandwidths_hz)
-        if wanted.antenna and wanted.antenna not in self.antennas:
-            raise RadioError(f"The radio's antennas are {', '.join(self.antennas)}. Choose one.")
-        if wanted.agc and not self.has_agc:
-            raise RadioError("The radio has no AGC. Set its gain instead.")
-        if wanted.correction_ppm and not self.has_correction:
-            raise RadioError("The radio's driver cannot correct its frequency. Leave ppm out.")
+# For a first start. Most sites have traffic in this band, and most radios reach it.
+_FIRST = RadioSettings(frequency_hz=433.92e6, sample_rate_hz=2e6)
 
 
 class Read(NamedTuple):
@@ -69,78 +29,39 @@ class Read(NamedTuple):
 
 
 class Device:
+    datatype: Datatype  # once it streams
+
     def __init__(self, arguments: str) -> None:
-        soapy.library()
-        device_arguments(arguments)
-        try:
-            self._handle = soapy.call("makeStrArgs", arguments)
-        except RadioError as error:
-            raise RadioError(
-                f"Cannot open {arguments} ({error}). Check that it is plugged in and not in use; "
-                "`bandwatch devices` lists radios."
-            ) from error
+        self._arguments, found = parse_arguments(arguments), soapy.enumerate_devices(arguments)
+        self._identity = identity(found[0], arguments) if found else arguments
+        self._handle = soapy.call("makeStrArgs", arguments)
         self._channel = self._handle, soapy.RECEIVE, 0
+        self._hardware = soapy.string("getHardwareKey", self._handle)
+        self._driver = driver_for(self._arguments["driver"], self._hardware)
+        # The overall setter hands CORR what is left over, which undoes the frequency correction.
+        self._has_corr = "CORR" in soapy.strings("listFrequencies", *self._channel)
         self._stream: int | None = None
-        self._widening = 1
-        self.mtu = 0
+        self._widening, self._own_bandwidth_hz, self.mtu = 1, 0.0, 0
+        self.abilities = self._abilities()
+        # An unlisted driver's settings may be actions, such as a reset, and are not sent unasked.
+        defaults = {key: option.default for key, option in self.abilities.options.items()}
+        self._sent = RadioSettings(options={} if self._driver.title else defaults)
 
-    def abilities(self) -> Abilities:
-        channel = self._channel
-        return Abilities(
-            soapy.string("getHardwareKey", self._handle),
-            soapy.ranges("getFrequencyRange", *channel),
-            soapy.ranges("getSampleRateRange", *channel),
-            soapy.ranges("getBandwidthRange", *channel),
-            soapy.strings("listAntennas", *channel),
-            {
-                name: soapy.one_range("getGainElementRange", *channel, name)
-                for name in soapy.strings("listGains", *channel)
-            },
-            self._call("hasGainMode"),
-            self._call("hasFrequencyCorrection"),
-        )
+    def start(self, chosen: RadioSettings) -> RadioSettings:
+        """Send every setting, begin to stream, and give the settings that the radio has."""
+        if chosen.sample_rate_hz is None:
+            raise RadioError("The radio lists no sample rate. Give one, such as --rate 2.4M.")
+        self._call("setSampleRate", chosen.sample_rate_hz)
+        self._own_bandwidth_hz = self._call("getBandwidth")
+        self._send(chosen)
+        self._open_stream(chosen.sample_rate_hz)
+        self._send_gain(chosen)  # a HackRF ignores its amplifier until it streams
+        return self._read_back(chosen)
 
-    def apply(self, wanted: Settings, abilities: Abilities) -> Settings:
-        """Set all that is asked for, and read back what the radio made of it."""
-        abilities.check(wanted)
-        if wanted.sample_rate_hz and self._stream is None:
-            self._call("setSampleRate", wanted.sample_rate_hz)
-        if wanted.bandwidth_hz:
-            self._call("setBandwidth", wanted.bandwidth_hz)
-        if wanted.antenna:
-            self._call("setAntenna", wanted.antenna)
-        if wanted.correction_ppm is not None and abilities.has_correction:
-            self._call("setFrequencyCorrection", wanted.correction_ppm)
-        if wanted.tuned_hz is not None:
-            self._call("setFrequency", wanted.tuned_hz, None)
-        if abilities.has_agc:
-            self._call("setGainMode", wanted.agc)
-        if wanted.gain_db is not None and not wanted.gains_db:
-            self._call("setGain", wanted.gain_db)
-        for name, gain_db in wanted.gains_db.items():
-            self._call("setGainElement", name, gain_db)
-        return self._read_back(abilities, wanted.converter_hz)
-
-    def start(self) -> Datatype:
-        """Stream in the radio's own sample width, which is all that a recording needs."""
-        full_scale = c_double()
-        native = soapy.string("getNativeStreamFormat", *self._channel, byref(full_scale))
-        usable = native in _DATATYPES and native in soapy.strings(
-            "getStreamFormats", *self._channel
-        )
-        form = native if usable and full_scale.value > 0 else "CF32"
-        datatype = Datatype.parse(_DATATYPES[form])
-        # A 12-bit radio's samples are moved to the top of their 16 bits, where full scale is.
-        self._widening = 1
-        if datatype.kind == "i":
-            self._widening = 1 << max(0, round(math.log2(datatype.half_range / full_scale.value)))
-        self._stream = soapy.call(
-            "setupStream", self._handle, soapy.RECEIVE, form, byref(c_size_t(0)), 1, None
-        )
-        self.mtu = soapy.call("getStreamMTU", self._handle, self._stream)
-        if soapy.call("activateStream", self._handle, self._stream, 0, 0, 0):
-            raise RadioError("The radio would not start streaming. Check its sample rate.")
-        return datatype
+    def change(self, chosen: RadioSettings) -> RadioSettings:
+        """Anything but the sample rate."""
+        self._send(chosen)
+        return self._read_back(chosen)
 
     def read(self, out: NDArray[Any], timeout_s: float) -> Read:
         """Fill the start of `out`, a row for each sample. The library sees only a pointer."""
@@ -150,10 +71,12 @@ class Device:
             "readStream", self._handle, self._stream, byref(c_void_p(out.ctypes.data)), len(out),
             byref(flags), byref(time_ns), round(timeout_s * 1e6),
         )  # fmt: skip
-        if result > 0 and self._widening > 1:
+        got = out[: max(0, result)]
+        if self._widening > 1:
             top = np.iinfo(out.dtype).max // self._widening
-            got = out[:result]
             np.multiply(np.clip(got, -top - 1, top, out=got), self._widening, out=got)
+        if self._driver.is_offset_binary:
+            got ^= 0x80
         has_time = flags.value & soapy.HAS_TIME and result > 0
         return Read(
             result, time_ns.value if has_time else None, bool(flags.value & soapy.ENDS_ABRUPTLY)
@@ -161,45 +84,158 @@ class Device:
 
     def close(self) -> None:
         """A lost radio fails some of these steps, and the rest must still be taken."""
+        steps: list[tuple[Any, ...]] = []
+        if self.abilities.bias_tee_key:  # an RTL-SDR would keep it on after it is closed
+            steps.append(("writeSetting", self.abilities.bias_tee_key, "false"))
         if self._stream is not None:
+            steps += [("deactivateStream", self._stream, 0, 0), ("closeStream", self._stream)]
+        for name, *arguments in (*steps, ("unmake",)):
             with suppress(RadioError):
-                soapy.call("deactivateStream", self._handle, self._stream, 0, 0)
-            with suppress(RadioError):
-                soapy.call("closeStream", self._handle, self._stream)
-        with suppress(RadioError):
-            soapy.call("unmake", self._handle)
+                soapy.call(name, self._handle, *arguments)
 
-    def _read_back(self, abilities: Abilities, converter_hz: float) -> Settings:
-        tuned_hz, rate_hz = self._call("getFrequency"), self._call("getSampleRate")
+    def _abilities(self) -> Abilities:
+        channel, driver, stages = self._channel, self._driver, self._stages()
+        options = {option.key: option for option in soapy.options(self._handle)}
+        switches = (key for key, option in options.items() if option.kind == "switch")
+        bias_tee_key = next((key for key in switches if "bias" in key.lower()), None)
+        overall = soapy.one_range("getGainRange", *channel)[:2]
+        if any(stage.steps_db for stage in stages.values()):
+            overall = (
+                sum(s.low_db for s in stages.values()),
+                sum(s.high_db for s in stages.values()),
+            )
+        antennas = soapy.strings("listAntennas", *channel)
+        listed = RadioSettings(
+            _FIRST.frequency_hz, driver.first_rate_hz, gain_db=driver.first_gain_db
+        )
+        own = RadioSettings(self._tuned_hz(), self._call("getSampleRate"))
+        antenna = soapy.string("getAntenna", *channel)
+        last_resort = replace(_FIRST, gain_db=sum(overall) / 2, antenna=antenna)
+        name = driver.title if driver.title not in self._hardware else ""
+        return Abilities(
+            self._identity,
+            f"{name} {self._hardware}".strip(),
+            soapy.ranges("getFrequencyRangeComponent", *channel, "RF")
+            if self._has_corr
+            else soapy.ranges("getFrequencyRange", *channel),
+            driver.sample_rates_hz or soapy.ranges("getSampleRateRange", *channel),
+            soapy.ranges("getBandwidthRange", *channel),
+            antennas,
+            stages,
+            Stage(*overall) if overall[1] > overall[0] else None,
+            self._call("hasGainMode"),
+            self._call("hasFrequencyCorrection"),
+            bias_tee_key,
+            {key: option for key, option in options.items() if key != bias_tee_key},
+            driver.direct_sampling,
+            (listed if driver.first_rate_hz else own, last_resort),
+        )
+
+    def _stages(self) -> dict[str, Stage]:
+        if known := self._driver.gain_steps_db:
+            return {name: Stage(steps[0], steps[-1], steps) for name, steps in known.items()}
+        stages = {}
+        for name in soapy.strings("listGains", *self._channel):
+            low_db, high_db, _ = soapy.one_range("getGainElementRange", *self._channel, name)
+            stages[name] = Stage(low_db, high_db)
+            if self._driver.gains_are_reductions:
+                steps_db = tuple(range(round(high_db - low_db) + 1))
+                stages[name] = Stage(0, steps_db[-1], steps_db)
+        return stages
+
+    def _send(self, chosen: RadioSettings) -> None:
+        """Only what has changed, since some settings take the tuner a long time."""
+        # Until all are sent, any of them may be either the old value or the new.
+        sent, self._sent = self._sent, RadioSettings(options=dict(self._sent.options))
+        for key, value in chosen.options.items():
+            if sent.options.get(key) != value:
+                soapy.call("writeSetting", self._handle, key, value)
+                self._sent.options[key] = value
+        if sent.options != chosen.options:  # direct sampling, for one, starts the tuner afresh
+            sent = RadioSettings()
+        if self.abilities.bias_tee_key and chosen.bias_tee != sent.bias_tee:
+            switch = "true" if chosen.bias_tee else "false"
+            soapy.call("writeSetting", self._handle, self.abilities.bias_tee_key, switch)
+        bandwidth_hz = chosen.bandwidth_hz or self._own_bandwidth_hz
+        if chosen.bandwidth_hz != sent.bandwidth_hz and bandwidth_hz:
+            self._call("setBandwidth", bandwidth_hz)
+        if chosen.antenna != sent.antenna:
+            self._call("setAntenna", chosen.antenna)
+        if chosen.correction_ppm != sent.correction_ppm:
+            self._call("setFrequencyCorrection", chosen.correction_ppm)
+        if (chosen.tuned_hz, chosen.correction_ppm) != (sent.tuned_hz, sent.correction_ppm):
+            self._call("setFrequency", chosen.tuned_hz, soapy.kwargs({"CORR": "IGNORE"}))
+        if (chosen.gain_db, chosen.gains_db, chosen.agc) != (sent.gain_db, sent.gains_db, sent.agc):
+            self._send_gain(chosen)
+        self._sent = chosen
+
+    def _send_gain(self, chosen: RadioSettings) -> None:
+        """AGC goes on last, because writing a gain turns an RTL-SDR's off."""
+        if self.abilities.has_agc:
+            self._call("setGainMode", False)
+        if chosen.gain_db is not None:
+            self._call("setGain", chosen.gain_db)
+        for name, gain_db in chosen.gains_db.items():
+            if self._driver.gains_are_reductions:
+                gain_db = (
+                    soapy.one_range("getGainElementRange", *self._channel, name).high - gain_db
+                )
+            self._call("setGainElement", name, gain_db)
+        if chosen.agc:
+            self._call("setGainMode", True)
+
+    def _open_stream(self, sample_rate_hz: float) -> None:
+        """Stream in the radio's own sample width, which is all that a recording needs."""
+        full_scale = c_double()
+        native = soapy.string("getNativeStreamFormat", *self._channel, byref(full_scale))
+        offered = soapy.strings("getStreamFormats", *self._channel)
+        is_usable = native in _DATATYPES and native in offered and full_scale.value > 0
+        form = native if is_usable else "CF32"
+        # Read as signed, an RTL-SDR's zero is 0.6 off, which puts a spike at the centre.
+        self.datatype = Datatype.parse("cu8" if self._driver.is_offset_binary else _DATATYPES[form])
+        # A 12-bit radio's samples are moved to the top of their 16 bits, where full scale is.
+        if self.datatype.kind == "i":
+            spare_bits = round(math.log2(self.datatype.half_range / full_scale.value))
+            self._widening = 1 << max(0, spare_bits)
+        arguments = soapy.kwargs(self._driver.stream_arguments(sample_rate_hz))
+        self._stream = soapy.call(
+            "setupStream", self._handle, soapy.RECEIVE, form, byref(c_size_t(0)), 1, arguments
+        )
+        self.mtu = soapy.call("getStreamMTU", self._handle, self._stream)
+        if soapy.call("activateStream", self._handle, self._stream, 0, 0, 0):
+            raise RadioError("The radio would not start streaming. Check its sample rate.")
+
+    def _read_back(self, chosen: RadioSettings) -> RadioSettings:
+        """AGC is as it was sent, since UHD has no way to read it."""
+        tuned_hz, rate_hz = self._tuned_hz(), self._call("getSampleRate")
         if not rate_hz > 0:
             raise RadioError("The radio reports no sample rate. Give one, such as --rate 2.4M.")
-        agc = abilities.has_agc and self._call("getGainMode")
-        return Settings(
-            tuned_hz + converter_hz if tuned_hz > 0 else None,
-            rate_hz,
-            self._call("getBandwidth") or None if abilities.bandwidths_hz else None,
-            soapy.string("getAntenna", *self._channel) or None,
-            self._call("getGain") if abilities.gains_db and not agc else None,
-            {name: self._call("getGainElement", name) for name in abilities.gains_db},
-            agc,
-            self._call("getFrequencyCorrection") if abilities.has_correction else None,
-            converter_hz,
+        abilities = self.abilities
+        # A driver whose steps we have to know repeats a request, or gives what it never set.
+        if any(stage.steps_db for stage in abilities.stages.values()):
+            gains_db, gain_db = chosen.gains_db, round(sum(chosen.gains_db.values()), 1)
+        else:
+            gains_db = {name: self._call("getGainElement", name) for name in abilities.stages}
+            gain_db = self._call("getGain")
+        is_direct = abilities.frequencies_with(chosen.options) != abilities.frequencies_hz
+        has_gain = abilities.overall_gain and not (chosen.agc or is_direct)
+        return replace(
+            chosen,
+            frequency_hz=tuned_hz + (chosen.converter_hz or 0) if tuned_hz > 0 else None,
+            sample_rate_hz=rate_hz,
+            bandwidth_hz=self._call("getBandwidth") or None if abilities.bandwidths_hz else None,
+            antenna=soapy.string("getAntenna", *self._channel) or None,
+            gain_db=float(gain_db) if has_gain else None,
+            gains_db=gains_db,
+            correction_ppm=self._call("getFrequencyCorrection")
+            if abilities.has_correction
+            else None,
         )
+
+    def _tuned_hz(self) -> float:
+        """The overall getter adds the correction's ppm to the hertz."""
+        correction = self._call("getFrequencyComponent", "CORR") if self._has_corr else 0
+        return float(self._call("getFrequency") - correction)
 
     def _call(self, name: str, *arguments: Any) -> Any:
         return soapy.call(name, *self._channel, *arguments)
-
-
-def describe_ranges(allowed: list[Range]) -> str:
-    return ", ".join(
-        format_hz(r.low) + f" to {format_hz(r.high)}" * (r.high > r.low) for r in allowed[:12]
-    )
-
-
-def _check(what: str, value: float | None, allowed: list[Range]) -> None:
-    if value is None or not allowed or any(r.low - 0.5 <= value <= r.high + 0.5 for r in allowed):
-        return
-    raise RadioError(
-        f"The radio cannot take a {what} of {format_hz(value)}. "
-        f"Choose from {describe_ranges(allowed)}."
-    )

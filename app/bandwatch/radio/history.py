@@ -1,39 +1,59 @@
 """A radio's recent samples, as a source that any thread or process can read.
 
-One thread writes. Readers take no lock: they copy, and then check that the writer has not come
+One process writes. Readers take no lock: they copy, and then check that the writer has not come
 round to what they copied.
 """
 
 import math
-import shutil
 import threading
-import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from multiprocessing.shared_memory import SharedMemory
-from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bandwatch.dsp.block import Block
 from bandwatch.errors import RecordingError
+from bandwatch.radio.clock import steady_s
+from bandwatch.radio.shared_memory import SharedMemory
 from bandwatch.recordings.datatype import Datatype
+from bandwatch.recordings.lapse import Cause
 from bandwatch.recordings.source import Segment, Source
 
 DEFAULT_BYTES = 512 << 20
-LONGEST_READ = 1 << 18  # samples that the writer may be filling at any moment
+LONGEST_BLOCK = 1 << 18  # samples that the writer may be filling at any moment
+LOST_AFTER_S = 2.0
 
+_CAUSES = list(Cause)
 _MARKS = 1 << 16
-_MARK = np.dtype([("start", "i8"), ("hz", "f8"), ("time", "f8"), ("gain", "f8"), ("lost", "i8")])
-_HEAD_BYTES = 64 + _MARKS * _MARK.itemsize
+_MARK = np.dtype(
+    [(name, "i8") for name in ("start", "lost", "cause")]
+    + [(name, "f8") for name in ("hz", "gain_db", "unix_s", "delay_s")]
+)
+# Times are on the steady clock, and 0 until there is one.
+_STATE = np.dtype(
+    [(name, "i8") for name in ("written", "marks")]
+    + [(name, "f8") for name in ("first_s", "alive_s", "dead_s", "closed_s")]
+)
+_RING_OFFSET = _STATE.itemsize + _MARKS * _MARK.itemsize
 
 
 class OverrunError(RecordingError):
     def __init__(self) -> None:
         super().__init__("Those samples have left the history. Choose a more recent stretch.")
+
+
+class Mark(NamedTuple):
+    """The start of a segment, as the writer knows it."""
+
+    steady_s: float
+    unix_offset_s: float
+    center_frequency_hz: float | None = None
+    gain_db: float | None = None
+    gap: Cause = Cause.OUTAGE
+    gap_s: float = 0.0
 
 
 @dataclass(kw_only=True, eq=False)
@@ -45,112 +65,166 @@ class History(Source):
 
     @classmethod
     def create(cls, name: str, sample_rate_hz: float, datatype: Datatype, size_bytes: int) -> Self:
-        if Path("/dev/shm").is_dir():  # Linux grants more than it has, and kills on first use
-            size_bytes = min(size_bytes, shutil.disk_usage("/dev/shm").free * 3 // 4)
-        capacity = max(size_bytes // datatype.sample_bytes, 8 * LONGEST_READ)
-        memory = SharedMemory(create=True, size=_HEAD_BYTES + capacity * datatype.sample_bytes)
-        history = cls(
+        capacity = max(size_bytes // datatype.sample_bytes, 8 * LONGEST_BLOCK)
+        return cls(
             name=name,
             hardware=name,
             sample_rate_hz=sample_rate_hz,
             datatype=datatype,
             segments=[Segment(0, 0)],
-            memory=memory,
+            memory=SharedMemory(_RING_OFFSET + capacity * datatype.sample_bytes),
             capacity=capacity,
         )
-        weakref.finalize(history, memory.unlink)
-        return history
 
     def __post_init__(self) -> None:
         self._lock, self._marks_seen = threading.Lock(), 0
         self._known: list[Segment] = []
+        buffer, ring_bytes = self.memory.buffer, self.capacity * self.datatype.sample_bytes
+        self._state: NDArray[Any] = np.ndarray((), _STATE, buffer)
+        self._marks: NDArray[Any] = np.ndarray(_MARKS, _MARK, buffer, _STATE.itemsize)
+        self._ring = self.datatype.decode(np.ndarray(ring_bytes, np.uint8, buffer, _RING_OFFSET))
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
-            return vars(self) | {
-                "_lock": None,
-                "_known": list(self._known),
-                "segments": list(self.segments),
-            }
+            public = {name: value for name, value in vars(self).items() if name[0] != "_"}
+            return public | {"segments": list(self._known), "_marks_seen": self._marks_seen}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.Lock())
+        vars(self).update(state)
+        self.__post_init__()
+        self._known, self._marks_seen = state["segments"], state["_marks_seen"]
+        self.segments = self._known or [Segment(0, 0)]
 
     @property
     def written(self) -> int:
-        return int(self._counts()[0])
+        return int(self._state["written"])
 
     @property
     def oldest(self) -> int:
-        return max(0, self.written + LONGEST_READ - self.capacity)
+        """The first sample on offer. A reader needs a little time, so the very oldest are not."""
+        intact = self._oldest_intact
+        return intact and intact + self.capacity // 16
 
     @property
     def capacity_s(self) -> float:
         return self.capacity / self.sample_rate_hz
 
+    @property
+    def is_closed(self) -> bool:
+        return bool(self._state["closed_s"])
+
+    @property
+    def is_lost(self) -> bool:
+        """There is no code for "unplugged". The one sign that every driver gives is silence."""
+        return self._steady_now_s() - float(self._state["alive_s"]) > LOST_AFTER_S
+
+    @property
+    def has_dead_samples(self) -> bool:
+        """Whether the radio has lately sent zeros, NaN or repeats."""
+        return steady_s() - float(self._state["dead_s"]) < LOST_AFTER_S
+
+    @property
+    def age_s(self) -> float:
+        """Seconds since the first sample, by the host's clock."""
+        return steady_s() - float(self._state["first_s"])
+
+    @property
+    def now_s(self) -> float:
+        """Its age, but at most until it was closed."""
+        if self.is_closed and not self.is_lost:
+            return self.end_s(self.sample_count)
+        return self._steady_now_s() - float(self._state["first_s"])
+
+    @property
+    def present_s(self) -> float:
+        """How far time is accounted for: samples on their way are not yet counted as missing."""
+        return self.now_s if self.is_lost else self.end_s(self.sample_count)
+
+    def has_reached(self, elapsed_s: float) -> bool:
+        """Whether all that will ever be known of the time up to then is in."""
+        is_over = self.is_closed or (self.is_lost and self.now_s >= elapsed_s)
+        self.refresh()
+        return is_over or self.end_s(self.sample_count) >= elapsed_s
+
     def refresh(self) -> None:
         with self._lock:
-            written, mark_count = self._counts().tolist()
-            known = self._known
+            written, mark_count, known = self.written, int(self._state["marks"]), self._known
             for index in range(max(self._marks_seen, mark_count - _MARKS), mark_count):
-                start, hz, time, gain, lost = self._marks()[index % _MARKS].tolist()
+                start, lost, cause, hz, gain_db, unix_s, delay_s = self._marks[
+                    index % _MARKS
+                ].item()
                 if start >= written:  # its first samples are not in yet
                     break
                 if known:
                     known[-1] = replace(known[-1], stop=start)
-                began = datetime.fromtimestamp(time, UTC)
-                known.append(Segment(start, written, _known(hz), began, _known(gain), lost))
+                began, gap = datetime.fromtimestamp(unix_s, UTC), _CAUSES[cause] if start else None
+                known.append(
+                    Segment(start, written, _known(hz), began, _known(gain_db), lost, gap, delay_s)
+                )
                 self._marks_seen = index + 1
             if known:
                 known[-1] = replace(known[-1], stop=written)
                 self.segments = known
 
     def spans(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
-        # A reader needs a little time, so the very oldest samples are not offered.
-        safe = self.oldest and self.oldest + self.capacity // 16
-        return super().spans(max(start, safe), stop)
+        return super().spans(max(start, self.oldest), stop)
 
     def read_block(self, start: int, count: int) -> Block:
         count = max(0, min(count, self.sample_count - start))
-        ring, size = self._ring(), self.datatype.sample_bytes
-        first = start % self.capacity * size
-        stored = np.concatenate(
-            [ring[first : first + count * size], ring[: max(0, first + count * size - len(ring))]]
-        )
-        if start < self.oldest:
+        values = np.concatenate(self._places(start, count))
+        if start < self._oldest_intact:
             raise OverrunError
-        return self.datatype.decode(stored)
+        return replace(self._ring, values=values)
 
-    def room(self) -> NDArray[Any]:
-        """Where the writer puts its next samples."""
-        size = self.datatype.sample_bytes
-        first = self.written % self.capacity * size
-        return self.datatype.decode(self._ring()[first : first + LONGEST_READ * size]).values
+    def append(self, values: NDArray[Any], mark: Mark | None = None) -> None:
+        """Publish up to `LONGEST_BLOCK` samples, which begin a new segment if they have a mark."""
+        written = self.written
+        head, wrapped = self._places(written, len(values))
+        head[:], wrapped[:] = values[: len(head)], values[len(head) :]
+        if mark:
+            self._add_mark(written, mark)
+        self._state["written"] = written + len(values)
 
-    def commit(self, count: int, begins: Segment | None) -> None:
-        """Publish samples, which begin a new segment if there was a gap or a change before them."""
-        counts = self._counts()
-        if begins is not None and begins.start_time:
-            hz, gain_db = (
-                math.nan if v is None else v for v in (begins.center_frequency_hz, begins.gain_db)
-            )
-            mark = counts[0], hz, begins.start_time.timestamp(), gain_db, begins.lost_before
-            self._marks()[counts[1] % _MARKS] = mark
-            counts[1] += 1
-        counts[0] += count
+    def silence_before_s(self, steady_time_s: float) -> float:
+        """How long before that time the last sample was taken, or 0 if there is none."""
+        self.refresh()
+        last_s = float(self._state["first_s"]) + self.end_s(self.sample_count)
+        return max(0.0, steady_time_s - last_s) if self.written else 0.0
 
-    # Views are made afresh each time, because memory that has one cannot be closed.
+    def note_life(self) -> None:
+        self._state["alive_s"] = steady_s()
 
-    def _counts(self) -> NDArray[np.int64]:
-        return np.ndarray(2, np.int64, self.memory.buf)
+    def note_dead_samples(self) -> None:
+        self._state["dead_s"] = steady_s()
 
-    def _marks(self) -> NDArray[Any]:
-        return np.ndarray(_MARKS, _MARK, self.memory.buf, 64)
+    def close(self) -> None:
+        """No more samples will come. Those that are here can still be read."""
+        self._state["closed_s"] = self._steady_now_s()
 
-    def _ring(self) -> NDArray[np.uint8]:
-        return np.ndarray(
-            self.capacity * self.datatype.sample_bytes, np.uint8, self.memory.buf, _HEAD_BYTES
+    @property
+    def _oldest_intact(self) -> int:
+        return max(0, self.written + LONGEST_BLOCK - self.capacity)
+
+    def _steady_now_s(self) -> float:
+        return float(self._state["closed_s"]) or steady_s()
+
+    def _places(self, start: int, count: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Where these samples lie in the ring: up to its end, and then from its start."""
+        ring, first = self._ring.values, start % self.capacity
+        return ring[first : first + count], ring[: max(0, first + count - self.capacity)]
+
+    def _add_mark(self, start: int, mark: Mark) -> None:
+        if not start:
+            self._state["first_s"] = mark.steady_s
+        self._marks[self._state["marks"] % _MARKS] = (
+            start,
+            round(mark.gap_s * self.sample_rate_hz),
+            _CAUSES.index(mark.gap),
+            *(math.nan if v is None else v for v in (mark.center_frequency_hz, mark.gain_db)),
+            mark.steady_s + mark.unix_offset_s,
+            mark.steady_s - self._state["first_s"] - start / self.sample_rate_hz,
         )
+        self._state["marks"] += 1
 
 
 def _known(value: float) -> float | None:

@@ -1,199 +1,199 @@
-"""The thread that owns a radio and fills its history."""
+"""A running radio: its history, and a thread that keeps the driver's process filling it."""
 
-import logging
 import queue
 import threading
 import time
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 
-from bandwatch.errors import BandwatchError, RadioError
-from bandwatch.radio import soapy
-from bandwatch.radio.device import Abilities, Device, Read, Settings
-from bandwatch.radio.history import DEFAULT_BYTES, History
-from bandwatch.recordings.source import Segment
+from bandwatch.errors import RadioError
+from bandwatch.radio.arguments import parse_arguments
+from bandwatch.radio.discovery import why_not_opened
+from bandwatch.radio.driver_process import DriverFaultError, DriverProcess
+from bandwatch.radio.history import DEFAULT_BYTES, LOST_AFTER_S, History
+from bandwatch.radio.settings import Abilities, RadioSettings
+from bandwatch.units import format_seconds
 
-LOST_AFTER_S = 2.0
-_READ_TIMEOUT_S = 0.1
+_POLL_S = 0.01
 _RETRY_S = 0.5
-_SETTLE_S = 0.03
-_QUEUED_MTUS = 64  # more than any driver holds
+_FIRST_START_S = 60.0  # a USRP loads its firmware first
+_ANSWER_S = 5.0
+_FIRST_SAMPLES_S = LOST_AFTER_S + 1  # settling and timing come before them
 
 
 class Receiver:
-    """A driver can hang, so nothing here waits for the thread without a limit."""
+    """Whatever goes wrong once it has started, it starts the driver again until it is stopped."""
 
     history: History
     abilities: Abilities
+    settings: RadioSettings  # as the radio has them
+    chosen: RadioSettings  # what to send to get those again
 
     def __init__(
         self,
         arguments: str,
-        settings: Settings,
+        asked: RadioSettings,
+        earlier: Callable[[str], Sequence[RadioSettings]] = lambda identity: (),
         history_bytes: int = DEFAULT_BYTES,
         after: "Receiver | None" = None,
     ) -> None:
-        """`after` is a receiver that has to let go of the radio first."""
-        self.arguments, self.settings = arguments, settings  # as read back, once it is running
+        """`earlier` gives settings for what is not asked. `after` has to let go of the radio."""
+        self.arguments, self._asked, self._earlier = arguments, asked, earlier
         self.started: Future[None] = Future()  # done once there are samples, or an error
-        self.wanted, self._history_bytes = settings, history_bytes
-        self._changes: queue.SimpleQueue[tuple[Settings, Future[Settings]]] = queue.SimpleQueue()
+        self.fault = ""  # why the radio is lost, while it is
+        self._history_bytes, self._after, self._open_s = history_bytes, after, _FIRST_START_S
+        self._changes: queue.SimpleQueue[tuple[RadioSettings, Future[None]]] = queue.SimpleQueue()
+        self._news: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._stopping = threading.Event()
-        self._heard_at = time.monotonic()
-        self._thread = threading.Thread(
-            target=self._run, args=([after] if after else [],), name="receiver", daemon=True
-        )
+        self._thread = threading.Thread(target=self._run, name="receiver", daemon=True)
         self._thread.start()
 
-    @property
-    def is_lost(self) -> bool:
-        """There is no code for "unplugged". The one sign that every driver gives is silence."""
-        return self.started.done() and time.monotonic() - self._heard_at > LOST_AFTER_S
-
-    def wait_until_started(
-        self, timeout_s: float = 60, stop: threading.Event | None = None
-    ) -> None:
-        deadline = time.monotonic() + timeout_s
-        while (
-            not self.started.done() and time.monotonic() < deadline and not (stop and stop.is_set())
-        ):
-            time.sleep(0.01)
-        if not self.started.done():
-            self._stopping.set()
-            raise RadioError(f"{self.arguments} did not answer. Unplug it and plug it in again.")
+    def wait_until_started(self, stop: threading.Event | None = None) -> None:
+        while not self.started.done():
+            if stop and stop.is_set():
+                raise RadioError("Stopped before the radio had started.")
+            time.sleep(_POLL_S)
         self.started.result()
-        self.history.refresh()
 
-    def change(self, settings: Settings) -> Future[Settings]:
+    def news(self) -> Iterator[str]:
+        """Each loss and return, once."""
+        while not self._news.empty():
+            yield self._news.get()
+
+    def change(self, asked: RadioSettings) -> Future[None]:
         """Anything but the sample rate, which takes a new receiver."""
-        answer: Future[Settings] = Future()
-        self._changes.put((settings, answer))
+        answer: Future[None] = Future()
+        self._changes.put((asked, answer))
         return answer
 
-    def stop(self, wait_s: float = 1.0) -> bool:
-        """Whether the driver let go in that time."""
+    def stop(self, wait_s: float = 3.0) -> None:
         self._stopping.set()
         self._thread.join(wait_s)
-        return not self._thread.is_alive()
 
-    def _run(self, earlier: list["Receiver"]) -> None:
-        if earlier:
-            earlier.pop().stop(wait_s=3)  # and let go of its history too
-        while not self._stopping.is_set():
-            try:
-                device = Device(self.arguments)
-                try:
-                    self._open(device)
-                    self._stream(device)
-                finally:
-                    device.close()
-            except (BandwatchError, OSError) as error:
-                if not self.started.done():
-                    self.started.set_exception(error)
-                    return
-                logging.getLogger(__name__).info("Radio lost: %s", error)
-                # Opening again must not hide the loss from those who only look now and then.
-                self._stopping.wait(
-                    max(_RETRY_S, self._heard_at + LOST_AFTER_S + _RETRY_S - time.monotonic())
-                )
-
-    def _open(self, device: Device) -> None:
-        self.abilities = device.abilities()
-        settings = device.apply(self.wanted, self.abilities)
-        datatype, rate_hz = device.start(), settings.sample_rate_hz or 0
-        if not self.started.done():
-            name = self.abilities.hardware or "Radio"
-            self.history = History.create(name, rate_hz, datatype, self._history_bytes)
-        elif (rate_hz, datatype) != (self.history.sample_rate_hz, self.history.datatype):
-            raise RadioError("it came back with another rate or format")
-        self._keep(self.wanted, settings)
-
-    def _keep(self, wanted: Settings, settings: Settings) -> None:
-        """A radio that comes back has forgotten even the values that were never asked for."""
-        self.settings = settings
-        self.wanted = replace(
-            settings,
-            frequency_hz=wanted.frequency_hz or settings.frequency_hz,
-            sample_rate_hz=self.wanted.sample_rate_hz or settings.sample_rate_hz,
-            bandwidth_hz=wanted.bandwidth_hz,
-        )
-
-    def _stream(self, device: Device) -> None:
-        history, rate_hz = self.history, self.history.sample_rate_hz
-        has_gap, expected_ns, waiting_since = True, None, time.monotonic()
-        while not self._stopping.is_set():
-            if not self._changes.empty():
-                self._change(device)
-                has_gap, expected_ns = True, None
-            read = device.read(history.room(), _READ_TIMEOUT_S)
-            if read.result <= 0:
-                has_gap |= read.result not in (0, soapy.TIMEOUT)
-                self._bear_silence(read, waiting_since)
-                continue
-            lost = 0
-            if read.time_ns is not None and expected_ns is not None:
-                late_s = (read.time_ns - expected_ns) / 1e9
-                has_gap |= abs(late_s) > max(2 / rate_hz, 1e-6)
-                lost = max(0, round(late_s * rate_hz))
-            history.commit(read.result, self._segment(read.result, lost) if has_gap else None)
-            expected_ns = (
-                None if read.time_ns is None else read.time_ns + round(read.result / rate_hz * 1e9)
-            )
-            has_gap, waiting_since = read.ends_abruptly, time.monotonic()
-            self._heard_at = waiting_since
-            if not self.started.done():
-                self.started.set_result(None)
-
-    def _bear_silence(self, read: Read, since: float) -> None:
-        if read.result == soapy.NOT_SUPPORTED:
-            raise RadioError("The radio's driver cannot stream. Choose another radio.")
-        if time.monotonic() - since > LOST_AFTER_S:
-            raise RadioError("The radio sends no samples. Unplug it and plug it in again.")
-        if read.result != soapy.OVERFLOW:
-            time.sleep(0.002)  # some drivers answer at once, for ever
-
-    def _segment(self, count: int, lost: int) -> Segment:
-        history = self.history
-        history.refresh()
-        ended = history.time_at(history.sample_count)
-        began = datetime.now(UTC) - timedelta(seconds=count / history.sample_rate_hz)
-        if ended:
-            began = (
-                ended + timedelta(seconds=lost / history.sample_rate_hz)
-                if lost
-                else max(began, ended)
-            )
-        return Segment(0, 0, self.settings.frequency_hz, began, self.settings.gain_db, lost)
-
-    def _change(self, device: Device) -> None:
-        wanted, answer = self._changes.get()
+    def _run(self) -> None:
+        if self._after:
+            self._after.stop()
+            self._after = None  # and its history with it
         try:
-            self._keep(wanted, device.apply(wanted, self.abilities))
+            self._capture(self._start)
+        except Exception as error:
+            if not self.started.done():
+                self.started.set_exception(error)
+                return
+        try:
+            while not self._stopping.is_set():
+                self._capture_again()
+        finally:
+            self.history.close()
+
+    def _capture_again(self) -> None:
+        while not self._changes.empty():
+            self._change(None)
+        try:
+            self._capture(self._resume)
+        except (RadioError, OSError):
+            self._stopping.wait(_RETRY_S)
+
+    def _capture(self, begin: Callable[[DriverProcess], None]) -> None:
+        with DriverProcess(self._stopping) as process:
+            begin(process)
+            try:
+                while not self._stopping.is_set():
+                    process.check(_POLL_S)
+                    if not self._changes.empty():
+                        self._change(process)
+                    elif self.history.is_lost:
+                        raise RadioError(self._silence())
+            except RadioError as error:
+                if not self._stopping.is_set():
+                    self.fault = str(error)
+                    self._news.put(f"Radio lost. {error} Capture resumes as soon as it can.")
+
+    def _start(self, process: DriverProcess) -> None:
+        typed, began_s = parse_arguments(self.arguments), time.monotonic()
+        process.call("installed_drivers", timeout_s=self._open_s)  # SoapySDR itself may be missing
+        try:
+            self.abilities = process.call("open", self.arguments, timeout_s=self._open_s)
+        except DriverFaultError:
+            raise
+        except RadioError as error:
+            raise RadioError(why_not_opened(self.arguments, str(error))) from error
+        # Other programs take the driver's settings among its arguments, so people put them there.
+        keys = {*self.abilities.options, self.abilities.bias_tee_key}
+        options = {key: typed[key] for key in typed if key in keys} | self._asked.options
+        earlier = self._earlier(self.abilities.identity)
+        chosen = self.abilities.choose(replace(self._asked, options=options), earlier)
+        settings, datatype = process.call("start", chosen, timeout_s=self._open_s)
+        self._open_s = max(_ANSWER_S, 3 * (time.monotonic() - began_s))
+        name, rate_hz = self.abilities.hardware or "Radio", settings.sample_rate_hz
+        self.history = History.create(name, rate_hz, datatype, self._history_bytes)
+        self._stream(process, chosen, settings)
+        self.started.set_result(None)
+
+    def _resume(self, process: DriverProcess) -> None:
+        """By its identity, so that another radio of its kind is not taken for it."""
+        try:
+            process.call("open", self._reopening_arguments(), timeout_s=self._open_s)
+            settings, datatype = process.call("start", self.chosen, timeout_s=self._open_s)
+        except DriverFaultError:  # after a power cut it may need longer than it did at first
+            self._open_s = min(1.5 * self._open_s, _FIRST_START_S)
+            raise
+        history = self.history
+        if (settings.sample_rate_hz, datatype) != (history.sample_rate_hz, history.datatype):
+            raise RadioError("It came back with another rate or format.")
+        self._stream(process, self.chosen, settings)
+        outage_s = history.segments[-1].lost_before / history.sample_rate_hz
+        self.fault = ""
+        self._news.put(f"Radio is back, after {format_seconds(outage_s)}.")
+
+    def _reopening_arguments(self) -> str:
+        pairs = parse_arguments(self.arguments) | parse_arguments(self.abilities.identity)
+        return ",".join(f"{key}={value}" for key, value in pairs.items())
+
+    def _stream(
+        self, process: DriverProcess, chosen: RadioSettings, settings: RadioSettings
+    ) -> None:
+        """Return once the first samples are in."""
+        history, written = self.history, self.history.written
+        process.call("stream_to", history, settings, timeout_s=_ANSWER_S)
+        deadline_s = time.monotonic() + _FIRST_SAMPLES_S
+        while history.written == written or history.is_lost:
+            process.check(_POLL_S)
+            if time.monotonic() > deadline_s or self._stopping.is_set():
+                raise RadioError(self._silence())
+        history.refresh()
+        self._keep(chosen, settings)
+
+    def _change(self, process: DriverProcess | None) -> None:
+        """With no process, the change waits for the radio's return."""
+        asked, answer = self._changes.get()
+        chosen = None
+        try:
+            chosen = self.abilities.choose(asked, [self.chosen])
+            if process:
+                self._keep(chosen, process.call("change", chosen, timeout_s=_ANSWER_S))
+            else:
+                self.chosen, self.settings = chosen, chosen
         except RadioError as error:
             answer.set_exception(error)
-            self.settings = device.apply(self.wanted, self.abilities)  # part of it may have taken
+            if isinstance(error, DriverFaultError):
+                raise
+            if process and chosen:  # part of it may have taken
+                process.call("change", self.chosen, timeout_s=_ANSWER_S)
         else:
-            answer.set_result(self.settings)
-        self._discard_stale(device)
+            answer.set_result(None)
 
-    def _discard_stale(self, device: Device) -> None:
-        """No flag marks the first sample after a change, and drivers keep a queue of older ones."""
-        rate_hz, room = self.history.sample_rate_hz, self.history.room()
-        queued = _QUEUED_MTUS * max(device.mtu, 1 << 16)
-        while queued > 0:
-            began = time.monotonic()
-            count = device.read(room, 0).result
-            had_to_wait = time.monotonic() - began > max(0.01, count / rate_hz / 2)
-            if count != soapy.OVERFLOW and (count <= 0 or had_to_wait):
-                break
-            queued -= max(count, device.mtu, 1)
-        # One more block was being filled, and the tuner takes a moment to settle.
-        unsettled, since = device.mtu + _SETTLE_S * rate_hz, time.monotonic()
-        while unsettled > 0 and not self._stopping.is_set():
-            read = device.read(room, _READ_TIMEOUT_S)
-            if read.result > 0:
-                unsettled, since = unsettled - read.result, time.monotonic()
-                self._heard_at = since
-            else:
-                self._bear_silence(read, since)
+    def _keep(self, chosen: RadioSettings, settings: RadioSettings) -> None:
+        """Stage by stage, so that one can be changed and the others stay."""
+        self.settings = settings
+        self.chosen = (
+            replace(chosen, gain_db=None, gains_db=settings.gains_db)
+            if settings.gains_db and not (settings.agc and chosen.gains_db)
+            else chosen
+        )
+
+    def _silence(self) -> str:
+        if self.history.has_dead_samples:
+            return "It sends only zeros, NaN or one buffer over and over. Plug it in again."
+        return "It sends no samples. Check its cable."

@@ -1,68 +1,79 @@
 """Recording a radio to SigMF, on a thread that follows its history."""
 
+import math
 import threading
+import time
 from concurrent.futures import Future
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
-from bandwatch.errors import RadioError
-from bandwatch.radio.history import OverrunError
-from bandwatch.radio.receiver import Receiver
-from bandwatch.recordings.writing import Writer
+from bandwatch.radio.history import History, OverrunError
+from bandwatch.recordings.header import MAX_ANNOTATIONS
+from bandwatch.recordings.writing import Writer, pair
+
+MAX_CAPTURES = MAX_ANNOTATIONS // 2  # in one file, so that it always opens
 
 _POLL_S = 0.02
 _STEP_SAMPLES = 1 << 20
 
 
 class Recorder:
-    """A slow disk cannot hold up the radio: samples that it misses are a gap in the recording."""
+    """An outage is a gap in the recording, and so are samples that a slow disk misses."""
 
     def __init__(
-        self, receiver: Receiver, stem: Path | str, start: int, sample_count: int | None = None
+        self, history: History, stem: Path | str, start: int, duration_s: float = math.inf
     ) -> None:
-        self.writer = Writer(stem, receiver.history)
+        """`duration_s` is by the host's clock, gaps included."""
+        self.writers = [Writer(stem, history)]
         self.finished: Future[None] = Future()  # done once the recording is closed
-        self._receiver, self._next, self._limit = receiver, start, sample_count or 1 << 62
-        self._stopping = threading.Event()
+        self._history, self._next = history, start
+        self._began_s = history.now_s if history.is_lost else history.elapsed_s(start)
+        self._until_s = self._began_s + duration_s
         threading.Thread(target=self._run, name="recorder").start()
 
     @property
-    def duration_s(self) -> float:
-        return self.writer.sample_count / self._receiver.history.sample_rate_hz
+    def sample_count(self) -> int:
+        return sum(writer.sample_count for writer in self.writers)
+
+    @property
+    def recorded_s(self) -> float:
+        return self.sample_count / self._history.sample_rate_hz
+
+    @property
+    def elapsed_s(self) -> float:
+        return max(0.0, min(self._history.present_s, self._until_s) - self._began_s)
 
     def stop(self) -> None:
-        self._stopping.set()
+        self._until_s = min(self._until_s, self._history.now_s)
 
     def _run(self) -> None:
         try:
-            with self.writer:
+            try:
                 self._follow()
+            finally:
+                self.writers[-1].close()
         except Exception as error:
             self.finished.set_exception(error)
         else:
             self.finished.set_result(None)
 
     def _follow(self) -> None:
-        history = self._receiver.history
+        history = self._history
         while True:
-            is_lost, is_stopping = self._receiver.is_lost, self._stopping.is_set()
-            history.refresh()
-            self._catch_up(history.sample_count)
-            if is_stopping or self.writer.sample_count >= self._limit:
+            is_over = history.has_reached(self._until_s)
+            while span := next(history.spans(self._next, history.sample_at(self._until_s)), None):
+                if self.writers[-1].capture_count >= MAX_CAPTURES:
+                    self._begin_next_file()
+                self._next = min(span[1], span[0] + _STEP_SAMPLES)
+                with suppress(OverrunError):
+                    self.writers[-1].copy(span[0], self._next)
+            if is_over:
                 return
-            if is_lost:
-                raise RadioError(
-                    f"Radio lost after {self.duration_s:.1f} s; {self.writer.meta_path.name} holds "
-                    "all up to then. Check its cable."
-                )
-            self._stopping.wait(_POLL_S)
+            time.sleep(_POLL_S)
 
-    def _catch_up(self, end: int) -> None:
-        while self.writer.sample_count < self._limit:
-            span = next(self._receiver.history.spans(self._next, end), None)
-            if span is None:
-                return
-            wanted = min(_STEP_SAMPLES, self._limit - self.writer.sample_count)
-            self._next = min(span[1], span[0] + wanted)
-            with suppress(OverrunError):
-                self.writer.copy(span[0], self._next)
+    def _begin_next_file(self) -> None:
+        stems = (f"{self.writers[0].meta_path.with_suffix('')}-{number}" for number in count(2))
+        stem = next(stem for stem in stems if not any(path.exists() for path in pair(stem)))
+        self.writers[-1].close()
+        self.writers.append(Writer(stem, self._history))

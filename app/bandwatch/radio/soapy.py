@@ -3,10 +3,8 @@
 SoapySDR has no wheel, and the system's Python binding fits only the system's Python.
 """
 
-import atexit
 import ctypes
 import ctypes.util
-import logging
 import os
 import sys
 from ctypes import (
@@ -23,7 +21,7 @@ from ctypes import (
 )
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from bandwatch.errors import RadioError
 
@@ -44,6 +42,17 @@ class Range(NamedTuple):
     step: float
 
 
+class Option(NamedTuple):
+    """One of a driver's own settings."""
+
+    key: str
+    title: str
+    description: str
+    kind: Literal["switch", "text"]
+    default: str
+    choices: dict[str, str]  # each value, with its name
+
+
 class _Range(ctypes.Structure):
     _fields_ = (("minimum", c_double), ("maximum", c_double), ("step", c_double))
 
@@ -52,6 +61,18 @@ class _Kwargs(ctypes.Structure):
     _fields_ = (("size", c_size_t), ("keys", POINTER(c_char_p)), ("values", POINTER(c_char_p)))
 
 
+class _ArgInfo(ctypes.Structure):
+    _fields_ = (
+        *((name, c_char_p) for name in ("key", "value", "name", "description", "units")),
+        ("type", c_int),
+        ("range", _Range),
+        ("option_count", c_size_t),
+        ("options", POINTER(c_char_p)),
+        ("option_names", POINTER(c_char_p)),
+    )
+
+
+_BOOL = 0  # of `_ArgInfo.type`
 _CHANNEL, _LENGTH = (c_void_p, c_int, c_size_t), POINTER(c_size_t)
 _STREAM = (c_void_p, c_void_p)
 # Each function's result type, then its arguments' types. Strings that we must free are c_void_p.
@@ -87,42 +108,46 @@ _DEVICE_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "listGains": (POINTER(c_char_p), *_CHANNEL, _LENGTH),
     "hasGainMode": (c_bool, *_CHANNEL),
     "setGainMode": (c_int, *_CHANNEL, c_bool),
-    "getGainMode": (c_bool, *_CHANNEL),
     "setGain": (c_int, *_CHANNEL, c_double),
     "getGain": (c_double, *_CHANNEL),
+    "getGainRange": (_Range, *_CHANNEL),
     "setGainElement": (c_int, *_CHANNEL, c_char_p, c_double),
     "getGainElement": (c_double, *_CHANNEL, c_char_p),
     "getGainElementRange": (_Range, *_CHANNEL, c_char_p),
     "setFrequency": (c_int, *_CHANNEL, c_double, POINTER(_Kwargs)),
     "getFrequency": (c_double, *_CHANNEL),
     "getFrequencyRange": (POINTER(_Range), *_CHANNEL, _LENGTH),
+    "listFrequencies": (POINTER(c_char_p), *_CHANNEL, _LENGTH),
+    "getFrequencyComponent": (c_double, *_CHANNEL, c_char_p),
+    "getFrequencyRangeComponent": (POINTER(_Range), *_CHANNEL, c_char_p, _LENGTH),
     "setSampleRate": (c_int, *_CHANNEL, c_double),
     "getSampleRate": (c_double, *_CHANNEL),
     "getSampleRateRange": (POINTER(_Range), *_CHANNEL, _LENGTH),
     "setBandwidth": (c_int, *_CHANNEL, c_double),
     "getBandwidth": (c_double, *_CHANNEL),
     "getBandwidthRange": (POINTER(_Range), *_CHANNEL, _LENGTH),
+    "getSettingInfo": (POINTER(_ArgInfo), c_void_p, _LENGTH),
+    "writeSetting": (c_int, c_void_p, c_char_p, c_char_p),
 }
-_LogHandler = ctypes.CFUNCTYPE(None, c_int, c_char_p)
 _OTHER_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "SoapySDR_free": (None, c_void_p),
     "SoapySDRStrings_clear": (None, POINTER(POINTER(c_char_p)), c_size_t),
     "SoapySDRKwargsList_clear": (None, POINTER(_Kwargs), c_size_t),
-    "SoapySDR_registerLogHandler": (None, _LogHandler),
+    "SoapySDRKwargs_clear": (None, POINTER(_Kwargs)),
+    "SoapySDRArgInfoList_clear": (None, POINTER(_ArgInfo), c_size_t),
+    "SoapySDR_loadModules": (None,),
+    "SoapySDR_listModules": (POINTER(c_char_p), _LENGTH),
+    "SoapySDR_getLoaderResult": (_Kwargs, c_char_p),
 }
-
-
-def _log(level: int, message: bytes) -> None:
-    logging.getLogger("SoapySDR").info("%s", _text(message))
-
-
-_LOG_HANDLER = _LogHandler(_log)
 
 
 @cache
 def library() -> ctypes.CDLL:
     functions = _OTHER_FUNCTIONS | {f"SoapySDRDevice_{n}": t for n, t in _DEVICE_FUNCTIONS.items()}
     for place in _places():
+        if sys.platform == "win32" and Path(place).is_file():
+            # Modules are loaded with a plain LoadLibrary, which looks for their own DLLs on PATH.
+            os.environ["PATH"] = f"{Path(place).parent}{os.pathsep}{os.environ['PATH']}"
         try:
             loaded = ctypes.CDLL(place)
             for name, (result, *arguments) in functions.items():
@@ -130,8 +155,6 @@ def library() -> ctypes.CDLL:
                 function.restype, function.argtypes = result, arguments
         except (OSError, AttributeError):
             continue
-        loaded.SoapySDR_registerLogHandler(_LOG_HANDLER)  # or drivers would write over our output
-        atexit.register(loaded.SoapySDR_registerLogHandler, _LogHandler())
         return loaded
     raise RadioError(INSTALL_ADVICE)
 
@@ -192,15 +215,55 @@ def ranges(name: str, *arguments: Any) -> list[Range]:
     return found
 
 
+def kwargs(pairs: dict[str, str]) -> Any:
+    texts = c_char_p * len(pairs)
+    keys, values = (texts(*map(str.encode, part)) for part in (pairs, pairs.values()))
+    return ctypes.pointer(_Kwargs(len(pairs), keys, values))
+
+
+def options(device: int) -> list[Option]:
+    length = c_size_t()
+    pointer = call("getSettingInfo", device, byref(length))
+    found = [
+        Option(
+            _text(info.key),
+            _text(info.name or info.key),
+            _text(info.description),
+            "switch" if info.type == _BOOL else "text",
+            _text(info.value),
+            {
+                _text(info.options[index]): _text(info.option_names[index])
+                for index in range(info.option_count)
+            },
+        )
+        for info in pointer[: length.value]
+    ]
+    library().SoapySDRArgInfoList_clear(pointer, length)
+    return found
+
+
 def enumerate_devices(arguments: str) -> list[dict[str, str]]:
     length = c_size_t()
     pointer = call("enumerateStrArgs", arguments, byref(length))
-    found = [
-        {_text(entry.keys[index]): _text(entry.values[index]) for index in range(entry.size)}
-        for entry in pointer[: length.value]
-    ]
+    found = [_pairs(entry) for entry in pointer[: length.value]]
     library().SoapySDRKwargsList_clear(pointer, length)
     return found
+
+
+def installed_drivers() -> set[str]:
+    loaded, length, names = library(), c_size_t(), set()
+    loaded.SoapySDR_loadModules()
+    paths = loaded.SoapySDR_listModules(byref(length))
+    for path in paths[: length.value]:
+        result = loaded.SoapySDR_getLoaderResult(path)
+        names |= {name for name, error in _pairs(result).items() if not error}
+        loaded.SoapySDRKwargs_clear(byref(result))
+    loaded.SoapySDRStrings_clear(byref(paths), length)
+    return names
+
+
+def _pairs(entry: _Kwargs) -> dict[str, str]:
+    return {_text(entry.keys[index]): _text(entry.values[index]) for index in range(entry.size)}
 
 
 def _text(value: bytes | None) -> str:

@@ -16,7 +16,7 @@ from bandwatch.recordings.labels import Label
 from bandwatch.recordings.recording import Recording
 from bandwatch.recordings.source import Source
 
-EXTENSION = {"name": "bandwatch", "version": "1.0.0", "optional": True}
+EXTENSION = {"name": "bandwatch", "version": "1.1.0", "optional": True}
 
 
 def save_labels(recording: Recording, labels: Sequence[Label]) -> Path:
@@ -53,7 +53,7 @@ def _key(note: Mapping[str, Any]) -> str:
 
 def _declare_extension(document: sigmf.Document) -> None:
     extensions = document["global"].setdefault("core:extensions", [])
-    if isinstance(extensions, list) and EXTENSION not in extensions:
+    if isinstance(extensions, list) and not any(e.get("name") == "bandwatch" for e in extensions):
         extensions.append(EXTENSION)
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from bandwatch.recordings.datatype import Datatype
 from bandwatch.recordings.labels import Label
+from bandwatch.recordings.lapse import Cause
 
 MAX_METADATA_BYTES = 64 << 20
 MAX_ANNOTATIONS = 200_000
@@ -33,6 +34,7 @@ class Capture(NamedTuple):
     time: datetime | None = None
     gain_db: float | None = None
     lost_before: int = 0
+    gap: Cause | None = None
 
 
 @dataclass

@@ -31,5 +31,18 @@ class MemorySource(Source):
             block=block,
         )
 
+    @classmethod
+    def copy_of(cls, source: Source, samples: range) -> Self:
+        """Of samples that lie in one segment, with their time, tuning and gain."""
+        segment, time = source.segment_at(samples.start), source.time_at(samples.start)
+        return cls(
+            name=source.name,
+            hardware=source.hardware,
+            sample_rate_hz=source.sample_rate_hz,
+            datatype=source.datatype,
+            segments=[Segment(0, len(samples), segment.center_frequency_hz, time, segment.gain_db)],
+            block=source.read_block(samples.start, len(samples)),
+        )
+
     def read_block(self, start: int, count: int) -> Block:
         return replace(self.block, values=self.block.values[start : start + count])

@@ -13,7 +13,7 @@ from bandwatch.recordings.formats.containers import companion
 from bandwatch.recordings.formats.names import read_name
 from bandwatch.recordings.header import Capture, Extent, Header, Overrides
 from bandwatch.recordings.recording import Recording
-from bandwatch.recordings.source import Segment
+from bandwatch.recordings.source import Segment, with_delays
 from bandwatch.units import format_tuning
 
 MIN_RATE_HZ, MAX_RATE_HZ = 1.0, 1e12
@@ -199,7 +199,7 @@ def _assemble(
         channel=channel,
         swap_iq=bool(known.swap_iq),
         sample_rate_hz=rate_hz,
-        segments=_segments(header.captures, count, known),
+        segments=with_delays(_segments(header.captures, count, known), rate_hz),
         labels=[
             replace(label, stop=count) if label.start < count < label.stop else label
             for label in header.labels
@@ -228,6 +228,7 @@ def _segments(captures: list[Capture], sample_count: int, known: Overrides) -> l
                     time,
                     capture.gain_db,
                     capture.lost_before,
+                    capture.gap,
                 )
             )
     return segments

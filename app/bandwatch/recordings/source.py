@@ -4,14 +4,18 @@ import hashlib
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from pathlib import Path
 
 from bandwatch.arrays import Samples
 from bandwatch.dsp.block import Block
 from bandwatch.recordings.datatype import Datatype
 from bandwatch.recordings.labels import Label
+from bandwatch.recordings.lapse import Cause, Lapse
+
+_TIME_ROUNDING_S = 0.001  # recorders commonly write milliseconds
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,9 @@ class Segment:
     start_time: datetime | None = None
     gain_db: float | None = None
     lost_before: int = 0  # samples known to be missing between the last segment and this one
+    # These two follow from the others or explain them, and do not make it another segment.
+    gap: Cause | None = field(default=None, compare=False)  # why it begins, if its recorder said
+    delay_s: float = field(default=0.0, compare=False)  # all the time missing before it
 
     def __len__(self) -> int:
         return self.stop - self.start
@@ -92,16 +99,29 @@ class Source(ABC):
     def lost_samples(self) -> int:
         return sum(segment.lost_before for segment in self.segments)
 
-    @property
-    def observed_share(self) -> float:
-        return self.duration_s / (self.elapsed_s(range(self.sample_count)) or 1)
+    def elapsed_s(self, sample: int) -> float:
+        """The time from the first sample to this one, gaps included. It never steps."""
+        return sample / self.sample_rate_hz + self.segment_at(sample).delay_s
 
-    def elapsed_s(self, samples: range) -> float:
-        """The time from the first of these samples to the last, with the gaps that are known."""
-        first, last = self.time_at(samples.start), self.time_at(samples.stop)
-        lost = sum(s.lost_before for s in self.segments_within(samples.start, samples.stop)[1:])
-        by_clock_s = (last - first).total_seconds() if first and last else 0
-        return max((len(samples) + lost) / self.sample_rate_hz, by_clock_s)
+    def end_s(self, stop: int) -> float:
+        """When the samples before `stop` end, which is ahead of any gap there."""
+        return stop / self.sample_rate_hz + self.segment_at(stop - 1).delay_s
+
+    def sample_at(self, elapsed_s: float) -> int:
+        """How many samples had been taken by then."""
+        rate_hz = self.sample_rate_hz
+        begun = bisect_right(self.segments, elapsed_s, key=lambda s: s.start / rate_hz + s.delay_s)
+        segment = self.segments[max(0, begun - 1)]
+        return round(min(max(0, (elapsed_s - segment.delay_s) * rate_hz), segment.stop))
+
+    def gaps(self, samples: range) -> Iterator[Lapse]:
+        """Those between the first of these samples and the last."""
+        for earlier, segment in pairwise(self.segments_within(samples.start, samples.stop)):
+            gap_s = segment.delay_s - earlier.delay_s
+            if segment.gap:  # its delay also takes up the crystal's drift
+                gap_s = segment.lost_before / self.sample_rate_hz
+            if gap_s > 0:
+                yield Lapse(segment.start, segment.start, gap_s, segment.gap or Cause.UNKNOWN)
 
     def segment_at(self, sample: int) -> Segment:
         return self.segments[self._segment_index(sample)]
@@ -134,3 +154,20 @@ class Source(ABC):
         """The lowest and highest frequency observed at that moment."""
         origin_hz, (low_hz, high_hz) = self.segment_at(sample).origin_hz, self.span_hz
         return origin_hz + low_hz, origin_hz + high_hz
+
+
+def with_delays(segments: Sequence[Segment], sample_rate_hz: float) -> list[Segment]:
+    """Work out the gaps from counts of lost samples, and else from the segments' times."""
+    timed, delay_s, origin_s = [], 0.0, None
+    for segment in segments:
+        delay_s += segment.lost_before / sample_rate_hz
+        if segment.start_time:
+            clock_s = segment.start_time.timestamp() - segment.start / sample_rate_hz
+            if (
+                origin_s is None or segment.gap
+            ):  # where a gap is counted, the clock may have stepped
+                origin_s = clock_s - delay_s
+            elif clock_s - origin_s > delay_s + _TIME_ROUNDING_S:
+                delay_s = clock_s - origin_s
+        timed.append(replace(segment, delay_s=delay_s))
+    return timed

@@ -1,6 +1,7 @@
 """Writing SigMF recordings that open whole however the writing ends."""
 
 import hashlib
+import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +17,7 @@ from bandwatch.recordings.annotating import EXTENSION, annotation, write_metadat
 from bandwatch.recordings.datatype import Datatype
 from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.labels import Label
+from bandwatch.recordings.lapse import Cause
 from bandwatch.recordings.source import Source
 
 
@@ -71,6 +73,10 @@ class Writer:
     def capture_count(self) -> int:
         return len(self._captures)
 
+    @property
+    def gap_count(self) -> int:
+        return sum(capture.get("bandwatch:gap") != Cause.CLOCK for capture in self._captures[1:])
+
     def copy(self, start: int, stop: int, *, hashed: bool = False) -> None:
         for first, last in self._source.spans(start, stop):
             for block in self._source.blocks(first, last):
@@ -90,13 +96,19 @@ class Writer:
             self.data_path.unlink(missing_ok=True)
             self.meta_path.unlink(missing_ok=True)
         elif self._saved_captures < len(self._captures):
-            self._save_metadata()
+            try:
+                self._save_metadata()
+            except BandwatchError:  # samples after a gap that is not marked would have false times
+                self.sample_count = self._captures[self._saved_captures]["core:sample_start"]
+                os.truncate(self.data_path, self.sample_count * self._datatype.sample_bytes)
+                raise
 
     def _begin_capture(self, start: int) -> None:
         source = self._source
         segment = source.segment_at(start)
         if self._captures:
-            self._missed += start - self._next + segment.lost_before * (start == segment.start)
+            passed = source.segments_within(self._next - 1, start + 1)[1:]
+            self._missed += start - self._next + sum(each.lost_before for each in passed)
         capture: dict[str, Any] = {
             "core:sample_start": self.sample_count,
             "core:global_index": self.sample_count + self._missed,
@@ -107,6 +119,8 @@ class Writer:
             capture["core:datetime"] = f"{moment:%Y-%m-%dT%H:%M:%S.%f}Z"
         if segment.gain_db is not None:
             capture["bandwatch:gain_db"] = segment.gain_db
+        if self._captures and (gap := segment.gap if start == self._next else Cause.BEHIND):
+            capture["bandwatch:gap"] = gap
         is_retuned = not self._captures or self._captures[-1].get("core:frequency") != capture.get(
             "core:frequency"
         )

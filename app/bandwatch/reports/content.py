@@ -4,21 +4,26 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from heapq import nlargest
 from importlib.metadata import version
 
 import numpy as np
 
+from bandwatch.anomaly.coverage import Coverage
 from bandwatch.anomaly.detector import Detector
 from bandwatch.anomaly.evaluation import SCORE_TITLES, evaluate
 from bandwatch.anomaly.event import Event
 from bandwatch.anomaly.frames import read_frame
 from bandwatch.anomaly.model_file import model_hash
+from bandwatch.anomaly.scan import Scan
 from bandwatch.errors import BandwatchError
 from bandwatch.job import modulation
 from bandwatch.job.emitters import Emitter
 from bandwatch.job.notes import Verdict, summarise
 from bandwatch.job.survey import Survey, ranked_emitters
 from bandwatch.progress import Progress
+from bandwatch.recordings.lapse import Lapse
+from bandwatch.recordings.source import Source
 from bandwatch.reports import figures
 from bandwatch.reports.document import Block, Facts, Heading, Picture, Table, Text
 from bandwatch.units import (
@@ -31,6 +36,8 @@ from bandwatch.units import (
 )
 
 LISTED_EMITTERS = 100
+_MOSTLY_OBSERVED = 0.9  # under this share, the report opens with what was missed
+_LISTED_LAPSES = 10
 _FIRST_PAGE_EMITTERS, _FULL_EMITTERS, _OVERVIEWS, _LISTED_RECORDINGS = 10, 8, 3, 200
 
 
@@ -66,6 +73,7 @@ class Report:
         self._unscanned = unscanned
         self._surveys, self._anomaly_labels, self._table_name = surveys, anomaly_labels, table_name
         self._first = surveys[0]
+        self._coverage = sum((survey.scan.coverage for survey in surveys), Coverage())
         self._model, self._details = self._first.scan.model, self._first.notes.details
         self._owners = {id(event): survey for survey in surveys for event in survey.events}
         subjects = (self._subject(*numbered) for numbered in enumerate(ranked_emitters(surveys), 1))
@@ -83,17 +91,35 @@ class Report:
             "Spectrum anomaly report" + f": {self._details.site}" * bool(self._details.site), 1
         )
         standing = [subject for subject in self._subjects if not subject.is_cleared]
-        observed = format_seconds(sum(survey.scan.observed_s for survey in self._surveys))
-        lead = f"No anomalies were found in {observed} of observation."
+        coverage = self._coverage
+        observed = (
+            f"{format_seconds(coverage.observed_s)} of observation "
+            f"({coverage.percent} of {format_seconds(coverage.elapsed_s)})"
+        )
+        lead = f"No anomalies were found in {observed}."
         if standing:
             count, top = sum(len(subject.emitter.events) for subject in standing), standing[0]
             event = top.emitter.clearest
             lead = (
                 f"{counted(count, 'anomalous event')} from {counted(len(standing), 'emitter')} in "
-                f"{observed} of observation. The strongest: {event.reason} at "
+                f"{observed}. The strongest: {event.reason} at "
                 f"{self._frequency(event.center_hz)}, {event.above_normal_db:+.0f} dB against "
                 f"normal, first heard at {top.first_heard}."
             )
+        elif not coverage.observed_s:
+            lead = (
+                f"Nothing was observed (0.0% of {format_seconds(coverage.elapsed_s)}), so this "
+                "report cannot say whether there was interference."
+            )
+        elif coverage.share < _MOSTLY_OBSERVED:
+            lead = (
+                f"Only {format_seconds(coverage.observed_s)} was observed ({coverage.percent} of "
+                f"{format_seconds(coverage.elapsed_s)}). Nothing unusual was found in that part."
+            )
+        if coverage.reasons:
+            lead += f" {coverage.reasons}"
+        if any(s.scan.watched and s.scan.watched.is_radio_lost for s in self._surveys):
+            lead += " The radio was still lost at the end."
         if cleared := len(self._subjects) - len(standing):
             lead += f" {counted(cleared, 'other emitter')} turned out to be harmless."
         if self._unscanned:
@@ -130,13 +156,14 @@ class Report:
             giver = "the recording" if details.calibration_db is None else "the operator"
             calibration = f"dBm = dBFS {levels.offset_db:+.2f} dB, as given by {giver}"
         gains = sorted(
-            {s.gain_db for scan in scans for s in scan.source.segments if s.gain_db is not None}
+            {
+                segment.gain_db
+                for scan in scans
+                for segment in scan.source.segments_within(scan.samples.start, scan.samples.stop)
+                if segment.gain_db is not None
+            }
         )
         clipped = np.concatenate([scan.frames["clipped_share"] for scan in scans]) > 1e-4
-        elapsed_s = sum(scan.source.elapsed_s(scan.samples) for scan in scans) or 1
-        observed_s = sum(s.observed_s for s in scans)
-        gaps = sum(len(s.source.segments) - 1 for s in scans)
-        lost = sum(scan.source.lost_samples for scan in scans)
         ignored = sorted({band for survey in self._surveys for band in survey.notes.ignored_bands})
         origin_hz = tuning.center_frequency_hz or 0
         facts = {
@@ -150,8 +177,7 @@ class Report:
             "Sample rate": f"{format_rate(source.sample_rate_hz)}, {source.datatype}",
             "RBW": format_hz(tuning.geometry.resolution.rbw_hz(tuning.sample_rate_hz), digits=3),
             "Calibration": calibration,
-            "Time observed": f"{format_seconds(observed_s)} ({observed_s / elapsed_s:.1%})",
-            "Lost samples": f"{lost:,} counted; {gaps:,} gaps or retunes" if gaps else "none",
+            "Time observed": self._coverage.summary,
             "Clipping": f"in {clipped.mean():.1%} of frames" if clipped.any() else "none",
             "Ignored bands": "; ".join(
                 " to ".join(self._frequency(origin_hz + edge) for edge in band) for band in ignored
@@ -161,6 +187,30 @@ class Report:
         yield Facts({name: value for name, value in facts.items() if value})
         notices = [f"{s.source.name}: {n}" for s in scans for n in (*s.source.notices, *s.notices)]
         yield from map(Text, notices[:20])
+        yield from self._lapses()
+
+    def _lapses(self) -> Iterator[Block]:
+        lapses = [(s.scan, lapse) for s in self._surveys for lapse in s.scan.lapses]
+        if not lapses:
+            return
+        listed = nlargest(_LISTED_LAPSES, range(len(lapses)), lambda i: lapses[i][1].duration_s)
+        of_all = f": the {len(listed)} longest of {len(lapses):,}" if lapses[len(listed) :] else ""
+        yield Heading(f"Time not observed{of_all}", 3)
+        rows = [
+            [
+                self._lapse_start(scan, lapse),
+                format_seconds(lapse.duration_s),
+                lapse.cause.description,
+            ]
+            for scan, lapse in (lapses[index] for index in sorted(listed))
+        ]
+        yield Table(["From", "For", "Why"], rows, [3, 1, 3])
+
+    def _lapse_start(self, scan: Scan, lapse: Lapse) -> str:
+        is_gap = lapse.start == lapse.stop
+        if is_gap and lapse.start == scan.samples.start and scan.watched:
+            return format_utc(scan.watched.began)
+        return self._time(scan.source, lapse.start - is_gap)
 
     def _overviews(self, progress: Progress) -> Iterator[Block]:
         yield Heading("Overview", new_page=True)
@@ -175,14 +225,14 @@ class Report:
                 png,
                 f"{survey.scan.source.name}: the waterfall with events boxed, each frame's score "
                 f"with the threshold, and the spectrum against normal."
-                + sampled
-                * (not is_complete),
+                + sampled * (not is_complete)
+                + " Red stripes are time that was not observed." * bool(survey.scan.lapses),
             )
         if len(ranked) > 1:
             rows = [
                 [
                     s.scan.source.name,
-                    format_seconds(s.scan.observed_s),
+                    format_seconds(s.scan.coverage.observed_s),
                     f"{s.scan.frames['score'].max(initial=0):.1f}",
                     f"{len(s.events):,}",
                 ]
@@ -321,20 +371,18 @@ class Report:
         return "once" if count == 1 else f"{count:,} times{every}"
 
     def _moment(self, event: Event) -> str:
-        source = self._owners[id(event)].scan.source
-        time = source.time_at(event.start)
+        return self._time(self._owners[id(event)].scan.source, event.start)
+
+    def _time(self, source: Source, sample: int) -> str:
+        time = source.time_at(sample)
         place = f" in {source.name}" * (len(self._surveys) > 1)
-        return format_utc(time) if time else f"{event.start_s:.3f} s{place}"
+        return format_utc(time) if time else f"{sample / source.sample_rate_hz:.3f} s{place}"
 
     def _frequency(self, frequency_hz: float) -> str:
         return format_frequency(frequency_hz, self._model.tuning.bin_hz / 2)
 
     def _span(self) -> str:
-        scans = [survey.scan for survey in self._surveys]
-        ends = (
-            (scan.source, at) for scan in scans for at in (scan.samples.start, scan.samples.stop)
-        )
-        times = [time for source, at in ends if (time := source.time_at(at))]
+        times = [time for survey in self._surveys for time in survey.scan.period if time]
         return (
             f"{format_utc(min(times))} to {format_utc(max(times))}"
             if times

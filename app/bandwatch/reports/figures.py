@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
+from bandwatch.analysis.time_scale import TimeScale
 from bandwatch.analysis.waterfall import colour_levels_db, shrink, sketch
 from bandwatch.anomaly.evaluation import SCORE_TITLES, Evaluation
 from bandwatch.anomaly.event import Event
@@ -19,10 +21,11 @@ from bandwatch.dsp.block import decibels
 from bandwatch.dsp.resolution import Resolution
 from bandwatch.job.modulation import Modulation
 from bandwatch.job.survey import Survey
+from bandwatch.recordings.lapse import Lapse
 from bandwatch.units import hertz_unit
 
 _BLUE, _ORANGE, _GREEN, _GREY = "#0072b2", "#d55e00", "#009e73", "#7a8594"
-_BOX = "#ff7f50"
+_BOX, _RED = "#ff7f50", "#c0392b"
 _MOST_BOXES = 1000
 STYLE = {
     "font.size": 8.5,
@@ -37,10 +40,14 @@ def overview(survey: Survey) -> tuple[bytes, bool]:
     scan, levels = survey.scan, survey.levels
     source, tuning = scan.source, scan.model.tuning
     resolution = tuning.geometry.resolution
-    rows, is_complete = sketch(source, range(source.sample_count), 900, resolution)
-    middles = (np.arange(len(rows.mean)) + 0.5) * source.sample_count / len(rows.mean)
+    samples, axis = scan.samples, TimeScale(source, scan.samples, scan.lapses)
+    rows, is_complete = sketch(source, samples, 900, resolution)
+    row_samples = max(resolution.hop, -(-len(samples) // 900))
+    middles = samples.start + (np.arange(len(rows.mean)) + 0.5) * row_samples
     elsewhere = [not tuning.fits(source, source.segment_at(int(middle))) for middle in middles]
     rows.mean[elsewhere] = rows.peak[elsewhere] = np.nan
+    peak = axis.spread(rows.peak, samples.start, row_samples)
+    peak = shrink(peak, -(-len(peak) // 900), 0)
 
     figure = Figure(figsize=(9, 6.6), layout="constrained")
     waterfall, scores, spectrum = figure.subplots(3, height_ratios=(5, 1.6, 2.4))
@@ -48,23 +55,27 @@ def overview(survey: Survey) -> tuple[bytes, bool]:
     frequencies_hz = origin_hz + resolution.offsets_hz(source.sample_rate_hz, source.is_complex)
     scale, label = _frequency_axis(frequencies_hz, tuning.center_frequency_hz)
     image = _draw_waterfall(
-        waterfall, levels.shift(decibels(rows.peak)), (0, source.duration_s), frequencies_hz / scale
+        waterfall, levels.shift(decibels(peak)), (0, axis.length), frequencies_hz / scale
     )
     figure.colorbar(image, ax=waterfall, label=levels.unit, pad=0.01, aspect=30)
     waterfall.set(ylabel=label)
-    _draw_boxes(waterfall, sorted(survey.events, key=lambda e: -e.score)[:_MOST_BOXES], scale)
+    boxed = sorted(survey.events, key=lambda event: -event.score)[:_MOST_BOXES]
+    times_s = [(axis.position(e.start), axis.position(e.stop, ending=True)) for e in boxed]
+    _draw_boxes(waterfall, boxed, times_s, scale)
 
     factor = -(-len(scan.frames) // 1800)
-    times_s = scan.frames["start"][::factor] / source.sample_rate_hz
     scores.plot(
-        times_s,
+        axis.position(scan.frames["start"][::factor]),
         shrink(scan.frames["score"], factor, 0),
         color=_BLUE,
         linewidth=0.7,
         drawstyle="steps-post",
     )
     scores.axhline(scan.threshold, color=_ORANGE, linestyle="--", linewidth=0.8)
-    scores.set(xlim=(0, source.duration_s), xlabel="Time from the start (s)", ylabel="Score")
+    shortened = "" if axis.is_to_scale else "; gaps are drawn shorter than they were"
+    scores.set(xlim=(0, axis.length), xlabel=f"Time from the start (s){shortened}", ylabel="Score")
+    for axes in (waterfall, scores):
+        _draw_lapses(axes, scan.lapses, axis)
     scores.set_ylim(bottom=0)
 
     seen = np.isfinite(rows.mean[:, 0])
@@ -110,7 +121,7 @@ def emitter(
     rows, _ = sketch(source, shown, 160, resolution)
     times_s = shown.start / source.sample_rate_hz, shown.stop / source.sample_rate_hz
     _draw_waterfall(close_up, decibels(rows.mean[:, near]), times_s, frequencies_hz[near] / scale)
-    _draw_boxes(close_up, [event], scale)
+    _draw_boxes(close_up, [event], [(event.start_s, event.start_s + event.duration_s)], scale)
     close_up.set(title="Close-up", xlabel="Time (s)", ylabel=label, xlim=times_s)
 
     if pictures:
@@ -177,13 +188,31 @@ def _draw_waterfall(
     )
 
 
-def _draw_boxes(axes: Axes, events: Sequence[Event], scale: float) -> None:
+def _draw_lapses(axes: Axes, lapses: Sequence[Lapse], axis: TimeScale) -> None:
+    """To the nearest thousandth of the axis, so that any number of them costs the same."""
+    step = axis.length / 1000
+    extents = np.unique(np.round(axis.extents(lapses) / step), axis=0) * step
+    boxes = [Rectangle((left, 0), right - left, 1) for left, right in extents]
+    stripes = PatchCollection(
+        boxes, facecolor="#fbeaea", edgecolor=_RED, hatch="///", linewidth=0.6
+    )
+    stripes.set(transform=axes.get_xaxis_transform(), zorder=3)
+    axes.add_collection(stripes, autolim=False)
+    if not axis.is_to_scale:
+        axes.xaxis.set_major_formatter(lambda position, _: f"{axis.elapsed_s(position):,.1f}")
+
+
+def _draw_boxes(
+    axes: Axes, events: Sequence[Event], times_s: Sequence[tuple[Any, Any]], scale: float
+) -> None:
     pad = 0.012 * np.ptp(axes.get_ylim())  # so that a box does not cover a thin carrier
     boxes = [
         Rectangle(
-            (e.start_s, e.edges_hz[0] / scale - pad), e.duration_s, e.bandwidth_hz / scale + 2 * pad
+            (start_s, e.edges_hz[0] / scale - pad),
+            stop_s - start_s,
+            e.bandwidth_hz / scale + 2 * pad,
         )
-        for e in events
+        for e, (start_s, stop_s) in zip(events, times_s, strict=True)
     ]
     axes.add_collection(
         PatchCollection(boxes, facecolor="none", edgecolor=_BOX, linewidth=1), autolim=False

@@ -107,7 +107,7 @@ def _event_rows(survey: Survey, emitters: dict[int, int]) -> Iterator[tuple[obje
         clip = survey.notes.clips.get(event.number)
         yield (
             source.name,
-            round(event.start_s, 9),
+            round(survey.scan.start_s(event), 9),
             round(event.duration_s, 9),
             _hz(event.center_hz),
             _hz(event.bandwidth_hz),

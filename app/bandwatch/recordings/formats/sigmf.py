@@ -17,6 +17,7 @@ from bandwatch.recordings.datatype import Datatype
 from bandwatch.recordings.formats.containers import read_metadata, tar_members
 from bandwatch.recordings.header import MAX_ANNOTATIONS, Capture, Extent, Header, Overrides
 from bandwatch.recordings.labels import Label
+from bandwatch.recordings.lapse import Cause
 
 META, DATA, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf"
 VERSION = "1.2.0"
@@ -59,6 +60,7 @@ class _Capture(_Core):
     global_index: Count | None = None
     sample_rate: float | None = msgspec.field(default=None, name="sdrangel:sample_rate")
     gain_db: float | None = msgspec.field(default=None, name="bandwatch:gain_db")
+    gap: str | None = msgspec.field(default=None, name="bandwatch:gap")
 
 
 class _Annotation(_Core):
@@ -193,9 +195,10 @@ def _captures(starts: list[int], captures: list[_Capture]) -> list[Capture]:
     """Where the receiver's own count runs ahead of the file's, samples were lost."""
     lags = [0 if c.global_index is None else c.global_index - c.sample_start for c in captures]
     losses = [0] + [max(0, later - earlier) for earlier, later in pairwise(lags)]
+    causes: dict[str | None, Cause] = {cause.value: cause for cause in Cause}
     return [
-        Capture(start, capture.frequency, _time(capture.datetime), capture.gain_db, lost)
-        for start, capture, lost in zip(starts, captures, losses, strict=True)
+        Capture(start, c.frequency, _time(c.datetime), c.gain_db, lost, causes.get(c.gap))
+        for start, c, lost in zip(starts, captures, losses, strict=True)
     ]
 
 

@@ -1,0 +1,144 @@
+"""Writing a watch's job file on a thread of its own, and holding back what a full disk refuses."""
+
+import queue
+import shutil
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+import platformdirs
+
+from bandwatch.anomaly.coverage import Watched
+from bandwatch.anomaly.event import Event
+from bandwatch.anomaly.model import Model
+from bandwatch.anomaly.readings import Readings
+from bandwatch.errors import BandwatchError
+from bandwatch.files import failure_reason
+from bandwatch.job.job_file import RUN_FILE, JobFile
+from bandwatch.job.notes import Clip
+from bandwatch.live.update import Update
+from bandwatch.radio.history import History
+from bandwatch.units import counted, format_utc
+
+_WRITE_EVERY_S = 1.0  # scores, and events that only grew; a new event is written at once
+_RETRY_SHARE = 0.05  # of the time, which is the most that trying a full disk again may take
+
+
+@dataclass
+class _Unwritten:
+    readings: list[Readings] = field(default_factory=list)
+    events: dict[int, Event] = field(default_factory=dict)
+    withdrawn: set[int] = field(default_factory=set)
+    clips: dict[int, Clip] = field(default_factory=dict)
+    watched: Watched | None = None
+
+    def add(self, update: Update) -> None:
+        if len(update.readings.frames):
+            self.readings.append(update.readings)
+        update.apply_to(self.events)
+        self.withdrawn.update(update.withdrawn)
+        self.clips |= update.clips
+        self.watched = update.watched
+
+
+class RunLog:
+    """The job file is also how a watch is steered: this reads back what the user has put there."""
+
+    def __init__(self, job: JobFile, history: History, model: Model, threshold: float) -> None:
+        job.begin_scan(history, model, threshold)
+        self.model, self.threshold, self.ignored_bands = model, threshold, job.ignored_bands()
+        self.is_held_back = False
+        self.notices: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._job, self._history, self._model_hash = job, history, job.model_hash()
+        self._updates: queue.SimpleQueue[Update] = queue.SimpleQueue()
+        self._unwritten, self._written_segments = _Unwritten(), 0
+        self._written_until = datetime.now(UTC)
+        self._is_due, self._is_closing = threading.Event(), False
+        self._thread = threading.Thread(target=self._run, name="run log", daemon=True)
+        self._thread.start()
+
+    def add(self, update: Update) -> None:
+        self._updates.put(update)
+        if (update.new or not self._written_segments) and not self.is_held_back:
+            self._is_due.set()
+
+    def close(self) -> None:
+        """If the disk is still full, the whole log is put elsewhere, and an error says where."""
+        self._is_closing = True
+        self._is_due.set()
+        self._thread.join()
+        try:
+            self._write(self._job)
+        except BandwatchError as error:
+            raise BandwatchError(
+                f"The log in {self._job.path.parent} stops at {format_utc(self._written_until)}, "
+                f"as it cannot be written ({failure_reason(error)}). {self._rescue()}"
+            ) from error
+
+    def _run(self) -> None:
+        pause_s = _WRITE_EVERY_S
+        while not self._is_closing:
+            self._is_due.wait(pause_s)
+            self._is_due.clear()
+            began_s = time.monotonic()
+            self._try_to_write()
+            with suppress(BandwatchError):  # they are read again in a moment
+                self._take_orders()
+            took_s = time.monotonic() - began_s if self.is_held_back else 0
+            pause_s = max(_WRITE_EVERY_S, took_s / _RETRY_SHARE)
+
+    def _try_to_write(self) -> None:
+        try:
+            self._write(self._job)
+        except BandwatchError as error:
+            if not self.is_held_back:
+                self.notices.put(
+                    f"The log cannot be written ({failure_reason(error)}). The watch goes on, but "
+                    f"events and scores since {format_utc(self._written_until)} are in memory "
+                    "only. They will be written as soon as there is room."
+                )
+            self.is_held_back = True
+        else:
+            if self.is_held_back:
+                self.notices.put("The log is written again, with all that was held back.")
+            self.is_held_back = False
+
+    def _write(self, job: JobFile) -> None:
+        held = self._unwritten
+        while not self._updates.empty():
+            held.add(self._updates.get())
+        if held.watched is None:
+            return
+        segments = list(self._history.segments[max(0, self._written_segments - 1) :])
+        held.readings = [Readings.join(held.readings)]
+        withdrawn = held.withdrawn - set(held.events)
+        job.log(
+            segments, held.readings[0], held.events.values(), withdrawn, held.clips, held.watched
+        )
+        self._written_segments = max(0, self._written_segments - 1) + len(segments)
+        self._unwritten, self._written_until = _Unwritten(), held.watched.ended
+
+    def _take_orders(self) -> None:
+        self.threshold = self._job.threshold() or self.threshold
+        self.ignored_bands = self._job.ignored_bands()
+        if (model_hash := self._job.model_hash()) not in (self._model_hash, None):
+            self.model, self._model_hash = self._job.model(), model_hash
+
+    def _rescue(self) -> str:
+        for root in (platformdirs.user_data_path("bandwatch"), Path(tempfile.gettempdir())):
+            folder = None
+            try:
+                root.mkdir(parents=True, exist_ok=True)
+                folder = Path(tempfile.mkdtemp(prefix="bandwatch-run-", dir=root))
+                self._write(JobFile(shutil.copyfile(self._job.path, folder / RUN_FILE)))
+            except (BandwatchError, OSError):
+                if folder:
+                    shutil.rmtree(folder, ignore_errors=True)
+            else:
+                return f"The whole log, without clips, is in {folder}."
+        events = counted(len(self._unwritten.events), "event")
+        return f"No other disk had room, so the scores and {events} after that are not kept."
