@@ -1,6 +1,7 @@
 """What is drawn over the waterfall: events, labels, gaps, ignored bands and the selection."""
 
 from collections.abc import Sequence
+from itertools import islice, pairwise
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from bandwatch.gui.document import Selection
 from bandwatch.gui.workspace import Workspace
 from bandwatch.job.notes import Verdict
 from bandwatch.recordings.labels import Label
-from bandwatch.units import format_tuning
+from bandwatch.units import format_seconds, format_tuning
 
 _MOST_BOXES, _MOST_CAPTIONS = 400, 12
 _PADDING_PIXELS = 3
@@ -132,19 +133,22 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
 
     def _paint_breaks(self, painter: QPainter, transform: Any) -> None:
         source, visible = self._workspace.source, self._workspace.visible
-        segments = source.segments_within(visible.start, visible.stop)
+        captions = {
+            gap.start: f"{format_seconds(gap.duration_s)} gap: {gap.cause.description}"
+            for gap in islice(source.gaps(visible), _MOST_BOXES)
+        }
+        segments = source.segments_within(visible.start, visible.stop)[:_MOST_BOXES]
+        for earlier, later in pairwise(segments):
+            before, after = (format_tuning(s.center_frequency_hz) for s in (earlier, later))
+            if before != after:
+                captions[later.start] = f"retuned from {before} to {after}"
+            elif later.gap is None:  # a file may have a break of no known length
+                captions.setdefault(later.start, "gap")
         painter.setPen(pg.mkPen(theme.SELECTION, style=Qt.PenStyle.DotLine))
-        for segment in segments[1:][:_MOST_BOXES]:
-            line = self._box(transform, Selection(range(segment.start, segment.start)), 0)
+        for sample, caption in captions.items():
+            line = self._box(transform, Selection(range(sample, sample)), 0)
             painter.drawLine(line.topLeft(), line.topRight())
-            if len(segments) <= _MOST_CAPTIONS:
-                before_hz = source.segment_at(segment.start - 1).center_frequency_hz
-                tuned_hz = segment.center_frequency_hz
-                caption = (
-                    "gap"
-                    if before_hz == tuned_hz
-                    else f"retuned from {format_tuning(before_hz)} to {format_tuning(tuned_hz)}"
-                )
+            if len(captions) <= _MOST_CAPTIONS:
                 painter.drawText(line.topLeft() + QPointF(max(0, -line.left()) + 4, -3), caption)
 
     def _box(self, transform: Any, selection: Selection, padding: float) -> QRectF:
