@@ -5,7 +5,7 @@ import struct
 
 import numpy as np
 
-from bandwatch.recordings.memory import MemorySource
+from bandwatch.sources.memory import MemorySource
 
 FRAME = 1 << 14  # at 250 kS/s
 QUIET_DBFS = -30.9

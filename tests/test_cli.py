@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bandwatch import api
-from bandwatch.anomaly import fitting
+from bandwatch.anomaly.methods.site_vae import training as fitting
 from bandwatch.cli import main
 from bandwatch.simulate import waveforms
 from tests.signals import FRAME, core, encode, noise, quiet_band, tone, write_sigmf

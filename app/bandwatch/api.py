@@ -9,26 +9,26 @@ from pathlib import Path
 from bandwatch.analysis.channel import measure_channel
 from bandwatch.analysis.spectrum import sample_range, spectrum
 from bandwatch.anomaly.evaluation import evaluate
-from bandwatch.anomaly.frames import Span
-from bandwatch.anomaly.method import Method
+from bandwatch.anomaly.features.frames import Span
+from bandwatch.anomaly.methods import Method
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.model_file import load_model, save_model
 from bandwatch.anomaly.scan import Scan
-from bandwatch.anomaly.teaching import teach
+from bandwatch.anomaly.training.allow_rules import teach
 from bandwatch.dsp.resolution import Resolution, Window
 from bandwatch.errors import BandwatchError
 from bandwatch.glimpse import Identification, Search
-from bandwatch.job.job_file import JobFile
-from bandwatch.job.notes import Details, Notes
-from bandwatch.job.reopening import is_run, open_run, stored_scan
-from bandwatch.job.survey import Survey
 from bandwatch.progress import Progress, silent
 from bandwatch.recordings import Overrides, open_recording, open_session
-from bandwatch.recordings.labels import ANOMALY
-from bandwatch.recordings.memory import MemorySource
-from bandwatch.recordings.source import Source
 from bandwatch.reports.tables import write_events, write_frames
 from bandwatch.simulate.demo import demo_site
+from bandwatch.sources.labels import ANOMALY
+from bandwatch.sources.memory import MemorySource
+from bandwatch.sources.source import Source
+from bandwatch.store.job_file import JobFile
+from bandwatch.store.run import is_run, open_run, stored_scan
+from bandwatch.survey.notes import Details, Notes
+from bandwatch.survey.survey import Survey
 
 __all__ = [
     "BandwatchError", "Details", "MemorySource", "Method", "Overrides", "Resolution", "Window",
@@ -50,10 +50,10 @@ def train(
     on_loss: Callable[[float], None] = lambda loss: None,
 ) -> Model:
     """Learn what is normal from the sources, or from one `span` of samples in each."""
-    from bandwatch.anomaly.normal_session import read_normal_session
+    from bandwatch.anomaly.training.normal_session import read_normal_session
 
     session = read_normal_session(sources, span, anomaly_labels, progress)
-    from bandwatch.anomaly.training import fit_model
+    from bandwatch.anomaly.training.fitting import fit_model
 
     return fit_model(session, Method(method), seed, progress, on_loss)
 
@@ -106,14 +106,14 @@ def report(
 
 def find(source: Source, target: str, progress: Progress = silent) -> Iterable[Search]:
     """Search each window of 25,600 samples for BPSK, QPSK, 2FSK or 4FSK."""
-    from bandwatch.job import modulation
+    from bandwatch.survey import modulation
 
     return modulation.find(source, target, progress)
 
 
 def identify_events(survey: Survey) -> None:
     """Fill in `survey.modulations` for up to 200 events, each emitter's clearest first."""
-    from bandwatch.job import modulation
+    from bandwatch.survey import modulation
 
     modulation.identify_events(survey)
 
@@ -122,7 +122,7 @@ def identify(
     source: Source, samples: range, band_hz: tuple[float, float] | None = None
 ) -> Identification:
     """Name the modulation in these samples, and in this band if one is given."""
-    from bandwatch.job import modulation
+    from bandwatch.survey import modulation
 
     origin_hz = source.segment_at(samples.start).origin_hz
     band = (band_hz[0] - origin_hz, band_hz[1] - origin_hz) if band_hz else None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bandwatch import api
-from bandwatch.anomaly.practice import Practice
+from bandwatch.anomaly.methods.site_vae.synthesizer import Practice
 from bandwatch.dsp.block import Block
 from bandwatch.shipped import shipped
 

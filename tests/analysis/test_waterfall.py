@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from bandwatch.analysis.waterfall import preview, waterfall
 from bandwatch.dsp.block import decibels
 from bandwatch.dsp.resolution import Resolution
-from bandwatch.recordings.source import Segment
+from bandwatch.sources.source import Segment
 from tests.signals import noise, source_of, tone
 
 COUNT = 1 << 22

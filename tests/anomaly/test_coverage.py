@@ -9,7 +9,7 @@ from bandwatch import api
 from bandwatch.analysis.time_scale import TimeScale
 from bandwatch.anomaly.coverage import Coverage
 from bandwatch.cli import main
-from bandwatch.recordings.lapse import Cause
+from bandwatch.sources.lapse import Cause
 from tests.signals import FRAME, core, quiet_band, tone, write_sigmf
 
 

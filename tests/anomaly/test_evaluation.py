@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from bandwatch import api
 from bandwatch.anomaly.evaluation import Roc
 from bandwatch.errors import BandwatchError
-from bandwatch.recordings.labels import Label
+from bandwatch.sources.labels import Label
 
 
 @pytest.fixture(scope="module")

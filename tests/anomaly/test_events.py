@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from bandwatch import api
-from bandwatch.anomaly.event import Reason
-from bandwatch.anomaly.floor import measure_floor_db
-from bandwatch.anomaly.frames import read_frame
+from bandwatch.anomaly.events.event import Reason
+from bandwatch.anomaly.features.floor import measure_floor_db
+from bandwatch.anomaly.features.frames import read_frame
 from bandwatch.errors import ModelError
 from bandwatch.simulate.waveforms import band_noise, sweep
 from tests.signals import FRAME, QUIET_DBFS, noise, quiet_band, source_of, tone

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from bandwatch import api
 from bandwatch.anomaly.detector import Detector
-from bandwatch.anomaly.frames import read_frame
-from bandwatch.anomaly.geometry import Geometry
-from bandwatch.anomaly.readings import SCORES, Readings
+from bandwatch.anomaly.features.frames import read_frame
+from bandwatch.anomaly.features.geometry import Geometry
 from bandwatch.anomaly.scan import event_stage
 from bandwatch.anomaly.scanning import stream
+from bandwatch.anomaly.scores import SCORES, Readings
 from bandwatch.errors import ModelError
-from bandwatch.recordings.source import Segment
+from bandwatch.sources.source import Segment
 from tests.signals import FRAME, core, encode, quiet_band, source_of, tone, write_sigmf
 
 

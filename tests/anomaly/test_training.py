@@ -6,12 +6,13 @@ import safetensors.numpy
 import torch
 
 from bandwatch import api
-from bandwatch.anomaly import fitting, paper
-from bandwatch.anomaly.calibration import Tail, outliers
 from bandwatch.anomaly.detector import Detector
+from bandwatch.anomaly.methods.paper import networks as paper
+from bandwatch.anomaly.methods.site_vae import training as fitting
 from bandwatch.anomaly.model_file import model_hash, to_bytes
+from bandwatch.anomaly.training.calibration import Tail, outliers
 from bandwatch.errors import ModelError
-from bandwatch.recordings.labels import Label
+from bandwatch.sources.labels import Label
 from tests.signals import FRAME, quiet_band, source_of, tone
 
 

@@ -7,11 +7,11 @@ import torch
 from sklearn.metrics import roc_auc_score
 from torch.nn import functional
 
-from bandwatch.anomaly.calibration import Tail
-from bandwatch.anomaly.cues import SiteEye, pool
 from bandwatch.anomaly.detector import Detector
-from bandwatch.anomaly.frames import frame_spans, read_frame
-from bandwatch.anomaly.geometry import PATCH
+from bandwatch.anomaly.features.frames import frame_spans, read_frame
+from bandwatch.anomaly.features.geometry import PATCH
+from bandwatch.anomaly.methods.scorer import SiteEye, pool
+from bandwatch.anomaly.training.calibration import Tail
 from bandwatch.parallel import ordered_map
 
 

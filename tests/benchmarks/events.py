@@ -9,7 +9,7 @@ import numpy as np
 import typer
 
 from bandwatch.anomaly.detector import Detector
-from bandwatch.anomaly.findings import overlap, width
+from bandwatch.anomaly.events.detection import overlap, width
 from bandwatch.anomaly.scanning import scan
 from tests.benchmarks import ism
 from tests.benchmarks.models import site_model

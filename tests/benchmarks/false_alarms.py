@@ -11,7 +11,7 @@ import typer
 
 from bandwatch import api
 from bandwatch.anomaly.detector import Detector
-from bandwatch.anomaly.frames import read_frame
+from bandwatch.anomaly.features.frames import read_frame
 from bandwatch.anomaly.scan import event_stage
 from bandwatch.parallel import ordered_map
 from tests.benchmarks import ism

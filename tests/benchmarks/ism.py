@@ -10,9 +10,9 @@ import numpy as np
 from scipy import fft
 
 from bandwatch.dsp.block import Block
-from bandwatch.recordings.labels import Label
-from bandwatch.recordings.memory import MemorySource
 from bandwatch.simulate import waveforms as w
+from bandwatch.sources.labels import Label
+from bandwatch.sources.memory import MemorySource
 
 RATE_HZ, CENTER_HZ, SLOT = 50e6, 2.44e9, 1 << 20
 MHZ, US = 1e6 / RATE_HZ, round(RATE_HZ / 1e6)

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 
-from bandwatch.anomaly.method import Method
+from bandwatch.anomaly.methods import Method
 from bandwatch.anomaly.model_file import load_model, save_model
 from bandwatch.api import train
 from tests.benchmarks import ism

@@ -10,13 +10,13 @@ from matplotlib.figure import Figure
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.svm import OneClassSVM
 
-from bandwatch.anomaly import paper
 from bandwatch.anomaly.detector import Detector
 from bandwatch.anomaly.evaluation import Roc
-from bandwatch.anomaly.fitting import fit_paper_vae
-from bandwatch.anomaly.method import Method
-from bandwatch.anomaly.readings import Readings
-from bandwatch.recordings.labels import touched
+from bandwatch.anomaly.methods import Method
+from bandwatch.anomaly.methods.paper import networks as paper
+from bandwatch.anomaly.methods.site_vae.training import fit_paper_vae
+from bandwatch.anomaly.scores import Readings
+from bandwatch.sources.labels import touched
 from tests.benchmarks import ism
 from tests.benchmarks.baselines import batches, frames_of, print_table
 from tests.benchmarks.models import normal_session, site_model

@@ -11,8 +11,8 @@ import numpy as np
 import typer
 from matplotlib.figure import Figure
 
-from bandwatch.anomaly.frames import read_frame
-from bandwatch.anomaly.method import Method
+from bandwatch.anomaly.features.frames import read_frame
+from bandwatch.anomaly.methods import Method
 from bandwatch.parallel import ordered_map
 from tests.benchmarks import ism
 from tests.benchmarks.baselines import Scorers, auc, batches, print_table

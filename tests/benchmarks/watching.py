@@ -8,7 +8,7 @@ from PyQt6.QtCore import QEvent, QEventLoop, QObject, Qt
 from PyQt6.QtWidgets import QApplication
 
 from bandwatch.gui.application import keep_responsive, open_window
-from bandwatch.gui.widgets import timer
+from bandwatch.gui.widgets.basic import timer
 
 
 def resident_mb(pid="self"):

@@ -11,14 +11,14 @@ import numpy as np
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFileDialog
 
-from bandwatch.gui.widgets import timer
+from bandwatch.gui.widgets.basic import timer
 from tests.benchmarks.watching import Watcher, resident_mb
 from tests.signals import write_sigmf
 
 FIRST_PAINT = """
 import os
 from bandwatch.cli import main
-from bandwatch.gui.waterfall_view import WaterfallView
+from bandwatch.gui.scope.waterfall_view import WaterfallView
 WaterfallView.paintEvent = lambda *_: os._exit(0)
 main([])
 """

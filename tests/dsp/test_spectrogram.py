@@ -6,7 +6,7 @@ from bandwatch.dsp.block import Block, decibels
 from bandwatch.dsp.converter import inspect
 from bandwatch.dsp.resolution import Resolution, Window
 from bandwatch.dsp.spectrogram import spectrogram
-from bandwatch.recordings.datatype import Datatype
+from bandwatch.sources.datatype import Datatype
 from tests.signals import noise, tone
 
 

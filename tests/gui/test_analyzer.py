@@ -9,7 +9,7 @@ from PyQt6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PyQt6.QtGui import QDropEvent
 
 from bandwatch import api
-from bandwatch.gui.band_plan import read_band_plan
+from bandwatch.gui.scope.band_plan import read_band_plan
 from bandwatch.gui.settings import config_folder
 from bandwatch.shipped import shipped
 from tests.gui.user import LEFT, NONE

@@ -6,7 +6,7 @@ import pytest
 from PyQt6.QtCore import Qt
 
 from bandwatch import api
-from bandwatch.recordings.labels import Label
+from bandwatch.sources.labels import Label
 from tests.signals import FRAME, core, quiet_band, tone, write_sigmf
 
 TUNED = [core(sample_start=0, frequency=100e6)]

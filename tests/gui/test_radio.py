@@ -8,8 +8,8 @@ import pytest
 
 from bandwatch import api
 from bandwatch.dsp.block import decibels
-from bandwatch.gui.tiles import rows_between
-from bandwatch.recordings.lapse import Cause
+from bandwatch.gui.scope.tiles import rows_between
+from bandwatch.sources.lapse import Cause
 from tests.radio.bench import children, processes, wait_for
 from tests.signals import noise, write_sigmf
 

@@ -6,7 +6,7 @@ import pytest
 from PyQt6.QtCore import Qt
 
 from bandwatch import api
-from bandwatch.recordings.lapse import Cause
+from bandwatch.sources.lapse import Cause
 
 LABELS = {"rtlsdr": "RTL2832U", "hackrf": "HackRF", "airspy": "AirSpy"}
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from bandwatch import api
-from bandwatch.anomaly.event import Event, Reason
+from bandwatch.anomaly.events.emitters import group
+from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.errors import BandwatchError
-from bandwatch.job.emitters import group
-from bandwatch.job.job_file import JobFile
-from bandwatch.job.notes import Notes, Review, Verdict
 from bandwatch.simulate import waveforms
+from bandwatch.store.job_file import JobFile
+from bandwatch.survey.notes import Notes, Review, Verdict
 from tests.signals import FRAME, noise, quiet_band, source_of, tone, write_sigmf
 
 

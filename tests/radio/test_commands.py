@@ -15,12 +15,12 @@ import pytest
 import sigmf
 
 from bandwatch import api
-from bandwatch.anomaly.readings import SCORES
+from bandwatch.anomaly.scores import SCORES
 from bandwatch.cli import main
-from bandwatch.job.job_file import JobFile
 from bandwatch.live.update import WatchPlan, new_run
 from bandwatch.live.watch import watch
 from bandwatch.radio.recorder import Recorder
+from bandwatch.store.job_file import JobFile
 from tests.radio.bench import children, processes, wait_for
 
 UNLIMITED = resource.RLIM_INFINITY

@@ -11,10 +11,10 @@ import pytest
 from bandwatch import api
 from bandwatch.cli import main
 from bandwatch.errors import RadioError
-from bandwatch.job.job_file import JobFile
 from bandwatch.radio import discovery
 from bandwatch.radio.settings import RadioSettings
-from bandwatch.recordings.lapse import Cause
+from bandwatch.sources.lapse import Cause
+from bandwatch.store.job_file import JobFile
 from tests.radio.bench import REAL_DRIVERS, listen, peak, wait_for
 
 each_driver = pytest.mark.parametrize("name", REAL_DRIVERS)

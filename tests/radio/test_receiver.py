@@ -18,8 +18,8 @@ from bandwatch.radio.history import LONGEST_BLOCK, History, Mark, OverrunError
 from bandwatch.radio.receiver import Receiver
 from bandwatch.radio.recorder import Recorder
 from bandwatch.radio.settings import RadioSettings
-from bandwatch.recordings.datatype import Datatype
-from bandwatch.recordings.lapse import Cause
+from bandwatch.sources.datatype import Datatype
+from bandwatch.sources.lapse import Cause
 from tests.radio.bench import UNPLUGGED, children, listen, peak, wait_for
 
 TONE_HZ = 100.03125e6

@@ -9,8 +9,8 @@ from bandwatch.radio.history import History
 from bandwatch.radio.pacing import Arrival, Pacer, Timestamps
 from bandwatch.radio.publishing import Publisher
 from bandwatch.radio.settings import RadioSettings
-from bandwatch.recordings.datatype import Datatype
-from bandwatch.recordings.lapse import Cause
+from bandwatch.sources.datatype import Datatype
+from bandwatch.sources.lapse import Cause
 
 UNIX_S = 1.8e9
 

@@ -13,9 +13,9 @@ from bandwatch.errors import BandwatchError, RecordingError
 from bandwatch.recordings import Overrides, open_recording
 from bandwatch.recordings.annotating import save_answers, save_labels
 from bandwatch.recordings.label_sheet import export_labels, import_labels
-from bandwatch.recordings.labels import Label, anomalies, touched
-from bandwatch.recordings.source import Segment
 from bandwatch.recordings.writing import export_samples
+from bandwatch.sources.labels import Label, anomalies, touched
+from bandwatch.sources.source import Segment
 from tests.signals import core, encode, noise, source_of, wav_bytes, write_sigmf
 
 SAMPLES = noise(2000, -15)

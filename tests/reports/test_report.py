@@ -8,7 +8,7 @@ import pytest
 import sigmf
 
 from bandwatch import api
-from bandwatch.job.notes import Review, Verdict
+from bandwatch.survey.notes import Review, Verdict
 
 MARKUP = "<b>Żółć</b> & <img src=x>"
 

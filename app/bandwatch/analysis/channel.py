@@ -12,7 +12,7 @@ from bandwatch.dsp.measurements import Band, ChannelMeasurements, Spectrum, band
 from bandwatch.dsp.resolution import Resolution
 from bandwatch.parallel import ordered_map
 from bandwatch.progress import Progress, silent
-from bandwatch.recordings.source import Source
+from bandwatch.sources.source import Source
 
 _POINTS = 1000
 

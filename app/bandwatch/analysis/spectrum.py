@@ -11,7 +11,7 @@ from bandwatch.dsp.spectrogram import Rows
 from bandwatch.errors import BandwatchError
 from bandwatch.parallel import ordered_map
 from bandwatch.progress import Progress, silent
-from bandwatch.recordings.source import Source
+from bandwatch.sources.source import Source
 from bandwatch.units import format_seconds
 
 # A flat-top window reads a tone's level truly wherever it falls between bins.

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bandwatch.arrays import Floats
-from bandwatch.recordings.lapse import Lapse
-from bandwatch.recordings.source import Source
+from bandwatch.sources.lapse import Lapse
+from bandwatch.sources.source import Source
 
 # Captures that lie hours apart would otherwise be too thin to see or to click.
 _MOST_GAP_SHARE = 0.92

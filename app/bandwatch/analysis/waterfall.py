@@ -9,7 +9,7 @@ from bandwatch.arrays import Floats
 from bandwatch.dsp.resolution import Resolution
 from bandwatch.dsp.spectrogram import Rows, spectrogram
 from bandwatch.parallel import ordered_map
-from bandwatch.recordings.source import Source
+from bandwatch.sources.source import Source
 
 BLOCK_SAMPLES = 1 << 20
 PREVIEW_FFTS = 4

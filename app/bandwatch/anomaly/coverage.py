@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandwatch.anomaly.model import Tuning
-from bandwatch.recordings.lapse import Cause, Lapse
-from bandwatch.recordings.source import Source
+from bandwatch.sources.lapse import Cause, Lapse
+from bandwatch.sources.source import Source
 from bandwatch.units import format_seconds
 
 

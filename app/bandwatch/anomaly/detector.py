@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from bandwatch.anomaly.calibration import LOWEST_THRESHOLD, forgive_drift, fuse
-from bandwatch.anomaly.cues import Sight, SiteEye, make_eye, pool
-from bandwatch.anomaly.findings import Finding
-from bandwatch.anomaly.floor import headroom_db, measure_floor_db
-from bandwatch.anomaly.frames import Frame
-from bandwatch.anomaly.geometry import ROWS
-from bandwatch.anomaly.locating import Locator
+from bandwatch.anomaly.events.detection import Finding
+from bandwatch.anomaly.features.floor import headroom_db, measure_floor_db
+from bandwatch.anomaly.features.frames import Frame
+from bandwatch.anomaly.features.geometry import ROWS
+from bandwatch.anomaly.methods.scorer import Sight, SiteEye, make_eye, pool
+from bandwatch.anomaly.methods.site_vae.locating import Locator
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.readings import FRAME_FIELDS, Pictures, Readings
+from bandwatch.anomaly.scores import FRAME_FIELDS, Pictures, Readings
+from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD, forgive_drift, fuse
 from bandwatch.arrays import Bools, Floats
 from bandwatch.errors import ModelError
 

@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from bandwatch.anomaly.findings import overlap
-from bandwatch.anomaly.readings import SCORES, frames_within
+from bandwatch.anomaly.events.detection import overlap
 from bandwatch.anomaly.scan import Scan
+from bandwatch.anomaly.scores import SCORES, frames_within
 from bandwatch.arrays import Bools, Floats
 from bandwatch.errors import BandwatchError
-from bandwatch.recordings.labels import ANOMALY, Label, anomalies, touched
+from bandwatch.sources.labels import ANOMALY, Label, anomalies, touched
 from bandwatch.units import counted
 
 SCORE_TITLES = dict(zip(SCORES, ("Score", "Noise attention", "Reconstruction error"), strict=True))

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from bandwatch.anomaly import calibration
-from bandwatch.anomaly.calibration import Tail
-from bandwatch.anomaly.findings import Allowance, Band
-from bandwatch.anomaly.floor import NormalFloor
-from bandwatch.anomaly.geometry import Geometry
-from bandwatch.anomaly.method import Method
+from bandwatch.anomaly.events.detection import Allowance, Band
+from bandwatch.anomaly.features.floor import NormalFloor
+from bandwatch.anomaly.features.geometry import Geometry
+from bandwatch.anomaly.methods import Method
+from bandwatch.anomaly.training import calibration
+from bandwatch.anomaly.training.calibration import Tail
 from bandwatch.arrays import Floats
 from bandwatch.errors import ModelError
-from bandwatch.recordings.source import Segment, Source
+from bandwatch.sources.source import Segment, Source
 from bandwatch.units import counted, format_rate, format_seconds, format_tuning
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from bandwatch.anomaly.floor import NormalFloor
-from bandwatch.anomaly.geometry import Geometry
+from bandwatch.anomaly.features.floor import NormalFloor
+from bandwatch.anomaly.features.geometry import Geometry
 from bandwatch.anomaly.model import Model, Profile
 from bandwatch.errors import ModelError
 from bandwatch.files import replacing

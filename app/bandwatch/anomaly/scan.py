@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandwatch.anomaly.coverage import Coverage, Watched, merged, outage, unscored
-from bandwatch.anomaly.event import Event
-from bandwatch.anomaly.event_stage import EventStage
-from bandwatch.anomaly.frames import Span
+from bandwatch.anomaly.events.event import Event
+from bandwatch.anomaly.events.stage import EventStage
+from bandwatch.anomaly.features.frames import Span
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.readings import Readings, frames_within
+from bandwatch.anomaly.scores import Readings, frames_within
 from bandwatch.arrays import Bools
 from bandwatch.errors import BandwatchError
-from bandwatch.recordings.lapse import Cause, Lapse
-from bandwatch.recordings.source import Source
+from bandwatch.sources.lapse import Cause, Lapse
+from bandwatch.sources.source import Source
 from bandwatch.units import format_seconds
 
 

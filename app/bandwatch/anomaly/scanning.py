@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from bandwatch.anomaly.detector import Detector
-from bandwatch.anomaly.frames import Span, frame_spans, read_frame
-from bandwatch.anomaly.readings import Readings
+from bandwatch.anomaly.features.frames import Span, frame_spans, read_frame
 from bandwatch.anomaly.scan import Scan
+from bandwatch.anomaly.scores import Readings
 from bandwatch.parallel import ordered_map
 from bandwatch.progress import Progress, silent
-from bandwatch.recordings.source import Source
+from bandwatch.sources.source import Source
 
 BATCH_FRAMES = 8
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bandwatch.anomaly.method import Method
+from bandwatch.anomaly.methods import Method
 from bandwatch.cli import options
 from bandwatch.cli.console import check_outputs, notify, progress_bar
 from bandwatch.cli.options import ModelPath, Reading, Reporting, Session
@@ -16,7 +16,7 @@ from bandwatch.units import counted
 
 if TYPE_CHECKING:
     from bandwatch.anomaly.evaluation import Evaluation
-    from bandwatch.job.survey import Survey
+    from bandwatch.survey.survey import Survey
 
 _DEFAULT_LABELS = ["anomaly"]
 _REPORT_HELP = "Where to write the report: .html or .pdf."

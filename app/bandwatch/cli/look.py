@@ -13,8 +13,8 @@ from bandwatch.cli.options import File, Reading
 from bandwatch.units import Levels, counted, format_frequency, format_hz
 
 if TYPE_CHECKING:
-    from bandwatch.job.survey import Survey
     from bandwatch.recordings.recording import Recording
+    from bandwatch.survey.survey import Survey
 
 Csv = Annotated[Path | None, typer.Option("--csv", help="Where to write the table.")]
 
@@ -29,7 +29,7 @@ def info(
     from bandwatch.recordings import open_recording
 
     if file.is_dir() or file.suffix == ".bandwatch":
-        from bandwatch.job.reopening import open_run
+        from bandwatch.store.run import open_run
 
         survey = open_run(file)[0]
         source, facts = survey.scan.source, _run_facts(survey)

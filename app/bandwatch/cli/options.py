@@ -12,8 +12,8 @@ from bandwatch.errors import BandwatchError
 from bandwatch.units import parse_hz
 
 if TYPE_CHECKING:
-    from bandwatch.job.notes import Details
     from bandwatch.recordings import Overrides
+    from bandwatch.survey.notes import Details
 
 
 def _hertz(text: str) -> float:
@@ -91,7 +91,7 @@ class Reporting(NamedTuple):
     calibration: Calibration = None
 
     def details(self) -> "Details":
-        from bandwatch.job.notes import Details
+        from bandwatch.survey.notes import Details
 
         return Details(*self)
 

@@ -11,11 +11,11 @@ from PyQt6.QtCore import QTimer
 from PyQt6.QtGui import QIcon
 from PyQt6.QtWidgets import QApplication
 
+from bandwatch.gui.background.worker import describe
 from bandwatch.gui.settings import load_settings
 from bandwatch.gui.theme import Style
-from bandwatch.gui.widgets import timer
+from bandwatch.gui.widgets.basic import timer
 from bandwatch.gui.window import MainWindow
-from bandwatch.gui.worker import describe
 from bandwatch.recordings import Overrides
 from bandwatch.shipped import shipped
 

@@ -7,19 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandwatch.anomaly.coverage import Coverage, Watched, merged, outage, unscored
-from bandwatch.anomaly.event import Event
-from bandwatch.anomaly.findings import Band, Finding
+from bandwatch.anomaly.events.detection import Band, Finding
+from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.readings import FRAME_FIELDS, Readings, frames_within
+from bandwatch.anomaly.scores import FRAME_FIELDS, Readings, frames_within
 from bandwatch.glimpse import Search
-from bandwatch.job.job_file import JobFile
-from bandwatch.job.notes import Notes
-from bandwatch.job.survey import Survey
 from bandwatch.radio.history import History
-from bandwatch.recordings.labels import Label
-from bandwatch.recordings.lapse import Lapse
-from bandwatch.recordings.memory import MemorySource
-from bandwatch.recordings.source import Source
+from bandwatch.sources.labels import Label
+from bandwatch.sources.lapse import Lapse
+from bandwatch.sources.memory import MemorySource
+from bandwatch.sources.source import Source
+from bandwatch.store.job_file import JobFile
+from bandwatch.survey.notes import Notes
+from bandwatch.survey.survey import Survey
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import msgspec
 import platformdirs
 
 from bandwatch.files import replacing
-from bandwatch.job.notes import Details
 from bandwatch.live.update import DEFAULT_CLIP_BUDGET_BYTES
 from bandwatch.radio import history, remembered
 from bandwatch.radio.settings import RadioSettings
-from bandwatch.recordings.labels import ANOMALY
+from bandwatch.sources.labels import ANOMALY
+from bandwatch.survey.notes import Details
 
 _RECENT = 10
 

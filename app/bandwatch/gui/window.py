@@ -7,25 +7,25 @@ from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PyQt6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
 from bandwatch.gui import theme
-from bandwatch.gui.detection import Detection
-from bandwatch.gui.detector_panel import DetectorPanel
-from bandwatch.gui.display_panel import DisplayPanel
+from bandwatch.gui.bars.radio import LiveBar
+from bandwatch.gui.bars.status import Banner, StatusBar
+from bandwatch.gui.controllers.exporting import Exporter
+from bandwatch.gui.controllers.labelling import Labeller
+from bandwatch.gui.controllers.opening import Opener
+from bandwatch.gui.controllers.radio import Live
+from bandwatch.gui.controllers.reviewing import Reviewer
+from bandwatch.gui.controllers.scanning import Detection
 from bandwatch.gui.document import Document
-from bandwatch.gui.events_panel import EventsPanel
-from bandwatch.gui.exporting import Exporter
-from bandwatch.gui.labelling import Labeller
-from bandwatch.gui.live import Live
-from bandwatch.gui.live_bar import LiveBar
-from bandwatch.gui.measure_panel import MeasurePanel
 from bandwatch.gui.menus import Menus
-from bandwatch.gui.modulation_panel import ModulationPanel
-from bandwatch.gui.opening import Opener
-from bandwatch.gui.radio_panel import RadioPanel
-from bandwatch.gui.reviewing import Reviewer
-from bandwatch.gui.scope import Scope
+from bandwatch.gui.panels.detector.panel import DetectorPanel
+from bandwatch.gui.panels.display import DisplayPanel
+from bandwatch.gui.panels.events.panel import EventsPanel
+from bandwatch.gui.panels.measure import MeasurePanel
+from bandwatch.gui.panels.modulation.panel import ModulationPanel
+from bandwatch.gui.panels.radio.panel import RadioPanel
+from bandwatch.gui.scope.scope import Scope
 from bandwatch.gui.settings import Settings
-from bandwatch.gui.status import Banner, StatusBar
-from bandwatch.gui.widgets import column, scrolling
+from bandwatch.gui.widgets.basic import column, scrolling
 from bandwatch.gui.workspace import Workspace
 
 _RIGHT = Qt.DockWidgetArea.RightDockWidgetArea

@@ -5,15 +5,15 @@ from typing import Any
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from bandwatch.anomaly.calibration import DEFAULT_FALSE_EVENTS_PER_HOUR
-from bandwatch.anomaly.event import Event
+from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.model import Model
+from bandwatch.anomaly.training.calibration import DEFAULT_FALSE_EVENTS_PER_HOUR
 from bandwatch.dsp.resolution import Resolution
+from bandwatch.gui.background.tasks import Jobs
 from bandwatch.gui.document import Document, Selection
-from bandwatch.gui.jobs import Jobs
 from bandwatch.gui.settings import Settings
 from bandwatch.gui.theme import THEMES, Theme
-from bandwatch.recordings.source import Source
+from bandwatch.sources.source import Source
 from bandwatch.units import Levels
 
 _FIRST_SPAN_S, _FIRST_SPAN_SAMPLES = 6.0, 1 << 26

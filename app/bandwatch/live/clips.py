@@ -8,14 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bandwatch.anomaly.event import Event
+from bandwatch.anomaly.events.event import Event
 from bandwatch.errors import BandwatchError
 from bandwatch.files import failure_reason
-from bandwatch.job.notes import Clip
 from bandwatch.radio.history import History, OverrunError
-from bandwatch.recordings.labels import Label
-from bandwatch.recordings.memory import MemorySource
 from bandwatch.recordings.writing import export_samples, pair
+from bandwatch.sources.labels import Label
+from bandwatch.sources.memory import MemorySource
+from bandwatch.survey.notes import Clip
 from bandwatch.units import counted
 
 HELD_BYTES = 256_000_000  # of clips that wait in memory for room on the disk

@@ -1,6 +1,6 @@
 """Cutting a radio's samples into frames as they arrive."""
 
-from bandwatch.anomaly.frames import Span
+from bandwatch.anomaly.features.frames import Span
 from bandwatch.anomaly.model import Tuning
 from bandwatch.radio.history import History
 

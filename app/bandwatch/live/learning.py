@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable, Iterator
 
-from bandwatch.anomaly.method import Method
+from bandwatch.anomaly.methods import Method
 from bandwatch.anomaly.model import Model, Origin, Tuning
-from bandwatch.anomaly.normal_session import MAX_FRAMES, RUN_FRAMES, gather, require_enough
-from bandwatch.anomaly.training import fit_model
+from bandwatch.anomaly.training.fitting import fit_model
+from bandwatch.anomaly.training.normal_session import MAX_FRAMES, RUN_FRAMES, gather, require_enough
 from bandwatch.live.following import Follower
 from bandwatch.progress import Progress, silent
 from bandwatch.radio.history import History

@@ -13,15 +13,15 @@ from pathlib import Path
 import platformdirs
 
 from bandwatch.anomaly.coverage import Watched
-from bandwatch.anomaly.event import Event
+from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.readings import Readings
+from bandwatch.anomaly.scores import Readings
 from bandwatch.errors import BandwatchError
 from bandwatch.files import failure_reason
-from bandwatch.job.job_file import RUN_FILE, JobFile
-from bandwatch.job.notes import Clip
 from bandwatch.live.update import Update
 from bandwatch.radio.history import History
+from bandwatch.store.job_file import RUN_FILE, JobFile
+from bandwatch.survey.notes import Clip
 from bandwatch.units import counted, format_utc
 
 _WRITE_EVERY_S = 1.0  # scores, and events that only grew; a new event is written at once

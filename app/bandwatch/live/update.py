@@ -7,11 +7,11 @@ from itertools import count
 from pathlib import Path
 
 from bandwatch.anomaly.coverage import Watched
-from bandwatch.anomaly.event import Event
-from bandwatch.anomaly.readings import Readings
+from bandwatch.anomaly.events.event import Event
+from bandwatch.anomaly.scores import Readings
 from bandwatch.errors import BandwatchError
-from bandwatch.job.job_file import RUN_FILE, JobFile
-from bandwatch.job.notes import Clip
+from bandwatch.store.job_file import RUN_FILE, JobFile
+from bandwatch.survey.notes import Clip
 
 DEFAULT_CLIP_BUDGET_BYTES = 2_000_000_000
 

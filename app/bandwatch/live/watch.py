@@ -6,20 +6,20 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from bandwatch.anomaly.detector import Detector
-from bandwatch.anomaly.event import Event
+from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.readings import Readings
 from bandwatch.anomaly.scan import event_stage
 from bandwatch.anomaly.scanning import BATCH_FRAMES, read_spans
-from bandwatch.job.job_file import JobFile
-from bandwatch.job.notes import Notes
-from bandwatch.job.reopening import CLIPS_FOLDER
+from bandwatch.anomaly.scores import Readings
 from bandwatch.live.clips import Clipper
 from bandwatch.live.following import Follower, frame_boundary
 from bandwatch.live.metering import Meter
 from bandwatch.live.run_log import RunLog
 from bandwatch.live.update import Update, WatchPlan
 from bandwatch.radio.history import History, OverrunError
+from bandwatch.store.job_file import JobFile
+from bandwatch.store.run import CLIPS_FOLDER
+from bandwatch.survey.notes import Notes
 
 _POLL_S = 0.01
 _TELL_EVERY_S = 0.25  # even with nothing to score, since time goes on

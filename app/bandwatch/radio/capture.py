@@ -21,8 +21,8 @@ from bandwatch.radio.history import LONGEST_BLOCK, History
 from bandwatch.radio.pacing import Arrival, Pacer, Timestamps
 from bandwatch.radio.publishing import Publisher
 from bandwatch.radio.settings import Abilities, RadioSettings
-from bandwatch.recordings.datatype import Datatype
-from bandwatch.recordings.lapse import Cause
+from bandwatch.sources.datatype import Datatype
+from bandwatch.sources.lapse import Cause
 
 CLOSING_S = 1.0  # for the driver to let go, before the process ends without it
 

@@ -15,7 +15,7 @@ from bandwatch.radio.arguments import identity, parse_arguments
 from bandwatch.radio.drivers import driver_for
 from bandwatch.radio.gains import Stage
 from bandwatch.radio.settings import Abilities, RadioSettings
-from bandwatch.recordings.datatype import Datatype
+from bandwatch.sources.datatype import Datatype
 
 _DATATYPES = {"CS8": "ci8", "CU8": "cu8", "CS16": "ci16", "CF32": "cf32"}
 # For a first start. Most sites have traffic in this band, and most radios reach it.

@@ -18,9 +18,9 @@ from bandwatch.dsp.block import Block
 from bandwatch.errors import RecordingError
 from bandwatch.radio.clock import steady_s
 from bandwatch.radio.shared_memory import SharedMemory
-from bandwatch.recordings.datatype import Datatype
-from bandwatch.recordings.lapse import Cause
-from bandwatch.recordings.source import Segment, Source
+from bandwatch.sources.datatype import Datatype
+from bandwatch.sources.lapse import Cause
+from bandwatch.sources.source import Segment, Source
 
 DEFAULT_BYTES = 512 << 20
 LONGEST_BLOCK = 1 << 18  # samples that the writer may be filling at any moment

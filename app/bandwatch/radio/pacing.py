@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from bandwatch.recordings.lapse import Cause
+from bandwatch.sources.lapse import Cause
 
 _PATIENCE_S = 0.25  # without catching up, after which late samples are taken to follow a gap
 _LONGEST_HOLD_S = 1.0

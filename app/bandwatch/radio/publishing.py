@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bandwatch.radio.history import History, Mark
 from bandwatch.radio.pacing import Timed
 from bandwatch.radio.settings import RadioSettings
-from bandwatch.recordings.lapse import Cause
+from bandwatch.sources.lapse import Cause
 
 _CLOCK_ERROR_S = 0.03  # at 50 ppm, the time is set right every ten minutes
 _LONGEST_FRAME = 1 << 20  # every frame size divides it, so a mark there cuts no frame short

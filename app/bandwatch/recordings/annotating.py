@@ -12,9 +12,9 @@ from bandwatch.files import is_writable, replacing
 from bandwatch.recordings import sidecar
 from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.header import Capture, Overrides
-from bandwatch.recordings.labels import Label
 from bandwatch.recordings.recording import Recording
-from bandwatch.recordings.source import Source
+from bandwatch.sources.labels import Label
+from bandwatch.sources.source import Source
 
 EXTENSION = {"name": "bandwatch", "version": "1.1.0", "optional": True}
 

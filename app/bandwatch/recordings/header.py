@@ -5,9 +5,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bandwatch.recordings.datatype import Datatype
-from bandwatch.recordings.labels import Label
-from bandwatch.recordings.lapse import Cause
+from bandwatch.sources.datatype import Datatype
+from bandwatch.sources.labels import Label
+from bandwatch.sources.lapse import Cause
 
 MAX_METADATA_BYTES = 64 << 20
 MAX_ANNOTATIONS = 200_000

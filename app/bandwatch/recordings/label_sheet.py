@@ -13,9 +13,9 @@ from dateutil import parser as dates
 
 from bandwatch.errors import BandwatchError, RecordingError
 from bandwatch.recordings.header import MAX_ANNOTATIONS
-from bandwatch.recordings.labels import ANOMALY, Label
-from bandwatch.recordings.source import Source
 from bandwatch.recordings.spreadsheet import Sheet, as_typed, write_sheet
+from bandwatch.sources.labels import ANOMALY, Label
+from bandwatch.sources.source import Source
 from bandwatch.units import format_seconds, parse_hz
 
 # A heading's words, once its unit and words such as "time" and "frequency" are taken out.

@@ -7,13 +7,13 @@ from typing import TypeVar
 
 from bandwatch.errors import RecordingError
 from bandwatch.recordings import probe, sidecar
-from bandwatch.recordings.datatype import Datatype
 from bandwatch.recordings.formats import headerless, instruments, sigmf, wav
 from bandwatch.recordings.formats.containers import companion
 from bandwatch.recordings.formats.names import read_name
 from bandwatch.recordings.header import Capture, Extent, Header, Overrides
 from bandwatch.recordings.recording import Recording
-from bandwatch.recordings.source import Segment, with_delays
+from bandwatch.sources.datatype import Datatype
+from bandwatch.sources.source import Segment, with_delays
 from bandwatch.units import format_tuning
 
 MIN_RATE_HZ, MAX_RATE_HZ = 1.0, 1e12

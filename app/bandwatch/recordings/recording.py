@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from bandwatch.dsp.block import Block
 from bandwatch.errors import RecordingError
-from bandwatch.recordings.datatype import Datatype
 from bandwatch.recordings.header import Header
-from bandwatch.recordings.source import Source
+from bandwatch.sources.datatype import Datatype
+from bandwatch.sources.source import Source
 
 
 @dataclass(kw_only=True, eq=False)

@@ -14,11 +14,11 @@ from bandwatch.dsp.block import Block
 from bandwatch.errors import BandwatchError
 from bandwatch.progress import Progress, silent
 from bandwatch.recordings.annotating import EXTENSION, annotation, write_metadata
-from bandwatch.recordings.datatype import Datatype
 from bandwatch.recordings.formats import sigmf
-from bandwatch.recordings.labels import Label
-from bandwatch.recordings.lapse import Cause
-from bandwatch.recordings.source import Source
+from bandwatch.sources.datatype import Datatype
+from bandwatch.sources.labels import Label
+from bandwatch.sources.lapse import Cause
+from bandwatch.sources.source import Source
 
 
 def pair(stem: Path | str) -> tuple[Path, Path]:

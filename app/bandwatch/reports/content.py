@@ -12,20 +12,20 @@ import numpy as np
 from bandwatch.anomaly.coverage import Coverage
 from bandwatch.anomaly.detector import Detector
 from bandwatch.anomaly.evaluation import SCORE_TITLES, evaluate
-from bandwatch.anomaly.event import Event
-from bandwatch.anomaly.frames import read_frame
+from bandwatch.anomaly.events.emitters import Emitter
+from bandwatch.anomaly.events.event import Event
+from bandwatch.anomaly.features.frames import read_frame
 from bandwatch.anomaly.model_file import model_hash
 from bandwatch.anomaly.scan import Scan
 from bandwatch.errors import BandwatchError
-from bandwatch.job import modulation
-from bandwatch.job.emitters import Emitter
-from bandwatch.job.notes import Verdict, summarise
-from bandwatch.job.survey import Survey, ranked_emitters
 from bandwatch.progress import Progress
-from bandwatch.recordings.lapse import Lapse
-from bandwatch.recordings.source import Source
 from bandwatch.reports import figures
 from bandwatch.reports.document import Block, Facts, Heading, Picture, Table, Text
+from bandwatch.sources.lapse import Lapse
+from bandwatch.sources.source import Source
+from bandwatch.survey import modulation
+from bandwatch.survey.notes import Verdict, summarise
+from bandwatch.survey.survey import Survey, ranked_emitters
 from bandwatch.units import (
     counted,
     format_frequency,

@@ -14,14 +14,14 @@ from matplotlib.patches import Rectangle
 from bandwatch.analysis.time_scale import TimeScale
 from bandwatch.analysis.waterfall import colour_levels_db, shrink, sketch
 from bandwatch.anomaly.evaluation import SCORE_TITLES, Evaluation
-from bandwatch.anomaly.event import Event
-from bandwatch.anomaly.readings import Pictures
+from bandwatch.anomaly.events.event import Event
+from bandwatch.anomaly.scores import Pictures
 from bandwatch.arrays import Floats
 from bandwatch.dsp.block import decibels
 from bandwatch.dsp.resolution import Resolution
-from bandwatch.job.modulation import Modulation
-from bandwatch.job.survey import Survey
-from bandwatch.recordings.lapse import Lapse
+from bandwatch.sources.lapse import Lapse
+from bandwatch.survey.modulation import Modulation
+from bandwatch.survey.survey import Survey
 from bandwatch.units import hertz_unit
 
 _BLUE, _ORANGE, _GREEN, _GREY = "#0072b2", "#d55e00", "#009e73", "#7a8594"

@@ -6,11 +6,11 @@ from pathlib import Path
 import matplotlib
 
 from bandwatch.files import replacing
-from bandwatch.job.survey import Survey
 from bandwatch.progress import Progress, silent
-from bandwatch.recordings.labels import ANOMALY
 from bandwatch.reports import figures, html, pdf, tables
 from bandwatch.reports.content import Report
+from bandwatch.sources.labels import ANOMALY
+from bandwatch.survey.survey import Survey
 
 
 def write_report(

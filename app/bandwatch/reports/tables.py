@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bandwatch.anomaly.readings import SCORES
 from bandwatch.anomaly.scan import Scan
+from bandwatch.anomaly.scores import SCORES
 from bandwatch.dsp.measurements import Spectrum
 from bandwatch.errors import BandwatchError
 from bandwatch.files import replacing
 from bandwatch.glimpse import Search
-from bandwatch.job.survey import Survey, ranked_emitters
 from bandwatch.recordings.annotating import annotation, describe, write_metadata
 from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.spreadsheet import write_sheet
+from bandwatch.survey.survey import Survey, ranked_emitters
 from bandwatch.units import Levels
 
 EVENT_COLUMNS = (

@@ -9,10 +9,10 @@ import numpy as np
 
 from bandwatch.arrays import Complexes
 from bandwatch.dsp.block import Block
-from bandwatch.recordings.datatype import Datatype
-from bandwatch.recordings.labels import ANOMALY, Label
-from bandwatch.recordings.source import Segment, Source
 from bandwatch.simulate import waveforms as w
+from bandwatch.sources.datatype import Datatype
+from bandwatch.sources.labels import ANOMALY, Label
+from bandwatch.sources.source import Segment, Source
 
 RATE_HZ, CENTER_HZ = 2.048e6, 868.6e6
 _CHUNK = 1 << 16

@@ -10,9 +10,9 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from bandwatch.errors import RecordingError
-from bandwatch.recordings.datatype import Datatype
 from bandwatch.recordings.formats.containers import companion, parse_xml, read_metadata, tar_members
 from bandwatch.recordings.header import Capture, Extent, Header
+from bandwatch.sources.datatype import Datatype
 
 _KINDS = {"int8": "i8", "int16": "i16", "int32": "i32", "float32": "f32", "float64": "f64"}
 _SIQ_TYPES = {"IQ-Int16": "ci16", "IQ-Int32": "ci32", "IQ-Single": "cf32"}

@@ -13,11 +13,11 @@ from typing import Annotated, Any
 import msgspec
 
 from bandwatch.errors import RecordingError
-from bandwatch.recordings.datatype import Datatype
 from bandwatch.recordings.formats.containers import read_metadata, tar_members
 from bandwatch.recordings.header import MAX_ANNOTATIONS, Capture, Extent, Header, Overrides
-from bandwatch.recordings.labels import Label
-from bandwatch.recordings.lapse import Cause
+from bandwatch.sources.datatype import Datatype
+from bandwatch.sources.labels import Label
+from bandwatch.sources.lapse import Cause
 
 META, DATA, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf"
 VERSION = "1.2.0"

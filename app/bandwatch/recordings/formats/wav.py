@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from bandwatch.errors import RecordingError
-from bandwatch.recordings.datatype import Datatype
 from bandwatch.recordings.header import Capture, Extent, Header
+from bandwatch.sources.datatype import Datatype
 
 _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 _KINDS = {

@@ -1,0 +1,1 @@
+"""From each frame's detections to events and emitters."""

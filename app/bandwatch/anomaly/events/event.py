@@ -1,0 +1,66 @@
+"""An event: one thing that happened, as a technician would list it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from bandwatch.anomaly.events.detection import Band, width
+from bandwatch.sources.labels import Label
+
+
+class Reason(StrEnum):
+    CARRIER = "new carrier"
+    SIGNAL = "new steady signal"
+    FLOOR = "raised noise floor"
+    BURST = "unusual burst"
+    VANISHED = "signal vanished"
+    GAIN = "gain change or AGC"
+    LEVEL = "gain change or raised noise floor"  # the site has no signal of its own to tell by
+    CLIPPING = "receiver clipping"
+
+    @property
+    def heading(self) -> str:
+        return self[0].upper() + self[1:]
+
+    @property
+    def is_signal(self) -> bool:
+        return self in (Reason.CARRIER, Reason.SIGNAL, Reason.FLOOR, Reason.BURST)
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    number: int  # stays the same while a live event grows
+    start: int
+    stop: int
+    band: Band
+    peak_dbfs: float
+    above_normal_db: float
+    score: float
+    reason: Reason
+    clearest: int  # a sample of the frame in which it scored highest
+    sample_rate_hz: float
+    origin_hz: float  # the tuned frequency, or 0 where that is unknown
+
+    @property
+    def start_s(self) -> float:
+        return self.start / self.sample_rate_hz
+
+    @property
+    def duration_s(self) -> float:
+        return (self.stop - self.start) / self.sample_rate_hz
+
+    @property
+    def center_hz(self) -> float:
+        return self.origin_hz + sum(self.band) / 2
+
+    @property
+    def bandwidth_hz(self) -> float:
+        return width(self.band)
+
+    def as_label(self) -> Label:
+        """Never named "anomaly", or a ROC would grade the detector against itself."""
+        comment = f"{self.reason}, score {self.score:.1f}, {self.above_normal_db:+.1f} dB"
+        return Label(self.start, self.stop, "detection", self.band, comment)
+
+    @property
+    def edges_hz(self) -> Band:
+        return self.origin_hz + self.band[0], self.origin_hz + self.band[1]

@@ -1,0 +1,1 @@
+"""The noise-attention paper's method as published, for comparison."""

@@ -1,0 +1,102 @@
+"""The default VAE: it rebuilds a frame as the site would normally look.
+
+Its latent is a 16 x 16 map, so it keeps where things are. It practises on frames with made-up
+signals added and has to rebuild them without, so a foreign signal is what it leaves out. A second
+head gives the odds that a patch holds one, which say where noise attention deserves weight.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from bandwatch.anomaly.features.geometry import COLUMNS, PATCH, ROWS
+from bandwatch.anomaly.methods.site_vae.synthesizer import STRENGTHS_DB
+from bandwatch.arrays import Floats
+from bandwatch.dsp.kernel import kernel
+
+_WIDTH, _LATENT = 32, 8
+_SIDE = 2 * PATCH  # cells along the square that each place in the latent stands for
+
+
+class Output(NamedTuple):
+    rebuilt: Tensor  # log power, like the input
+    log_odds: Tensor  # by frame, strength and patch
+    divergence: Tensor  # Kullback-Leibler, for each latent value
+
+
+class SiteVae(nn.Module):
+    def __init__(self, cell_spread: float) -> None:
+        super().__init__()
+        self._spread = cell_spread
+        self.patches = nn.Conv2d(3, 16, PATCH, PATCH)
+        # What is normal depends on frequency, which a convolution cannot otherwise see.
+        self.frequency = nn.Parameter(torch.zeros(16, 1, COLUMNS // PATCH))
+        self.reduce = nn.Conv2d(16, _WIDTH, 4, 2, 1)
+        self.context = nn.Sequential(_Context(1), _Context(2))
+        self.posterior = nn.Conv2d(_WIDTH, 2 * _LATENT, 1)
+        self.expand = nn.Conv2d(_LATENT, _WIDTH, 3, padding=1)
+        self.rebuild = nn.Conv2d(_WIDTH, _SIDE**2, 1)
+        self.judge = nn.Conv2d(_WIDTH, 4 * len(STRENGTHS_DB), 1)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def log_power(self, relative: Tensor) -> Tensor:
+        """Noise's own spread is added first, or its deep nulls would swamp equation 9."""
+        return (relative + self._spread).div_(1 + self._spread).log_()
+
+    def forward(self, log_power: Tensor, noise: torch.Generator | None = None) -> Output:
+        """Sample the latent with `noise`, or take its mean without."""
+        views = _views(log_power.numpy(), 0.7 * (1 + self._spread) / self._spread)
+        hidden = (
+            self.patches(torch.from_numpy(views).permute(0, 3, 1, 2)).add_(self.frequency).relu_()
+        )
+        hidden = self.context(self.reduce(hidden).relu_())
+        mean, log_variance = self.posterior(hidden).chunk(2, dim=1)
+        log_variance = log_variance - 4  # starts narrow, so that noise does not drown the start
+        latent = mean
+        if noise is not None:
+            latent = mean + torch.randn(mean.shape, generator=noise) * (log_variance / 2).exp()
+        hidden = self.expand(latent).relu_()
+        squares = self.rebuild(hidden).permute(0, 2, 3, 1).unflatten(3, (_SIDE, _SIDE))
+        return Output(
+            squares.transpose(2, 3).reshape(log_power.shape),  # quicker than pixel_shuffle
+            functional.pixel_shuffle(self.judge(hidden), 2) - 4,  # foreign signals are rare
+            (mean**2 + log_variance.exp() - log_variance - 1) / 2,
+        )
+
+
+@kernel
+def _views(log_power: Floats, sharpness: float) -> Floats:
+    """The whole range of levels; the range just around the noise; and thin ridges."""
+    views = np.empty((len(log_power), ROWS, COLUMNS, 3), np.float32)
+    sharp, zero = np.empty(COLUMNS + 4, np.float32), np.float32(0)
+    for frame in range(len(log_power)):
+        for row in range(ROWS):
+            levels, out = log_power[frame, row], views[frame, row]
+            for c in range(COLUMNS):
+                sharp[c + 2] = levels[c] * np.float32(sharpness)
+            sharp[:2], sharp[-2:] = sharp[2], sharp[-3]
+            for c in range(COLUMNS):
+                ridge = sharp[c + 2] - max(sharp[c], sharp[c + 4], zero)
+                out[c, 0] = levels[c] / np.float32(2)
+                out[c, 1] = min(max(sharp[c + 2], np.float32(-3)), np.float32(3))
+                out[c, 2] = min(max(ridge, zero), np.float32(4))
+    return views
+
+
+class _Context(nn.Module):
+    """Adds what lies nearby, and what the whole of each row and each column holds."""
+
+    def __init__(self, dilation: int) -> None:
+        super().__init__()
+        self.nearby = nn.Conv2d(_WIDTH, _WIDTH, 3, padding=dilation, dilation=dilation)
+        self.columns = nn.Conv2d(_WIDTH, _WIDTH, (1, 3), padding=(0, 1))
+        self.rows = nn.Conv2d(_WIDTH, _WIDTH, (3, 1), padding=(1, 0))
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        local = self.nearby(hidden)
+        # The gradient of a sum is free, and that of a mean is a pass over the whole map.
+        down, across = (local.sum(axis, keepdim=True) / local.shape[axis] for axis in (2, 3))
+        return hidden + torch.relu_(local + self.columns(down) + self.rows(across))

@@ -1,0 +1,1 @@
+"""From a normal session to a calibrated model, and revising one."""

@@ -1,0 +1,151 @@
+"""Choosing and reading the frames that a model learns from."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from bandwatch.anomaly.features.floor import measure_floor_db
+from bandwatch.anomaly.features.frames import Frame, Span, read_frame
+from bandwatch.anomaly.features.geometry import COLUMNS, ROWS
+from bandwatch.anomaly.model import Origin, Tuning
+from bandwatch.arrays import Bools, Floats, Ints
+from bandwatch.errors import ModelError
+from bandwatch.parallel import ordered_map
+from bandwatch.progress import Progress
+from bandwatch.sources.labels import anomalies, touched
+from bandwatch.sources.source import Source
+from bandwatch.units import counted, format_seconds
+
+MIN_FRAMES = 100
+MAX_FRAMES = 4096  # from a longer session, runs spread evenly over it are taken
+RUN_FRAMES = 8
+_SILENCE = 1e-19
+
+
+@dataclass(frozen=True)
+class NormalSession:
+    tuning: Tuning
+    origin: Origin
+    cells: Floats
+    floors_db: Floats
+    clipped_shares: Floats
+    continues: Bools  # whether each frame runs on into the next
+
+
+def read_normal_session(
+    sources: Sequence[Source],
+    span: Span | None,
+    anomaly_labels: Collection[str],
+    progress: Progress,
+) -> NormalSession:
+    """Read the whole frames within `span` that no anomaly label touches."""
+    tuning = _commonest_tuning(sources, span)
+    size, notices = tuning.geometry.frame_samples, []
+    places, labelled = [], 0
+    for index, source in enumerate(sources):
+        starts = _frame_starts(source, tuning, span)
+        marked = touched(starts, starts + size, anomalies(source.labels, anomaly_labels))
+        labelled += int(marked.sum())
+        places.append(np.column_stack([np.full(len(starts), index), starts])[~marked])
+        if len(tuning.segments(source)) < len(source.segments):
+            notices.append(f"{source.name} retunes; only its parts at {tuning} were used.")
+    if labelled:
+        notices.append(f"{counted(labelled, 'frame')} labelled as anomalies were left out.")
+    chosen = _thin(np.concatenate(places))
+    require_enough(len(chosen), tuning, " outside its labelled anomalies" * bool(labelled))
+
+    return gather(
+        tuning,
+        ((sources[index], start) for index, start in chosen.tolist()),
+        len(chosen),
+        lambda share: progress("Reading the normal session", share),
+        Origin(
+            tuple(source.name for source in sources),
+            tuple(source.fingerprint() for source in sources),
+            sources[0].gain_db,
+            tuple(notices),
+        ),
+    )
+
+
+def gather(
+    tuning: Tuning,
+    places: Iterable[tuple[Source, int]],
+    most: int,
+    on_share: Callable[[float], None],
+    origin: Origin,
+) -> NormalSession:
+    """Read up to `most` whole frames, each from a source and a first sample."""
+    geometry, count, follows = tuning.geometry, 0, None
+    cells = np.empty((most, ROWS, COLUMNS), np.float32)
+    floors_db = np.empty((most, geometry.bins), np.float32)
+    clipped, continues = np.empty(most), np.zeros(most, bool)
+
+    def read(place: tuple[Source, int]) -> tuple[Source, Frame, Floats]:
+        source, start = place
+        frame = read_frame(source, (start, start + geometry.frame_samples), geometry)
+        return source, frame, measure_floor_db(frame, geometry)
+
+    for index, (source, frame, floor_db) in enumerate(ordered_map(read, islice(places, most))):
+        on_share((index + 1) / most)
+        if np.all(frame.cells.max(axis=1) > _SILENCE):  # which NaN fails too
+            cells[count], floors_db[count], clipped[count] = (
+                frame.cells,
+                floor_db,
+                frame.clipped_share,
+            )
+            continues[count - 1] = follows == (source, frame.start)
+            count, follows = count + 1, (source, frame.stop)
+    require_enough(count, tuning, " free of silence, gaps and bad samples")
+    return NormalSession(
+        tuning, origin, cells[:count], floors_db[:count], clipped[:count], continues[:count]
+    )
+
+
+def _commonest_tuning(sources: Sequence[Source], span: Span | None) -> Tuning:
+    first, last = span or (0, 1 << 62)
+    samples: Counter[Tuning] = Counter()
+    for source in sources:
+        for segment in source.segments:
+            overlap = min(last, segment.stop) - max(first, segment.start)
+            samples[Tuning.of(source, segment)] += max(0, overlap)
+    if not samples:
+        raise ModelError("There is nothing to train on. Name a recording of a normal session.")
+    tuning = samples.most_common(1)[0][0]
+    for source in sources:
+        if not tuning.segments(source):
+            raise ModelError(
+                f"{source.name} is at {Tuning.of(source, source.segments[0])}, and the rest of "
+                f"the session at {tuning}. Train a model for each."
+            )
+    return tuning
+
+
+def _frame_starts(source: Source, tuning: Tuning, span: Span | None) -> Ints:
+    size = tuning.geometry.frame_samples
+    first, last = span or (0, source.sample_count)
+    starts = []
+    for segment in tuning.segments(source):
+        skipped = max(0, -(-(first - segment.start) // size))
+        end = min(last, segment.stop) - size + 1
+        starts.append(np.arange(segment.start + skipped * size, end, size, dtype=np.int64))
+    return np.concatenate(starts)
+
+
+def _thin(places: Ints) -> Ints:
+    if len(places) <= MAX_FRAMES:
+        return places
+    runs = np.linspace(0, len(places) - RUN_FRAMES, MAX_FRAMES // RUN_FRAMES).astype(np.int64)
+    return np.take(places, (runs[:, None] + np.arange(RUN_FRAMES)).ravel(), axis=0)
+
+
+def require_enough(count: int, tuning: Tuning, which: str) -> None:
+    if count < MIN_FRAMES:
+        raise ModelError(
+            f"The session is too short to train on: it has {counted(count, 'frame')}{which}, and "
+            f"{MIN_FRAMES} are needed. Give it at least "
+            f"{format_seconds(MIN_FRAMES * tuning.frame_s * 1.005)} of normal signal."
+        )

@@ -1,0 +1,1 @@
+"""Work that is done off the GUI thread, in threads and in worker processes."""

@@ -1,0 +1,1 @@
+"""The lines above and below the scope: messages, the radio's state and the status bar."""

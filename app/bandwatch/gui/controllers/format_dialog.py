@@ -1,0 +1,175 @@
+"""Asking what a file does not say, beside a preview of what the answer makes of it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PyQt6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QGridLayout, QSpinBox, QWidget
+
+from bandwatch.analysis.waterfall import colour_levels_db, sketch
+from bandwatch.arrays import Floats
+from bandwatch.dsp.block import decibels
+from bandwatch.dsp.resolution import Resolution
+from bandwatch.errors import BandwatchError
+from bandwatch.gui import theme
+from bandwatch.gui.background.tasks import Job, Lane
+from bandwatch.gui.background.worker import Channel
+from bandwatch.gui.widgets.basic import HertzField, check_box, column, row, text_label, throttled
+from bandwatch.gui.widgets.plots import FrequencyAxis, Plot, paint, place
+from bandwatch.gui.workspace import Workspace
+from bandwatch.recordings import Overrides, open_recording
+from bandwatch.sources.source import Source
+from bandwatch.units import format_seconds
+
+_COMMON_TYPES = (
+    "cu8",
+    "cs8",
+    "cs16",
+    "cf32",
+    "cf64",
+    "cs32",
+    "cu16",
+    "ci16_be",
+    "rf32",
+    "ri16",
+    "ru8",
+)
+_PREVIEW_SAMPLES = 1 << 20
+
+
+class FormatDialog(QDialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        workspace: Workspace,
+        path: Path,
+        known: Overrides,
+        origins: dict[str, str],
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Recording details")
+        self._workspace, self._path, self._known = workspace, path, known
+        preview = throttled(self, 150, self._preview)
+        self.datatype = QComboBox()
+        self.datatype.setEditable(True)
+        self.datatype.addItems(_COMMON_TYPES)
+        self.datatype.setCurrentText(known.datatype or "")
+        self.datatype.setToolTip(
+            "RTL-SDR: cu8. HackRF: cs8. USRP, bladeRF, Airspy: cs16. GNU Radio: cf32."
+        )
+        self.rate = HertzField(known.sample_rate_hz, "such as 2.4M", "S/s")
+        self.frequency = HertzField(known.center_frequency_hz, "such as 433.92M, if known")
+        self.swap = check_box(
+            "Swap I and Q", bool(known.swap_iq), lambda _: preview(), "Mirrors the spectrum."
+        )
+        self._channel = QSpinBox()
+        self._channel.setValue(known.channel or 0)
+        for changed in (
+            self.datatype.currentTextChanged,
+            self.rate.textChanged,
+            self.frequency.textChanged,
+            self._channel.valueChanged,
+        ):
+            changed.connect(lambda _: preview())
+
+        form = QGridLayout()
+        fields = {
+            "format": self.datatype,
+            "rate": self.rate,
+            "frequency": self.frequency,
+            "channel": self._channel,
+        }
+        for index, (name, field) in enumerate(fields.items()):
+            form.addWidget(text_label(name.capitalize()), index, 0)
+            form.addWidget(field, index, 1)
+            origin = (
+                f"from {origins[name]}"
+                if name in origins
+                else "not in the file" * (name != "channel")
+            )
+            form.addWidget(text_label(origin, faint=True), index, 2)
+        form.setColumnMinimumWidth(1, 170)
+        self._axis = FrequencyAxis()
+        self._plot = Plot(workspace, axisItems={"bottom": self._axis})
+        self._plot.setMinimumSize(420, 260)
+        self._image, self.status = self._plot.image(), text_label()
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        ok = buttons.addButton(QDialogButtonBox.StandardButton.Open)
+        assert ok is not None
+        self.ok = ok
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.finished.connect(lambda: workspace.jobs.cancel("preview"))
+        advice = text_label(
+            "With the right format, signals stand out from an even floor. Your answers are kept in "
+            "a SigMF file beside the recording, and used for the other files that need them.",
+            faint=True,
+        )
+        left = column(text_label(path.name), form, self.swap, advice, None, self.status)
+        self.setLayout(column(row(left, self._plot), buttons, margin=10))
+        (self.rate if known.datatype else self.datatype).setFocus()
+        self._preview()
+
+    def answers(self) -> Overrides:
+        """Only what the user changed, so that each file of a session keeps what it does say."""
+        entered = self._entered()
+        return Overrides(
+            **{
+                k: v
+                for k, v in vars(entered).items()
+                if (v or None) != (getattr(self._known, k) or None)
+            }
+        )
+
+    def _entered(self) -> Overrides:
+        datatype, swap = self.datatype.currentText().strip() or None, self.swap.isChecked()
+        return Overrides(
+            self.rate.value(), self.frequency.value(), datatype, swap, self._channel.value()
+        )
+
+    def _preview(self) -> None:
+        try:
+            entered = self._entered()
+        except BandwatchError as error:
+            self._refuse(str(error))
+            return
+        if not entered.datatype:
+            self._refuse("Choose a format.")
+            return
+        job = Job(_draw, (self._path, entered), self._show, on_error=self._refuse, key="preview")
+        self._workspace.jobs.start(Lane.THREAD, job)
+
+    def _refuse(self, reason: str) -> None:
+        self._workspace.jobs.cancel("preview")
+        self.ok.setEnabled(False)
+        self.status.setText(reason)
+        self._image.clear()
+
+    def _show(self, drawn: tuple[Source, Floats, bool]) -> None:
+        source, power_db, has_rate = drawn
+        self.ok.setEnabled(has_rate)
+        self.status.setText(
+            f"{format_seconds(source.duration_s)} long." if has_rate else "Give the sample rate."
+        )
+        paint(
+            self._image,
+            theme.to_indices(power_db, *colour_levels_db(power_db)),
+            self._workspace.settings.colour_map,
+        )
+        times_s = 0, min(source.sample_count, _PREVIEW_SAMPLES) / source.sample_rate_hz
+        place(self._image, source.span_hz, times_s)
+        self._plot.box.setRange(xRange=source.span_hz, yRange=times_s, padding=0)
+        self._plot.name_axis(
+            "bottom", self._axis.tune(source.center_frequency_hz, source.sample_rate_hz)
+        )
+        self._plot.name_axis("left", "Time (s)")
+        for side in ("left", "bottom"):
+            self._plot.plotItem.showAxis(side, has_rate)
+
+
+def _draw(channel: Channel, path: Path, entered: Overrides) -> tuple[Source, Floats, bool]:
+    """The picture does not depend on the rate, so it is drawn before there is one."""
+    source = open_recording(path, replace(entered, sample_rate_hz=entered.sample_rate_hz or 1))
+    rows, _ = sketch(
+        source, range(min(source.sample_count, _PREVIEW_SAMPLES)), 200, Resolution(256)
+    )
+    return source, decibels(rows.mean), bool(entered.sample_rate_hz)

@@ -1,0 +1,1 @@
+"""The docks, with a file or a folder for each."""

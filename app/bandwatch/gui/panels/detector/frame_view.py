@@ -1,0 +1,96 @@
+"""One frame, its reconstruction and its attention map."""
+
+import numpy as np
+from PyQt6.QtWidgets import QWidget
+
+from bandwatch.anomaly.scores import Pictures, frames_within
+from bandwatch.dsp.block import decibels
+from bandwatch.gui import theme
+from bandwatch.gui.background.tasks import Job, Lane
+from bandwatch.gui.widgets.basic import column, row, text_label
+from bandwatch.gui.widgets.plots import Plot, paint
+from bandwatch.gui.workspace import Workspace
+
+
+class FrameView(QWidget):
+    """The selected frame, or the highest-scoring one of a longer selection."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.pictures: Pictures | None = None
+        self.caption = text_label(faint=True, wrap=False)
+        tips = {
+            "Frame": "The frame as received, over the site's normal floor.",
+            "Reconstruction": "The frame as the model expects the site to look: without what is "
+            "foreign.",
+            "Noise attention": "Where the two differ, as a share of the level there.",
+        }
+        self._plots, self._images, columns = [Plot(workspace) for _ in tips], [], []
+        for plot, (title, tip) in zip(self._plots, tips.items(), strict=True):
+            plot.plotItem.showAxes(False)
+            plot.box.setMouseEnabled(False, False)
+            plot.setToolTip(tip)
+            plot.setMinimumHeight(85)
+            self._images.append(plot.image())
+            columns.append(column(plot, text_label(title, faint=True, wrap=False)))
+        self._row = QWidget()
+        self._row.setLayout(column(row(*columns)))
+        self.setLayout(column(self.caption, self._row))
+        self._asked: object = None
+        workspace.selected.connect(self._follow)
+        workspace.surveyed.connect(self._follow)
+
+    def _follow(self) -> None:
+        workspace, document = self._workspace, self._workspace.document
+        samples = workspace.selection.samples if workspace.selection else range(0)
+        frames = frames_within(document.readings.frames, samples)
+        if not samples and document.survey and document.survey.events and not document.is_live:
+            first = document.survey.events[0]
+            frames = frames_within(document.readings.frames, range(first.start, first.stop))
+        frame = frames[frames["score"].argmax()] if len(frames) else None
+        span = None if frame is None else (int(frame["start"]), int(frame["stop"]))
+        if (span, document.readings) == self._asked:
+            return
+        self._asked = span, document.readings
+        workspace.jobs.cancel("frame")
+        if frame is None or span is None:
+            self._show([], "After a scan, click a frame to see what the model made of it.")
+            return
+        caption = (
+            f"Frame at {span[0] / document.source.sample_rate_hz:.3f} s: score "
+            f"{frame['score']:.1f}, "
+            f"attention {frame['noise_attention']:,.0f}, error {frame['reconstruction_error']:,.0f}"
+        )
+        job = Job(
+            "pictures",
+            (document.source, document.model, [span]),
+            lambda found: self._show(found, caption),
+            key="frame",
+        )
+        job.on_error = lambda reason: self._show([], reason)
+        workspace.jobs.start(Lane.QUICK, job)
+
+    def _show(self, found: list[Pictures], caption: str) -> None:
+        self.pictures = pictures = found[0] if found else None
+        self.caption.setText(caption)
+        if pictures is None:
+            for image in self._images:
+                image.clear()
+            return
+        shown_db, rebuilt_db = decibels(pictures.amplitude**2), decibels(pictures.rebuilt**2)
+        levels = (
+            float(np.quantile(shown_db, 0.05)),
+            max(float(shown_db.max()), float(np.median(shown_db)) + 10),
+        )
+        tables = [self._workspace.settings.colour_map] * 2 + ["magma"]
+        layers = (
+            theme.to_indices(shown_db, *levels),
+            theme.to_indices(rebuilt_db, *levels),
+            theme.to_indices(pictures.attention, 0, 1),
+        )
+        for plot, image, layer, table in zip(
+            self._plots, self._images, layers, tables, strict=True
+        ):
+            paint(image, layer, table)
+            plot.box.setRange(xRange=(0, layer.shape[1]), yRange=(0, len(layer)), padding=0)

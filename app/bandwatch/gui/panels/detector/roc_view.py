@@ -1,0 +1,104 @@
+"""The ROC of each score, against the labels of the open session."""
+
+import pyqtgraph as pg
+from PyQt6.QtWidgets import QWidget
+
+from bandwatch.anomaly.evaluation import SCORE_TITLES, Evaluation, evaluate
+from bandwatch.arrays import Floats
+from bandwatch.gui import theme
+from bandwatch.gui.background.tasks import Job, Lane
+from bandwatch.gui.widgets.basic import column, row, text_label, throttled
+from bandwatch.gui.widgets.plots import Plot
+from bandwatch.gui.workspace import Workspace
+
+_ROC_COLOURS = dict(zip(SCORE_TITLES, ("blue", "green", "purple"), strict=True))
+
+
+class RocPlot(Plot):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.setToolTip(
+            "The ROC: the share of anomalous frames caught (up) against the share of normal ones "
+            "flagged (across), at every threshold. The dot is the present one."
+        )
+        self.box.setMouseEnabled(False, False)
+        self.box.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.06)
+        for side in ("left", "bottom"):
+            self.plotItem.getAxis(side).setTicks([[(0, "0"), (0.5, "50%"), (1, "100%")]])
+        self.curves = {name: self.curve(colour) for name, colour in reversed(_ROC_COLOURS.items())}
+        self.point = self.add(pg.ScatterPlotItem(size=9), "orange")
+
+    def traces(self) -> dict[str, Floats]:
+        parts = ("false_alarms", "detections")
+        return {
+            f"{name}_{part}": values
+            for name, curve in self.curves.items()
+            for part, values in zip(parts, curve.getData(), strict=True)
+        }
+
+
+class RocView(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self.plot = workspace, RocPlot(workspace)
+        self.evaluation: Evaluation | None = None
+        self.aucs = {name: text_label(wrap=False) for name in SCORE_TITLES}
+        for label in self.aucs.values():
+            label.setToolTip(
+                "Area under the ROC, with its 95% interval: 1 is perfect, and 0.5 is guessing."
+            )
+        self.summary = text_label(faint=True)
+        layout = row(self.plot, column(*self.aucs.values(), self.summary, None))
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setStretch(0, 4)
+        layout.setStretch(1, 5)
+        self.setLayout(layout)
+        self._graded: object = None
+        workspace.surveyed.connect(throttled(self, 50, self._grade))
+        workspace.labelled.connect(self._grade)
+        workspace.scored.connect(self._move_point)
+        workspace.restyled.connect(lambda: self._show(self.evaluation, self.summary.text()))
+
+    def _grade(self) -> None:
+        workspace = self._workspace
+        scans = [d.survey.scan for d in workspace.documents if d.survey]
+        names = list(workspace.settings.anomaly_labels)
+        graded = scans, [scan.source.labels for scan in scans], names
+        if graded == self._graded:
+            return
+        self._graded = graded
+        if not any(graded[1]):
+            workspace.jobs.cancel("grade")
+            self._show(
+                None,
+                "For a ROC, scan a recording whose anomalies are labelled. To label one, hold "
+                "Shift and drag over it.",
+            )
+            return
+        job = Job(
+            lambda _: evaluate(scans, names),
+            key="grade",
+            on_error=lambda reason: self._show(None, reason),
+        )
+        job.on_done = lambda found: self._show(found, " ".join([found.summary, *found.notices[:1]]))
+        workspace.jobs.start(Lane.THREAD, job)
+
+    def _show(self, evaluation: Evaluation | None, summary: str) -> None:
+        self.evaluation = evaluation
+        self.summary.setText(summary)
+        self.plot.setVisible(evaluation is not None)
+        for name, label in self.aucs.items():
+            label.setVisible(evaluation is not None)
+            if evaluation:
+                roc, (low, high) = evaluation.rocs[name], evaluation.intervals[name]
+                self.plot.curves[name].setData(*roc.outline())
+                interval = f" ({low:.2f} to {high:.2f})" * (name == "score")
+                label.setText(
+                    f"{SCORE_TITLES[name]}: {'AUC ' * (name == 'score')}{roc.auc:.3f}{interval}"
+                )
+                theme.tint(label, getattr(self._workspace.theme, _ROC_COLOURS[name]))
+        self._move_point()
+
+    def _move_point(self) -> None:
+        if self.evaluation and (threshold := self._workspace.threshold):
+            self.plot.point.setData(pos=[self.evaluation.rocs["score"].point(threshold)])

@@ -1,0 +1,170 @@
+"""The Events panel: a table to step through, and the buttons that judge a row."""
+
+from dataclasses import replace
+from typing import Any
+
+from PyQt6.QtCore import QModelIndex, Qt
+from PyQt6.QtWidgets import QHeaderView, QLineEdit, QTableView, QWidget
+
+from bandwatch.anomaly.events.event import Event
+from bandwatch.errors import BandwatchError
+from bandwatch.gui.background.tasks import Job, Lane
+from bandwatch.gui.controllers.reviewing import Reviewer
+from bandwatch.gui.panels.events.table import COLUMNS, EventsModel, Query, Row, list_rows
+from bandwatch.gui.widgets.basic import button, check_box, column, row, text_label
+from bandwatch.gui.workspace import Workspace
+from bandwatch.survey.notes import Verdict
+from bandwatch.survey.survey import Survey
+
+
+class EventsPanel(QWidget):
+    def __init__(self, workspace: Workspace, reviewer: Reviewer) -> None:
+        super().__init__()
+        self._workspace, self._reviewer, self._query = workspace, reviewer, Query()
+        self._row_of: dict[int, int] = {}
+        self._is_following = False
+        self.rows, self.table = EventsModel(), QTableView()
+        self._set_up_table()
+        self.filter = QLineEdit()
+        self.filter.setPlaceholderText("Filter, such as carrier or 868.7")
+        self.filter.textChanged.connect(
+            lambda text: self._ask(words=tuple(text.casefold().split()))
+        )
+        self.grouping = check_box(
+            "Group repeats",
+            True,
+            lambda on: self._ask(groups_repeats=on),
+            "One line for each emitter.",
+        )
+        self.count = text_label(faint=True)
+        self.buttons = [
+            button("Confirm", self.confirm, "A real anomaly (C)."),
+            button("Dismiss", self.dismiss, "Of no concern (D)."),
+            button(
+                "Normal here",
+                self.call_normal,
+                "Teach the model to pass over this signal from now on.",
+            ),
+            button("Note…", self.note, "Add a note for the report (T)."),
+            button("Ignore band", reviewer.ignore_selected_band, "Hide all events in this band."),
+        ]
+        self.setLayout(
+            column(
+                row(self.filter, self.grouping),
+                self.table,
+                self.count,
+                row(*self.buttons),
+                margin=6,
+            )
+        )
+        workspace.surveyed.connect(self._ask)
+        workspace.selected.connect(self._follow_selection)
+        workspace.restyled.connect(self.table.update)
+
+    def confirm(self) -> None:
+        self._reviewer.judge(self._chosen(), Verdict.CONFIRMED)
+
+    def dismiss(self) -> None:
+        self._reviewer.judge(self._chosen(), Verdict.DISMISSED)
+
+    def reopen(self) -> None:
+        self._reviewer.judge(self._chosen(), Verdict.OPEN)
+
+    def call_normal(self) -> None:
+        self._reviewer.call_normal(self._chosen())
+
+    def note(self) -> None:
+        self._reviewer.ask_for_note(self._chosen())
+
+    def step(self, rows: int) -> None:
+        if self.rows.rows:
+            self.table.selectRow(
+                min(max(self.table.currentIndex().row() + rows, 0), len(self.rows.rows) - 1)
+            )
+
+    def step_repeat(self, events: int) -> None:
+        repeats, selection = self._chosen(), self._workspace.selection
+        numbers = [event.number for event in repeats]
+        number = selection.event.number if selection and selection.event else -1
+        at = numbers.index(number) if number in numbers else 0
+        self._workspace.select_event(repeats[(at + events) % len(repeats)])
+
+    def _set_up_table(self) -> None:
+        table = self.table
+        table.setModel(self.rows)
+        table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        table.setMinimumHeight(70)
+        table.setShowGrid(False)
+        table.setWordWrap(False)
+        table.setTabKeyNavigation(False)
+        table.setAlternatingRowColors(True)
+        across = table.horizontalHeader()
+        down = table.verticalHeader()
+        selection = table.selectionModel()
+        assert across is not None and down is not None and selection is not None  # noqa: PT018
+        down.hide()
+        down.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        down.setDefaultSectionSize(self.fontMetrics().height() + 5)
+        across.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        across.setSortIndicatorShown(True)
+        across.setHighlightSections(False)
+        across.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
+        across.sortIndicatorChanged.connect(
+            lambda index, order: self._ask(
+                column=index, descending=order == Qt.SortOrder.DescendingOrder
+            )
+        )
+        for index, each in enumerate(COLUMNS):
+            table.setColumnWidth(index, self.fontMetrics().horizontalAdvance(each.example) + 10)
+        selection.currentRowChanged.connect(self._on_current)
+
+    def _chosen(self) -> list[Event]:
+        index = self.table.currentIndex().row()
+        if index < 0:
+            raise BandwatchError("Select an event first.")
+        return self.rows.rows[index].emitter.events
+
+    def _ask(self, **changes: Any) -> None:
+        query = self._query = replace(self._query, **changes)
+        if (survey := self._workspace.document.survey) is None:
+            self._workspace.jobs.cancel("rows")
+            self._show(None, [], {})
+            return
+        job = Job(
+            lambda _: list_rows(survey, query),
+            on_done=lambda found: self._show(survey, *found),
+            key="rows",
+        )
+        self._workspace.jobs.start(Lane.THREAD, job)
+
+    def _show(self, survey: Survey | None, rows: list[Row], row_of: dict[int, int]) -> None:
+        bars = [
+            bar for bar in (self.table.verticalScrollBar(), self.table.horizontalScrollBar()) if bar
+        ]
+        positions, self._row_of = [bar.value() for bar in bars], row_of
+        self.rows.replace_rows(survey, rows)
+        self._follow_selection()
+        for bar, position in zip(bars, positions, strict=True):
+            bar.setValue(position)
+        text = "Events appear here after a scan. Click Train, or Scan if you have a model."
+        if survey:
+            ignored = len(survey.scan.events) - len(survey.events)
+            is_clear = survey.scan.coverage.observed_s and not survey.events
+            text = "No events" if is_clear else survey.tally.capitalize()
+            text += f"; {ignored:,} in ignored bands" * bool(ignored)
+        self.count.setText(text)
+
+    def _on_current(self, current: QModelIndex) -> None:
+        if current.isValid() and not self._is_following:
+            self._workspace.select_event(self.rows.rows[current.row()].event)
+
+    def _follow_selection(self) -> None:
+        selection = self._workspace.selection
+        index = self._row_of.get(selection.event.number) if selection and selection.event else None
+        self._is_following = True
+        self.table.setCurrentIndex(QModelIndex() if index is None else self.rows.index(index, 0))
+        self._is_following = False
+        for each in self.buttons:
+            each.setEnabled(index is not None)

@@ -1,0 +1,140 @@
+"""The Measure panel: what a bench analyzer would say of the selection."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QShowEvent
+from PyQt6.QtWidgets import QFormLayout, QSpinBox, QWidget
+
+from bandwatch.analysis.channel import Channel, measure_channel
+from bandwatch.arrays import Floats
+from bandwatch.dsp.resolution import Window
+from bandwatch.gui.background import worker
+from bandwatch.gui.background.tasks import Job, Lane
+from bandwatch.gui.widgets.basic import column, row, text_label
+from bandwatch.gui.widgets.plots import Plot
+from bandwatch.gui.workspace import Workspace
+from bandwatch.units import format_frequency, format_hz, format_seconds
+
+_EMPTY = "Drag over a signal on the waterfall, or select an event, to measure it."
+_TIPS = {
+    "Channel power": "The mean power in the selected band.",
+    "Peak": "The highest point of the mean spectrum, through a flat-top window.",
+    "99% bandwidth": "The width that holds 99% of the band's power.",
+    "x dB bandwidth": "Between the outermost points that far under the peak.",
+    "SNR": "The signal over the noise in the same band.",
+    "Noise density": "From the quiet parts of the whole span.",
+    "Occupancy": "The share of time for which the band is 6 dB or more over its noise.",
+}
+
+
+class PowerPlot(Plot):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.name_axis("bottom", "Power against time (s)")
+        self.power = self.curve("blue")
+
+    def traces(self) -> dict[str, Floats]:
+        times_s, levels = self.power.getData()
+        return (
+            {"time_s": times_s, f"power_{self.workspace.levels.unit.lower()}": levels}
+            if len(levels)
+            else {}
+        )
+
+
+class MeasurePanel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.caption, self.plot = text_label(_EMPTY, faint=True), PowerPlot(workspace)
+        self.values, form = {name: text_label(wrap=False) for name in _TIPS}, QFormLayout()
+        self._x_db = QSpinBox()
+        self._x_db.setRange(1, 100)
+        self._x_db.setValue(26)
+        self._x_db.setSuffix(" dB width")
+        self._x_db.valueChanged.connect(self._ask)
+        form.setVerticalSpacing(3)
+        for name, value in self.values.items():
+            value.setToolTip(_TIPS[name])
+            value.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+            form.addRow(
+                self._x_db if name.startswith("x") else text_label(name, faint=True, tight=True),
+                value,
+            )
+        layout = column(self.caption, row(form), self.plot, margin=6)
+        layout.setStretchFactor(self.plot, 1)
+        self.setLayout(layout)
+        workspace.selected.connect(self._ask)
+        workspace.restyled.connect(self._ask)
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        self._ask()
+
+    def _ask(self) -> None:
+        workspace = self._workspace
+        selection, source = workspace.selection, workspace.source
+        workspace.jobs.cancel("measure")
+        self._clear("Measuring…" if selection else _EMPTY)
+        if selection is None or not self.isVisible():
+            return
+        resolution = replace(workspace.display.resolution, window=Window.FLAT_TOP)
+        x_db = self._x_db.value()
+        low_hz, high_hz = selection.band or source.span_hz
+        # The window spreads a carrier over several bins, and an event's box may be narrower.
+        spare_hz = max(0, 10 * source.sample_rate_hz / resolution.fft_size - (high_hz - low_hz)) / 2
+        spare_hz += 0.2 * (high_hz - low_hz) if selection.event else 0  # for its skirts
+        origin_hz = source.segment_at(selection.samples.start).origin_hz
+        band_hz = origin_hz + low_hz - spare_hz, origin_hz + high_hz + spare_hz
+        duration = format_seconds(len(selection.samples) / source.sample_rate_hz)
+        wide = format_hz(band_hz[1] - band_hz[0], digits=4)
+        caption = f"{wide} around {format_hz(sum(band_hz) / 2)}, for {duration}"
+
+        def measure(channel: worker.Channel) -> Channel:
+            return measure_channel(
+                source, selection.samples, band_hz, resolution, x_db, channel.progress
+            )
+
+        is_long = len(selection.samples) > 1 << 27
+        job = Job(
+            measure,
+            on_done=lambda found: self._show(found, caption),
+            on_error=self._clear,
+            title="Measuring" * is_long,
+            key="measure",
+        )
+        workspace.jobs.start(Lane.THREAD, job)
+
+    def _clear(self, reason: str) -> None:
+        self.caption.setText(reason)
+        self.plot.power.clear()
+        for value in self.values.values():
+            value.clear()
+
+    def _show(self, channel: Channel, caption: str) -> None:
+        found, levels, spectrum = channel.measurements, self._workspace.levels, channel.spectrum
+        self.caption.setText(
+            " ".join([f"{caption}; RBW {format_hz(spectrum.rbw_hz, digits=3)}.", *spectrum.notices])
+        )
+        texts = (
+            levels.format(found.power_dbfs, 2),
+            f"{levels.format(found.peak_dbfs, 2)} at "
+            f"{format_frequency(found.peak_hz, spectrum.bin_hz)}",
+            format_hz(found.occupied_bandwidth_hz, digits=4),
+            "not reached in the selection"
+            if math.isnan(found.x_db_bandwidth_hz)
+            else format_hz(found.x_db_bandwidth_hz, digits=4),
+            "nothing over the noise" if math.isnan(found.snr_db) else f"{found.snr_db:.1f} dB",
+            f"{levels.format(found.noise_density_dbfs_hz)}/Hz",
+            f"{channel.occupancy:.1%}",
+        )
+        for value, text in zip(self.values.values(), texts, strict=True):
+            value.setText(text)
+        power = levels.shift(channel.power_dbfs)
+        self.plot.power.setData(channel.times_s, power)
+        self.plot.name_axis("left", levels.unit)
+        self.plot.box.setRange(
+            xRange=channel.times_s[[0, -1]], yRange=(np.nanmin(power) - 2, np.nanmax(power) + 2)
+        )

@@ -1,0 +1,164 @@
+"""The Modulation panel: what the glimpse agent makes of the selection."""
+
+from typing import Any
+
+from PyQt6.QtGui import QShowEvent
+from PyQt6.QtWidgets import QWidget
+
+from bandwatch.errors import BandwatchError
+from bandwatch.glimpse import TARGETS, WINDOW_SAMPLES, Search
+from bandwatch.gui.background.tasks import Job, Lane
+from bandwatch.gui.panels.modulation.scf_view import PlaneView, ProfileView
+from bandwatch.gui.widgets.basic import button, check_box, column, combo_box, row, text_label, timer
+from bandwatch.gui.workspace import Workspace
+from bandwatch.survey.modulation import Modulation, Question, event_samples
+from bandwatch.units import counted, format_frequency, format_hz
+
+_EMPTY = "Select an event, or drag over a signal on the waterfall, to see what it is."
+_FOLLOWED_S = 0.25
+
+
+class ModulationPanel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._question = workspace, Question(range(0))
+        self.modulation: Modulation | None = None
+        self.plane = PlaneView(workspace)
+        self.profile = ProfileView(workspace, self.plane)
+        self.verdict, self.steps = text_label(_EMPTY), text_label(faint=True, wrap=False)
+        self._readout = text_label(faint=True, wrap=False)
+        self.plane.pointed.connect(self._readout.setText)
+        self.target = combo_box(
+            {"Any target": None} | {name: name for name in TARGETS},
+            None,
+            lambda name: self._change(target=name),
+            "The modulation that the agent looks for.",
+        )
+        self.kind = combo_box(
+            {"Auto plane": None, "Ordinary": False, "Conjugate": True},
+            None,
+            lambda conjugate: self._change(conjugate=conjugate),
+            "The ordinary plane shows symbol rates. The conjugate one tells BPSK from QPSK.",
+        )
+        coherence = check_box(
+            "Coherence",
+            True,
+            lambda on: self._change(coherence=on),
+            "Divide by the spectrum, so that weak signals show as clearly as strong ones.",
+        )
+        self.find_button = button(
+            "Find",
+            self.find_target,
+            "Search the whole recording for the target, and mark the hits on the timeline.",
+        )
+        self.replay_button = button(
+            "Replay", self.replay, "Show the agent's five glimpses one by one."
+        )
+        plots = row(self.plane, self.profile)
+        plots.setSpacing(0)
+        layout = column(
+            row(self.target, self.kind, coherence, None, self.find_button),
+            self.verdict,
+            plots,
+            self.steps,
+            row(self._readout, self.replay_button),
+            margin=6,
+        )
+        layout.setStretchFactor(plots, 1)
+        self.setLayout(layout)
+        self._shown_steps = 0
+        self._replay = timer(self, 600, lambda: self._show_steps(self._shown_steps + 1))
+        timer(self, 400, self._follow_playing).start()
+        workspace.selected.connect(self._ask)
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        self._ask()
+
+    def replay(self) -> None:
+        self._replay.start()
+        self._show_steps(1)
+
+    def find_target(self) -> None:
+        workspace, document = self._workspace, self._workspace.document
+        target = self._question.target
+        if target is None or document.is_live:
+            raise BandwatchError("Open a recording and choose a target, such as BPSK, to find.")
+
+        def done(hits: list[Search]) -> None:
+            document.hits = hits
+            workspace.say(
+                f"{target} is in {counted(len(hits), 'window')}, marked in pink on the timeline."
+            )
+
+        workspace.jobs.start(
+            Lane.LONG, Job("find", (document.source, target), done, title="Searching", key="find")
+        )
+
+    def _change(self, **changes: Any) -> None:
+        self._question = self._question._replace(**changes)
+        self._ask()
+
+    def _follow_playing(self) -> None:
+        if self._workspace.is_playing and not self._workspace.jobs.is_busy("examine"):
+            self._ask()
+
+    def _ask(self) -> None:
+        workspace = self._workspace
+        selection, source = workspace.selection, workspace.source
+        if not self.isVisible():
+            return
+        band = selection.band if selection else None
+        if workspace.is_playing:  # the selected band, or all of it, as it passes
+            count = round(_FOLLOWED_S * source.sample_rate_hz) if band else 0
+            stop = workspace.visible.stop
+            samples = range(max(0, stop - max(WINDOW_SAMPLES, min(count, 1 << 21))), stop)
+        elif selection:
+            samples = event_samples(selection.event) if selection.event else selection.samples
+        else:
+            workspace.jobs.cancel("examine")
+            self._show(None, _EMPTY)
+            return
+        question = self._question._replace(samples=samples, band=band)
+        job = Job(
+            "examine",
+            (source, question),
+            self._show,
+            on_error=lambda why: self._show(None, why),
+            key="examine",
+        )
+        workspace.jobs.start(Lane.QUICK, job)
+
+    def _show(self, modulation: Modulation | None, reason: str = "") -> None:
+        self.modulation = modulation
+        self.verdict.setText(self._describe(modulation) if modulation else reason)
+        self.replay_button.setEnabled(modulation is not None)
+        for view in (self.plane, self.profile):
+            view.show_plane(modulation.plane if modulation else None)
+        self._show_steps(len(modulation.search.glimpses) if modulation else 0)
+
+    def _show_steps(self, count: int) -> None:
+        modulation, path = self.modulation, self.plane.path
+        glimpses = modulation.search.glimpses if modulation else ()
+        self._shown_steps, path.glimpses = count, glimpses[:count]
+        if count >= len(glimpses):
+            self._replay.stop()
+        beliefs = ", ".join(f"{glimpse.probability:.0%}" for glimpse in path.glimpses)
+        self.steps.setText(
+            f"{modulation.search.target} by glimpse: {beliefs}" if modulation and beliefs else ""
+        )
+        path.conjugate = bool(modulation and modulation.conjugate)
+        path.update()
+
+    def _describe(self, modulation: Modulation) -> str:
+        search = modulation.search
+        text = modulation.summary[0].upper() + modulation.summary[1:]
+        if self._question.target:
+            outcome = "found" if search.detected else "not found"
+            text = f"{search.target} {outcome} ({search.probability:.0%})"
+        if search.detected and search.frequency_hz is not None:
+            step_hz = (modulation.plane.frequency_hz[1] - modulation.plane.frequency_hz[0]) / 500
+            text += f" at {format_frequency(modulation.center_hz + search.frequency_hz, step_hz)}"
+        if search.symbol_rate_hz:
+            text += f", {format_hz(search.symbol_rate_hz, 'Bd', 4)}"
+        plane = "conjugate" if modulation.conjugate else "ordinary"
+        return f"{text}. Computed: {search.plane_share:.1%} of the planes. Shown: {plane}."

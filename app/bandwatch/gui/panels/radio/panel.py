@@ -1,0 +1,197 @@
+"""The Radio panel: finding and starting a radio, and the work done with it on site."""
+
+from functools import partial
+
+from PyQt6.QtGui import QShowEvent
+from PyQt6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QSpinBox, QWidget
+
+from bandwatch.errors import RadioError
+from bandwatch.gui.background.tasks import Job, Lane
+from bandwatch.gui.controllers.radio import Live
+from bandwatch.gui.panels.radio.controls import RadioControls, StartControls
+from bandwatch.gui.widgets.basic import button, check_box, column, row, text_label
+from bandwatch.gui.workspace import Workspace
+from bandwatch.radio.arguments import NETWORK_DRIVERS, USB_DRIVERS
+from bandwatch.radio.discovery import Discovery, find_radios
+from bandwatch.radio.remembered import recall
+from bandwatch.radio.settings import RadioSettings
+from bandwatch.units import counted, format_seconds
+
+
+class RadioPanel(QWidget):
+    def __init__(self, workspace: Workspace, live: Live) -> None:
+        super().__init__()
+        self._workspace, self._live, settings = workspace, live, workspace.settings
+        self._found: dict[str, str] | None = None  # arguments, by label
+        self._finding = "Choose a radio and click Start."
+        self.controls: RadioControls | None = None
+        self.start_controls = StartControls()
+        self.device = QComboBox()
+        self.device.setEditable(True)
+        self.device.setEditText(settings.radio)
+        self.device.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.device.setToolTip("Choose a radio, or type SoapySDR arguments such as driver=rtlsdr.")
+        self._network = check_box(
+            "Search the network too",
+            False,
+            lambda _: None,
+            "For USRP, Pluto and SoapyRemote, whose search broadcasts.",
+        )
+        self.start_button = button("Start", self._start_or_stop)
+        self.status = text_label(faint=True)
+        self.learn_button = button(
+            "Learn normal", live.learn, "Listen for this long, train on it, and start watching."
+        )
+        self.watch_button = button(
+            "Stop watching",
+            self._watch_or_stop,
+            "Score the radio with the present model, and log events.",
+        )
+        self.save_button = button(
+            "Save the last seconds", live.save_last_seconds, "Up to 10 s of history, as SigMF."
+        )
+        self._folder = button("Folder…", self._choose_folder)
+        self._slot, storage = column(self.start_controls), QFormLayout()
+        storage.addRow(
+            "History",
+            self._setting(
+                "history_mb",
+                (32, 65_536),
+                " MB",
+                "How far back you can scroll. It holds from the next start.",
+            ),
+        )
+        storage.addRow(
+            "Disk for clips",
+            self._setting(
+                "clip_budget_mb",
+                (0, 10**7),
+                " MB",
+                "When it is spent, events are still logged. Nothing is deleted.",
+            ),
+        )
+        sound = check_box(
+            "Sound on a new event", settings.sound, partial(setattr, settings, "sound")
+        )
+        chooser = row(self.device, button("Find", self.search), self.start_button)
+        chooser.setStretch(0, 1)
+        listen = self._setting("listen_s", (3, 3600), " s", "A minute is a good start.")
+        parts = (
+            row(self.learn_button, listen, self.watch_button),
+            self._slot,
+            row(self.save_button, self._folder),
+        )
+        self.setLayout(
+            column(chooser, self.status, *parts, storage, sound, self._network, None, margin=6)
+        )
+        self.device.currentTextChanged.connect(self._suggest)
+        live.changed.connect(self._follow)
+        live.tuned.connect(self._show_settings)
+        self._follow()
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        if self._found is None:
+            self.search()
+
+    def search(self) -> None:
+        self._found, drivers = (
+            self._found or {},
+            USB_DRIVERS + NETWORK_DRIVERS * self._network.isChecked(),
+        )
+        self.status.setText("Searching…")
+        job = Job(
+            lambda _: find_radios(drivers),
+            on_done=self._list,
+            on_error=self.status.setText,
+            key="radios",
+        )
+        self._workspace.jobs.start(Lane.DRIVER, job)
+
+    def _list(self, discovery: Discovery) -> None:
+        radios, typed = discovery.radios, self._arguments()
+        self._found = dict(radios)
+        found = f"Found {counted(len(radios), 'radio')}. Click Start."
+        nothing = "No radio was found. Plug one in and click Find, or type driver=NAME above."
+        self._finding = " ".join([*[found] * bool(radios), *discovery.notices]) or nothing
+        self.device.clear()
+        self.device.addItems(self._found)
+        labels = {arguments: label for label, arguments in radios}
+        # A radio that is in use may not be listed, and what the user has just typed must stay.
+        is_stale = typed == self._workspace.settings.radio and radios and not self._live.receiver
+        if typed in labels or (typed and not is_stale):
+            self.device.setCurrentText(labels.get(typed, typed))
+        self._follow()
+
+    def _arguments(self) -> str:
+        text = self.device.currentText().strip()
+        return (self._found or {}).get(text, text)
+
+    def _suggest(self) -> None:
+        try:
+            self.start_controls.suggest(recall(self._arguments()))
+        except RadioError:  # no driver is named yet
+            self.start_controls.suggest(RadioSettings())
+
+    def _start_or_stop(self) -> None:
+        if self._live.receiver:
+            self._live.unless_at_work("Stop the radio", self._live.stop)
+        elif arguments := self._arguments():
+            self._live.start(arguments, self.start_controls.asked())
+        else:
+            raise RadioError("Choose a radio, or type its driver, such as driver=rtlsdr.")
+
+    def _watch_or_stop(self) -> None:
+        (self._live.stop_watching if self._live.is_watching else self._live.watch)()
+
+    def _setting(self, name: str, limits: tuple[int, int], unit: str, tip: str) -> QSpinBox:
+        box, settings = QSpinBox(), self._workspace.settings
+        box.setRange(*limits)
+        box.setValue(getattr(settings, name))
+        box.setSuffix(unit)
+        box.setToolTip(tip)
+        box.valueChanged.connect(partial(setattr, settings, name))
+        return box
+
+    def _choose_folder(self) -> None:
+        settings = self._workspace.settings
+        chosen = QFileDialog.getExistingDirectory(
+            self, "Folder for recordings and runs", settings.runs_folder
+        )
+        settings.runs_folder = chosen or settings.runs_folder
+
+    def _show_settings(self) -> None:
+        live, receiver = self._live, self._live.receiver
+        assert receiver is not None
+        if self.controls is None:
+            self.controls = RadioControls(receiver.abilities, live.apply)
+            self.start_controls.clear()
+            self._slot.addWidget(self.controls)
+        self.controls.show_settings(receiver.settings)
+
+    def _follow(self) -> None:
+        live, receiver = self._live, self._live.receiver
+        self.start_button.setText("Stop" if receiver else "Start")
+        self.watch_button.setText("Stop watching" if live.is_watching else "Watch")
+        for each in (self.learn_button, self.watch_button, self.save_button):
+            each.setEnabled(live.is_running)
+        self.start_controls.setVisible(not live.is_running)
+        self.device.setEnabled(not receiver)
+        self._suggest()
+        if self.controls and not live.is_running:
+            self.controls.deleteLater()
+            self.controls = None
+        if receiver and live.is_running:
+            state = (
+                "Radio lost; waiting for it"
+                if receiver.fault
+                else "Watching"
+                if live.is_watching
+                else "Receiving"
+            )
+            self.status.setText(
+                f"{state}. History holds {format_seconds(receiver.history.capacity_s)}."
+            )
+        else:
+            self.status.setText("Starting…" if receiver else self._finding)

@@ -1,0 +1,141 @@
+"""The bar above the spectrum: which traces are on, and a marker with its readout."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QSizePolicy, QWidget
+
+from bandwatch.arrays import Floats
+from bandwatch.dsp.measurements import peaks
+from bandwatch.gui.scope.spectrum_view import TRACES, SpectrumView
+from bandwatch.gui.theme import tint
+from bandwatch.gui.widgets.basic import button, check_box, row
+from bandwatch.units import format_frequency, format_hz
+
+_TIPS = {
+    "live": "The newest rows while playing; the selection or the view while paused.",
+    "average": "Mean power since the last reset.",
+    "max_hold": "The highest level since the last reset.",
+    "min_hold": "The lowest level since the last reset.",
+    "normal": "The site's floor as the model learned it: noise and steady signals, without bursts.",
+}
+
+
+class Markers:
+    """A marker that rides on the first trace that is on, and a fixed reference for its delta."""
+
+    def __init__(self, view: SpectrumView) -> None:
+        self._view, self._workspace = view, view.workspace
+        self.offset_hz: float | None = None
+        self._reference: tuple[float, float] | None = None
+        self._points = view.add(pg.ScatterPlotItem(symbol="d", size=11), "orange")
+        self.readout = pg.TextItem(anchor=(1, 0))
+        self.readout.setParentItem(view.box)
+        view.redrawn.connect(self._draw)
+        view.scene().sigMouseClicked.connect(self._click)
+        self._workspace.opened.connect(self.clear)
+
+    def peak(self) -> None:
+        self._go_to_peak_below(np.inf)
+
+    def next_peak(self) -> None:
+        reading = self._reading()
+        self._go_to_peak_below(reading[1] if reading else np.inf)
+
+    def delta(self) -> None:
+        self._reference = None if self._reference else self._reading()
+        self._draw()
+
+    def clear(self) -> None:
+        self.offset_hz = self._reference = None
+        self._draw()
+
+    def _trace(self) -> Floats | None:
+        levels = self._view.levels_db()
+        return next((levels[name] for name in _TIPS if name in levels), None)
+
+    def _reading(self) -> tuple[float, float] | None:
+        if self.offset_hz is None or (trace := self._trace()) is None:
+            return None
+        offsets_hz = self._view.offsets_hz()
+        index = np.abs(offsets_hz - self.offset_hz).argmin()
+        return float(offsets_hz[index]), float(trace[index])
+
+    def _go_to_peak_below(self, ceiling_db: float) -> None:
+        if (trace := self._trace()) is None:
+            return
+        offsets_hz, (low_hz, high_hz) = self._view.offsets_hz(), self._view.box.viewRange()[0]
+        lower = (
+            i for i in peaks(trace) if trace[i] < ceiling_db and low_hz <= offsets_hz[i] <= high_hz
+        )
+        if (index := next(lower, None)) is not None:
+            self.offset_hz = float(offsets_hz[index])
+        self._draw()
+
+    def _click(self, event: Any) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.offset_hz = self._view.under(event.scenePos())[0]
+            self._draw()
+
+    def _draw(self) -> None:
+        reading, workspace, text = self._reading(), self._workspace, ""
+        if reading is None and not self.readout.isVisible():
+            return
+        if reading:
+            bin_hz = workspace.source.sample_rate_hz / workspace.display.resolution.fft_size
+            frequency = format_frequency(workspace.origin_hz + reading[0], bin_hz)
+            text = f"{frequency}   {reading[1]:.2f} {workspace.levels.unit}"
+            if self._reference:
+                apart_hz, over_db = np.subtract(reading, self._reference)
+                text += f"\nΔ {format_hz(apart_hz, digits=5)}   {over_db:+.2f} dB"
+        self._points.setData(pos=[point for point in (reading, self._reference) if point])
+        self.readout.setText(text, workspace.theme.orange)
+        self.readout.setPos(self._view.box.width(), 0)
+        self.readout.setVisible(bool(text))
+
+
+class SpectrumBar(QWidget):
+    def __init__(self, view: SpectrumView, markers: Markers) -> None:
+        super().__init__()
+        self._view = view
+        self.boxes = {
+            name: check_box(TRACES[name][0], name in view.shown, partial(self._switch, name), tip)
+            for name, tip in _TIPS.items()
+        }
+        self.persistence = check_box(
+            "Persistence",
+            False,
+            self._switch_persistence,
+            "How often each level is seen: shows a signal that hides under a stronger one.",
+        )
+        layout = row(
+            *self.boxes.values(),
+            self.persistence,
+            button("Reset", view.reset, "Clear the average and the holds."),
+            None,
+            button("Peak", markers.peak, "Put the marker on the highest peak (K)."),
+            button("Next", markers.next_peak, "Move the marker to the next lower peak (J)."),
+            button("Delta", markers.delta, "Measure from where the marker is now."),
+            button("Off", markers.clear, "Remove the marker."),
+        )
+        layout.setContentsMargins(6, 2, 6, 2)
+        self.setLayout(layout)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        view.workspace.restyled.connect(self._colour)
+        self._colour()
+
+    def _switch(self, name: str, is_on: bool) -> None:
+        self._view.shown = self._view.shown | {name} if is_on else self._view.shown - {name}
+        self._view.redraw()
+
+    def _switch_persistence(self, is_on: bool) -> None:
+        self._view.shows_persistence = is_on
+        self._view.reset()
+
+    def _colour(self) -> None:
+        """The boxes are the legend too."""
+        for name, box in self.boxes.items():
+            tint(box, getattr(self._view.workspace.theme, TRACES[name][1]))

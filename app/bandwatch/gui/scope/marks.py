@@ -1,0 +1,175 @@
+"""What is drawn over the waterfall: events, labels, gaps, ignored bands and the selection."""
+
+from collections.abc import Sequence
+from itertools import islice, pairwise
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+import pyqtgraph as pg
+from PyQt6.QtCore import QPointF, QRectF, Qt
+from PyQt6.QtGui import QBrush, QColor, QPainter
+
+from bandwatch.anomaly.events.event import Event
+from bandwatch.gui import theme
+from bandwatch.gui.document import Selection
+from bandwatch.gui.workspace import Workspace
+from bandwatch.sources.labels import Label
+from bandwatch.survey.notes import Verdict
+from bandwatch.units import format_seconds, format_tuning
+
+_MOST_BOXES, _MOST_CAPTIONS = 400, 12
+_PADDING_PIXELS = 3
+
+
+class Timed(Protocol):
+    @property
+    def start(self) -> int: ...
+    @property
+    def stop(self) -> int: ...
+
+
+Item = TypeVar("Item", bound=Timed)
+
+
+class TimeIndex(Generic[Item]):
+    """Finds what is on screen among a hundred thousand, in a fraction of a millisecond."""
+
+    def __init__(self, items: Sequence[Item] = ()) -> None:
+        self.items = items
+        self.starts = np.fromiter((item.start for item in items), np.int64, len(items))
+        self.stops = np.fromiter((item.stop for item in items), np.int64, len(items))
+
+    def within(self, samples: range, most: int = _MOST_BOXES) -> list[Item]:
+        found = np.flatnonzero((self.starts < samples.stop) & (self.stops > samples.start))
+        return [self.items[index] for index in found[:: len(found) // most + 1].tolist()]
+
+
+class Marks(pg.GraphicsObject):  # type: ignore[misc]
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._events, self._labels = TimeIndex[Event](), TimeIndex[Label]()
+        self.dragged: Selection | None = None
+        workspace.surveyed.connect(self._index_events)
+        workspace.opened.connect(self._index_labels)
+        workspace.labelled.connect(self._index_labels)
+        workspace.selected.connect(self.update)
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(self.viewRect() or QRectF())
+
+    def viewRangeChanged(self) -> None:
+        self.prepareGeometryChange()
+
+    def at(self, offset_hz: float, seconds: float) -> Selection | None:
+        """The smallest event or label under a point."""
+        point = self.sceneTransform().map(QPointF(offset_hz, seconds))
+        visible = self._workspace.visible
+        choices = [
+            Selection(range(e.start, e.stop), e.band, event=e) for e in self._events.within(visible)
+        ]
+        choices += [
+            Selection(range(b.start, b.stop), b.offsets_hz, label=b)
+            for b in self._labels.within(visible)
+        ]
+        boxes = [
+            (
+                self._box(
+                    self.sceneTransform(), choice, _PADDING_PIXELS * (1 + bool(choice.label))
+                ),
+                choice,
+            )
+            for choice in choices
+        ]
+        under = [
+            (box.width() * box.height(), n)
+            for n, (box, _) in enumerate(boxes)
+            if box.contains(point)
+        ]
+        return boxes[min(under)[1]][1] if under else None
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        workspace, transform = self._workspace, painter.transform()
+        source, visible, notes = workspace.source, workspace.visible, workspace.document.notes
+        painter.resetTransform()
+        hatch = QBrush(QColor(200, 200, 200, 110), Qt.BrushStyle.BDiagPattern)
+        for band in notes.ignored_bands:
+            painter.fillRect(self._box(transform, Selection(visible, band), 0), hatch)
+        self._paint_breaks(painter, transform)
+
+        labels = self._labels.within(visible)
+        painter.setPen(pg.mkPen(theme.LABEL, style=Qt.PenStyle.DashLine))
+        for label in labels:
+            box = self._box(
+                transform,
+                Selection(range(label.start, label.stop), label.offsets_hz),
+                2 * _PADDING_PIXELS,
+            )
+            painter.drawRect(box)
+            if len(labels) <= _MOST_CAPTIONS:
+                painter.drawText(
+                    box.bottomLeft() + QPointF(max(0, -box.left()) + 2, 12),
+                    (label.text or label.comment)[:30],
+                )
+
+        events = self._events.within(visible)
+        for event in events:
+            if source.segment_at(event.start).origin_hz != workspace.origin_hz:
+                continue
+            is_cleared = notes.review(event).verdict in (Verdict.DISMISSED, Verdict.NORMAL)
+            painter.setPen(pg.mkPen("#aab2bd" if is_cleared else theme.EVENT))
+            box = self._box(
+                transform, Selection(range(event.start, event.stop), event.band), _PADDING_PIXELS
+            )
+            painter.drawRect(box)
+            if len(events) <= _MOST_CAPTIONS:
+                painter.drawText(
+                    box.topLeft() + QPointF(max(0, -box.left()), -6), str(event.reason)
+                )
+
+        if selection := self.dragged or workspace.selection:
+            painter.setPen(pg.mkPen(theme.SELECTION))
+            painter.drawRect(self._box(transform, selection, 1))
+
+    def _paint_breaks(self, painter: QPainter, transform: Any) -> None:
+        source, visible = self._workspace.source, self._workspace.visible
+        captions = {
+            gap.start: f"{format_seconds(gap.duration_s)} gap: {gap.cause.description}"
+            for gap in islice(source.gaps(visible), _MOST_BOXES)
+        }
+        segments = source.segments_within(visible.start, visible.stop)[:_MOST_BOXES]
+        for earlier, later in pairwise(segments):
+            before, after = (format_tuning(s.center_frequency_hz) for s in (earlier, later))
+            if before != after:
+                captions[later.start] = f"retuned from {before} to {after}"
+            elif later.gap is None:  # a file may have a break of no known length
+                captions.setdefault(later.start, "gap")
+        painter.setPen(pg.mkPen(theme.SELECTION, style=Qt.PenStyle.DotLine))
+        for sample, caption in captions.items():
+            line = self._box(transform, Selection(range(sample, sample)), 0)
+            painter.drawLine(line.topLeft(), line.topRight())
+            if len(captions) <= _MOST_CAPTIONS:
+                painter.drawText(line.topLeft() + QPointF(max(0, -line.left()) + 4, -3), caption)
+
+    def _box(self, transform: Any, selection: Selection, padding: float) -> QRectF:
+        source, samples = self._workspace.source, selection.samples
+        low_hz, high_hz = selection.band or source.span_hz
+        start_s, stop_s = (
+            sample / source.sample_rate_hz for sample in (samples.start, samples.stop)
+        )
+        box: QRectF = transform.mapRect(QRectF(low_hz, start_s, high_hz - low_hz, stop_s - start_s))
+        # Zoomed far in, an edge can lie millions of pixels away, and dashes are drawn all the way.
+        view = transform.mapRect(self.boundingRect()).adjusted(-20, -20, 20, 20)
+        padded = box.adjusted(-padding, -padding, padding, padding + 1e-3)
+        return padded.intersected(view)
+
+    def _index_events(self) -> None:
+        survey = self._workspace.document.survey
+        events = survey.events if survey else []
+        if events is not self._events.items:
+            self._events = TimeIndex(events)
+        self.update()
+
+    def _index_labels(self) -> None:
+        self._labels = TimeIndex(self._workspace.source.labels)
+        self.update()

@@ -1,0 +1,96 @@
+"""The middle of the window: spectrum, waterfall, scores and timeline, on one clock."""
+
+import time
+
+from PyQt6.QtCore import Qt, pyqtSignal
+from PyQt6.QtGui import QPalette
+from PyQt6.QtWidgets import QGridLayout, QWidget
+
+from bandwatch.gui.scope.band_plan import BandPlanStrip
+from bandwatch.gui.scope.markers import Markers, SpectrumBar
+from bandwatch.gui.scope.score_strip import ScoreStrip
+from bandwatch.gui.scope.spectrum_view import SpectrumView
+from bandwatch.gui.scope.timeline import Timeline
+from bandwatch.gui.scope.waterfall_view import WaterfallView
+from bandwatch.gui.widgets.basic import timer
+from bandwatch.gui.workspace import Workspace
+from bandwatch.radio.history import History
+from bandwatch.simulate.demo import DemoSite
+
+_TICK_MS = 16
+
+
+class Scope(QWidget):
+    played = pyqtSignal(bool)
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.waterfall = WaterfallView(workspace)
+        self.spectrum = SpectrumView(workspace, self.waterfall)
+        self.markers = Markers(self.spectrum)
+        self.bar = SpectrumBar(self.spectrum, self.markers)
+        self.band_plan = BandPlanStrip(self.waterfall)
+        self.scores = ScoreStrip(workspace)
+        self.timeline = Timeline(workspace, self.waterfall.picture)
+        self.speed = 1.0
+
+        self.setBackgroundRole(QPalette.ColorRole.Base)
+        self.setAutoFillBackground(True)
+        grid = QGridLayout(self)
+        grid.setSpacing(0)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.addWidget(self.bar, 0, 0, 1, 2)
+        grid.addWidget(self.spectrum, 1, 0)
+        grid.addWidget(self.band_plan, 2, 0)
+        grid.addWidget(self.waterfall, 3, 0)
+        grid.addWidget(self.scores, 3, 1)
+        grid.addWidget(self.timeline, 4, 0, 1, 2)
+        grid.setRowMinimumHeight(1, 110)
+        grid.setRowStretch(1, 1)
+        grid.setRowStretch(3, 3)
+
+        for view in (self.waterfall, self.scores, self.timeline):
+            view.handled.connect(self.pause)
+        workspace.opened.connect(
+            lambda: self.play(isinstance(workspace.source, History | DemoSite))
+        )
+        workspace.selected.connect(lambda: self.pause() if workspace.selection else None)
+        self._ticked_at, self._ticks = time.monotonic(), 0
+        self._clock = timer(self, _TICK_MS, self._tick)
+        self._clock.setTimerType(Qt.TimerType.PreciseTimer)
+        self._clock.start()
+
+    def play(self, is_playing: bool) -> None:
+        workspace = self._workspace
+        workspace.is_playing = is_playing
+        if is_playing and workspace.now_s >= workspace.source.duration_s:
+            workspace.view(0)
+        self.played.emit(is_playing)
+
+    def pause(self) -> None:
+        self.play(False)
+
+    def scroll_by(self, screens: float) -> None:
+        self._workspace.view(self._workspace.now_s + screens * self._workspace.span_s)
+
+    def stop(self) -> None:
+        self._clock.stop()
+        self.waterfall.picture.tiles.close()
+
+    def _tick(self) -> None:
+        workspace, source = self._workspace, self._workspace.source
+        elapsed_s, self._ticked_at = time.monotonic() - self._ticked_at, time.monotonic()
+        if isinstance(source, History):
+            source.refresh()
+            if workspace.is_playing and workspace.now_s != source.duration_s:
+                workspace.view(source.duration_s)
+        elif workspace.is_playing and workspace.now_s >= source.duration_s:
+            self.play(isinstance(source, DemoSite))  # which goes round again
+        elif workspace.is_playing:
+            workspace.view(workspace.now_s + min(elapsed_s, 0.1) * self.speed)
+        self.waterfall.refresh()
+        self.scores.refresh()
+        self._ticks += 1
+        if self._ticks % 2:  # traces cost the most to draw, and read no better any faster
+            self.spectrum.advance()

@@ -1,0 +1,192 @@
+"""The spectrum: traces, persistence, and the model's normal floor.
+
+While playing, traces build up from the top of the waterfall. While paused they are of the
+selection, or else of all that is on show.
+"""
+
+import numpy as np
+from PyQt6.QtCore import pyqtSignal
+
+from bandwatch.analysis.waterfall import shrink
+from bandwatch.arrays import Floats
+from bandwatch.dsp.block import decibels
+from bandwatch.dsp.spectrogram import Rows
+from bandwatch.dsp.traces import Persistence, Traces
+from bandwatch.gui import theme
+from bandwatch.gui.scope.tiles import rows_between
+from bandwatch.gui.scope.waterfall_view import WaterfallView
+from bandwatch.gui.widgets.basic import throttled
+from bandwatch.gui.widgets.plots import LEFT_AXIS_PIXELS, Plot, paint, place
+from bandwatch.gui.workspace import Workspace
+
+# Each trace's title and its colour in the theme, in the order of drawing.
+TRACES = {
+    "max_hold": ("Max hold", "faint"),
+    "min_hold": ("Min hold", "purple"),
+    "live": ("Live", "blue"),
+    "average": ("Average", "yellow"),
+    "normal": ("Normal", "green"),
+}
+_PERSISTENCE_BINS, _FADE = 1024, 0.97
+
+
+class SpectrumView(Plot):
+    redrawn = pyqtSignal()
+
+    def __init__(self, workspace: Workspace, waterfall: WaterfallView) -> None:
+        super().__init__(workspace)
+        self._waterfall = waterfall
+        self.plotItem.hideAxis("bottom")
+        self.plotItem.getAxis("left").setWidth(LEFT_AXIS_PIXELS)
+        self.plotItem.getAxis("left").setStyle(maxTickLevel=0)
+        self.plotItem.showGrid(y=True, alpha=0.5)
+        self.box.setMouseEnabled(y=False)
+        self.box.setXLink(waterfall.box)
+        self._glow = self.image()
+        self._curves = {name: self.curve(colour) for name, (_, colour) in TRACES.items()}
+        self.shown, self.shows_persistence = {"live", "average", "normal"}, False
+        self._traces: Traces | None = None
+        self._persistence: Persistence | None = None
+        self._next, self._tuned_hz, self._range_db = 0, 0.0, (0.0, 0.0)
+        self._recompute = throttled(self, 80, self._from_selection)
+        for signal in (workspace.opened, workspace.restyled):
+            signal.connect(self.reset)
+        for signal in (waterfall.rows_changed, workspace.viewed, workspace.selected):
+            signal.connect(self._recompute)
+        workspace.model_changed.connect(self.redraw)
+        waterfall.box.sigXRangeChanged.connect(self.redraw)
+
+    def reset(self) -> None:
+        """Clear the holds and the average, and fit the scale afresh."""
+        self._traces = self._persistence = None
+        self._range_db = 0.0, 0.0
+        self.redraw()
+        self._recompute()
+
+    def advance(self) -> None:
+        """Take in the rows that have passed the top of the waterfall."""
+        workspace, tiles = self.workspace, self._waterfall.picture.shown
+        if not workspace.is_playing or not tiles:
+            return
+        if workspace.origin_hz != self._tuned_hz:
+            self._tuned_hz, self._traces, self._persistence = workspace.origin_hz, None, None
+        row_samples, visible = tiles[0].key.row_samples, workspace.visible
+        ready = max((t.key.start + t.done * row_samples for t in tiles if t.done), default=0)
+        stop = min(visible.stop // row_samples * row_samples, ready)
+        tuned_from = workspace.source.segment_at(workspace.focus).start
+        start = self._next if self._next in visible else stop - row_samples
+        start = max(start, -(-tuned_from // row_samples) * row_samples, stop - 64 * row_samples)
+        if start < stop and (rows := rows_between(tiles, range(start, stop))):
+            self._next = stop
+            self._take(rows)
+
+    def levels_db(self) -> dict[str, Floats]:
+        """Each trace that is on, at every bin and in the unit on show."""
+        workspace, power = self.workspace, {}
+        for name in (name for name in TRACES if name in self.shown and self._traces):
+            power[name] = self._normal() if name == "normal" else getattr(self._traces, name)
+        return {n: workspace.levels.shift(decibels(p)) for n, p in power.items() if p is not None}
+
+    def offsets_hz(self) -> Floats:
+        source = self.workspace.source
+        return self.workspace.display.resolution.offsets_hz(
+            source.sample_rate_hz, source.is_complex
+        )
+
+    def traces(self) -> dict[str, Floats]:
+        unit, levels = self.workspace.levels.unit.lower(), self.levels_db()
+        frequencies = {"frequency_hz": self.workspace.origin_hz + self.offsets_hz()}
+        return (
+            frequencies | {f"{n}_{unit}": t.astype(float).round(2) for n, t in levels.items()}
+            if levels
+            else {}
+        )
+
+    def redraw(self) -> None:
+        levels, offsets_hz = self.levels_db(), self.offsets_hz()
+        low, high = np.searchsorted(offsets_hz, self._waterfall.box.viewRange()[0]).tolist()
+        bins = slice(max(0, low - 1), high + 1)
+        factor = (high - low) // max(1, self.width()) + 1
+        across_hz = offsets_hz[bins][::factor] + (factor - 1) / 2 * (offsets_hz[1] - offsets_hz[0])
+        for name, curve in self._curves.items():
+            curve.setVisible(name in levels)
+            if name in levels:
+                curve.setData(
+                    across_hz,
+                    shrink(levels[name][bins], factor, 0),
+                    connect="all",
+                    skipFiniteCheck=True,
+                )
+        self.name_axis("left", self.workspace.levels.unit)
+        self._glow.setVisible(self.shows_persistence and self._persistence is not None)
+        if self.shows_persistence and self._persistence:
+            glow = np.sqrt(self._persistence.counts)
+            indices = theme.to_indices(glow, 0, float(glow.max())) * (glow > 0.3)
+            paint(self._glow, indices, "inferno")
+            place(
+                self._glow,
+                self.workspace.source.span_hz,
+                self.workspace.levels.shift(np.array(self._range_db)),
+            )
+        self.redrawn.emit()
+
+    def _from_selection(self) -> None:
+        workspace, tiles = self.workspace, self._waterfall.picture.shown
+        if workspace.is_playing:
+            return
+        visible, chosen = workspace.visible, workspace.selection and workspace.selection.samples
+        is_chosen = chosen and chosen.start < visible.stop and chosen.stop > visible.start
+        samples = chosen if chosen and is_chosen else visible
+        segment = workspace.source.segment_at(workspace.focus)
+        if any(
+            s.origin_hz != segment.origin_hz
+            for s in workspace.source.segments_within(samples.start, samples.stop)
+        ):
+            margin = tiles[0].key.row_samples if tiles else 0
+            samples = range(
+                max(samples.start, segment.start + margin), min(samples.stop, segment.stop - margin)
+            )
+        self._traces = self._persistence = None
+        if rows := rows_between(tiles, samples):
+            self._take(rows)
+        else:
+            self.redraw()
+
+    def _take(self, rows: Rows) -> None:
+        display = self.workspace.display
+        if rows.mean.shape[1] != len(self.offsets_hz()):  # the tiles have yet to catch up
+            return
+        if self._traces:
+            self._traces.add(rows)
+        else:
+            self._traces = Traces(rows, display.detector)
+        self._fit_scale(self._traces)
+        if self.shows_persistence:
+            power = getattr(rows, display.detector)[:: len(rows.mean) // 256 + 1]
+            power = shrink(power, -(-power.shape[1] // _PERSISTENCE_BINS), 1)
+            if self._persistence is None or self._persistence.range_db != self._range_db:
+                self._persistence = Persistence(power.shape[1], self._range_db)
+            self._persistence.add(power, _FADE)
+        self.redraw()
+
+    def _fit_scale(self, traces: Traces) -> None:
+        """In steps of 10 dB, and only ever outward, so that the scale does not fidget."""
+        floor_db = float(decibels(np.partition(traces.average, 8)[8]))
+        top_db = float(decibels(traces.max_hold.max()))
+        low_db, high_db = max(floor_db - 4, top_db - 130) // 10 * 10, (top_db + 12) // 10 * 10
+        if self._range_db[0] < self._range_db[1]:
+            low_db, high_db = min(low_db, self._range_db[0]), max(high_db, self._range_db[1])
+        if top_db > -190 and (low_db, high_db) != self._range_db:
+            self._range_db = low_db, high_db
+            self.box.setYRange(*self.workspace.levels.shift(np.array(self._range_db)), padding=0.04)
+
+    def _normal(self) -> Floats | None:
+        """The model's floor, as it would read at the resolution on show."""
+        workspace, source = self.workspace, self.workspace.source
+        model = workspace.document.model or workspace.model
+        if not model or not model.tuning.fits(source, source.segment_at(workspace.focus)):
+            return None
+        trained, rate_hz = model.tuning.geometry.resolution, source.sample_rate_hz
+        widening = workspace.display.resolution.rbw_hz(rate_hz) / trained.rbw_hz(rate_hz)
+        power = model.floor.power_at(widening)
+        return np.interp(self.offsets_hz(), trained.offsets_hz(rate_hz, source.is_complex), power)

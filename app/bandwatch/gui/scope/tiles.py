@@ -1,0 +1,166 @@
+"""The waterfall's rows, computed in tiles by background threads and kept for reuse."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from bandwatch.analysis import waterfall
+from bandwatch.dsp.resolution import Resolution
+from bandwatch.dsp.spectrogram import Rows
+from bandwatch.gui.background.worker import describe
+from bandwatch.radio.history import History, OverrunError
+from bandwatch.sources.source import Source
+
+TILE_ROWS = 128
+_CACHE_BYTES = 96 << 20
+_OVERVIEW_ROWS = 4096
+_STEP_SAMPLES = 1 << 22  # how much is computed before looking again at what is wanted
+
+
+class Key(NamedTuple):
+    resolution: Resolution
+    row_samples: int  # a power of two
+    number: int
+
+    @property
+    def start(self) -> int:
+        return self.number * TILE_ROWS * self.row_samples
+
+
+class Tile:
+    def __init__(self, key: Key, bins: int) -> None:
+        self.key, self.rows = key, waterfall.blank_rows(TILE_ROWS, bins)
+        self.done = 0  # rows that have seen every sample
+        self.version = 0
+        self.is_taken = False
+
+
+class Tiles:
+    """What is on screen comes first. After it, an overview sees every sample of a recording."""
+
+    def __init__(self, source: Source, on_error: Callable[[str], None]) -> None:
+        self.source, self._on_error = source, on_error
+        self._is_live = isinstance(source, History)
+        self._tiles: OrderedDict[Key, Tile] = OrderedDict()
+        self._wanted: list[Tile] = []
+        self._changed = threading.Condition()
+        self._is_closed = False
+        self.overview_waits = False  # while something else needs the disk and the cores
+        row_samples = 1 << max(9, (source.sample_count // _OVERVIEW_ROWS).bit_length())
+        count = 0 if self._is_live else -(-source.sample_count // (row_samples * TILE_ROWS))
+        self.overview = [self._make(Key(Resolution(), row_samples, n)) for n in range(count)]
+        self._threads = [
+            threading.Thread(target=self._work, args=(does_overview,), name="tiles", daemon=True)
+            for does_overview in (False, True)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def want(self, keys: list[Key]) -> list[Tile]:
+        """These tiles, as far as they have got. Work on any others stops."""
+        with self._changed:
+            self._wanted = [self._get(key) for key in keys]
+            size = sum(tile.rows.mean.nbytes * 2 for tile in self._tiles.values())
+            while size > _CACHE_BYTES and len(self._tiles) > len(keys):
+                size -= self._tiles.popitem(last=False)[1].rows.mean.nbytes * 2
+            self._changed.notify_all()
+            return self._wanted
+
+    def is_complete(self, tile: Tile) -> bool:
+        return tile.done >= self._available_rows(tile.key)
+
+    def close(self) -> None:
+        with self._changed:
+            self._is_closed = True
+            self._changed.notify_all()
+
+    def _get(self, key: Key) -> Tile:
+        if (
+            self.overview
+            and key[:2] == self.overview[0].key[:2]
+            and key.number < len(self.overview)
+        ):
+            return self.overview[key.number]
+        if key not in self._tiles:
+            self._tiles[key] = self._make(key)
+        self._tiles.move_to_end(key)
+        return self._tiles[key]
+
+    def _make(self, key: Key) -> Tile:
+        return Tile(key, key.resolution.bin_count(self.source.is_complex))
+
+    def _available_rows(self, key: Key) -> int:
+        samples = self.source.sample_count - key.start
+        if self._is_live:  # a row waits for the samples that its last FFT reaches into
+            return min(TILE_ROWS, (samples - key.resolution.fft_size) // key.row_samples)
+        return min(TILE_ROWS, -(-samples // key.row_samples))
+
+    def _work(self, does_overview: bool) -> None:
+        while tile := self._take(does_overview):
+            try:
+                self._advance(tile)
+            except OverrunError:
+                time.sleep(0.001)
+            except Exception as error:
+                self.close()
+                self._on_error(describe(error))
+            tile.is_taken = False
+
+    def _take(self, does_overview: bool) -> Tile | None:
+        with self._changed:
+            while not self._is_closed:
+                rest = self.overview if does_overview and not self.overview_waits else []
+                for tiles in (self._wanted, rest):
+                    due = [tile for tile in tiles if not (tile.is_taken or self.is_complete(tile))]
+                    if due:
+                        tile = min(due, key=lambda tile: tile.version > 0)  # previews come first
+                        tile.is_taken = True
+                        return tile
+                self._changed.wait(0.25)
+        return None
+
+    def _advance(self, tile: Tile) -> None:
+        (resolution, row_samples, _), start = tile.key, tile.key.start
+        if not tile.version and not self._is_live and row_samples > 8 * resolution.fft_size:
+            rows = waterfall.preview(self.source, start, row_samples, TILE_ROWS, resolution)
+            tile.rows.mean[:], tile.rows.peak[:] = rows
+            self._borrow(tile)
+        else:
+            first = tile.done
+            count = min(
+                max(1, _STEP_SAMPLES // row_samples), self._available_rows(tile.key) - first
+            )
+            start += first * row_samples
+            rows = waterfall.waterfall(self.source, start, row_samples, count, resolution)
+            tile.rows.mean[first : first + count], tile.rows.peak[first : first + count] = rows
+            tile.done += count
+        tile.version += 1
+
+    def _borrow(self, tile: Tile) -> None:
+        """Stand the overview's rows in for a preview, which could miss a burst that they hold."""
+        key, coarse = tile.key, self.overview[0].key
+        if (
+            key.resolution != coarse.resolution
+            or not 1 < coarse.row_samples // key.row_samples <= 16
+        ):
+            return
+        rows = (key.start + np.arange(TILE_ROWS) * key.row_samples) // coarse.row_samples
+        parent = self.overview[rows[0] // TILE_ROWS]
+        held = rows % TILE_ROWS < parent.done
+        tile.rows.peak[held] = parent.rows.peak[rows[held] % TILE_ROWS]
+
+
+def rows_between(tiles: list[Tile], samples: range) -> Rows | None:
+    """The rows of these tiles that the samples fall in, leaving out any that are blank."""
+    means, peaks = [], []
+    for tile in tiles:
+        first = max(0, (samples.start - tile.key.start) // tile.key.row_samples)
+        part = slice(first, max(first, -(-(samples.stop - tile.key.start) // tile.key.row_samples)))
+        known = np.isfinite(tile.rows.mean[part, 0])
+        means.append(tile.rows.mean[part][known])
+        peaks.append(tile.rows.peak[part][known])
+    return Rows(np.concatenate(means), np.concatenate(peaks)) if sum(map(len, means)) else None

@@ -1,0 +1,152 @@
+"""The whole recording at a glance: its waterfall, its scores, what was missed and what is shown."""
+
+from datetime import datetime
+
+import numpy as np
+import pyqtgraph as pg
+from PyQt6.QtCore import Qt, pyqtSignal
+from PyQt6.QtGui import QMouseEvent
+
+from bandwatch.analysis.time_scale import TimeScale
+from bandwatch.analysis.waterfall import colour_levels_db, shrink
+from bandwatch.anomaly.scores import frames_within
+from bandwatch.arrays import Floats
+from bandwatch.dsp.block import decibels
+from bandwatch.gui import theme
+from bandwatch.gui.scope.lapse_marks import LapseMarks
+from bandwatch.gui.scope.score_strip import steps
+from bandwatch.gui.scope.tiles import TILE_ROWS, Key
+from bandwatch.gui.scope.waterfall_image import WaterfallImage
+from bandwatch.gui.widgets.basic import timer
+from bandwatch.gui.widgets.plots import Plot, TimeAxis, paint, place
+from bandwatch.gui.workspace import Workspace
+
+_HEIGHT_PIXELS, _BANDS = 72, 32
+_TIP = (
+    "The whole recording. Orange marks flagged frames, pink the hits of Find, and red stripes time "
+    "that was not observed. Click or drag to seek."
+)
+
+
+class _ScaledAxis(TimeAxis):
+    time_scale: TimeScale
+
+    def time_at(self, position: float) -> datetime | None:
+        return self.time_scale.time_at(position)
+
+
+class Timeline(Plot):
+    handled = pyqtSignal()
+
+    def __init__(self, workspace: Workspace, picture: WaterfallImage) -> None:
+        time = _ScaledAxis("bottom", workspace)
+        time.time_scale = TimeScale(workspace.source, range(1), [])
+        super().__init__(workspace, axisItems={"bottom": time})
+        self._time, self._picture = time, picture
+        self.setFixedHeight(_HEIGHT_PIXELS)
+        self.setToolTip(_TIP)
+        self.plotItem.hideAxis("left")
+        self._image = self.image()
+        self._scores = self.add(pg.PlotCurveItem(pen=pg.mkPen(255, 255, 255, 150)))
+        self.missed = self.add(LapseMarks())
+        self.flagged = self.add(
+            pg.PlotCurveItem(pen=pg.mkPen(theme.EVENT, width=2), connect="pairs")
+        )
+        self.hits = self.add(pg.PlotCurveItem(pen=pg.mkPen(theme.LABEL, width=2), connect="pairs"))
+        self._window = self.add(
+            pg.LinearRegionItem(movable=False, brush=(255, 255, 255, 45), pen="w")
+        )
+        self._bands: dict[Key, tuple[int, Floats]] = {}
+        self._drawn: object = None
+        self._laid_out: object = None
+        workspace.opened.connect(self._open)
+        timer(self, 100, self._refresh).start()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        position, _ = self.under(self.mapToScene(event.pos()))
+        self.setToolTip(self.missed.describe(position) or _TIP)
+        if event.buttons() & Qt.MouseButton.LeftButton:
+            if self.workspace.document.is_live:
+                self.handled.emit()
+            sample, _ = self._time.time_scale.samples_at(position)
+            seconds = int(sample) / self.workspace.source.sample_rate_hz
+            self.workspace.view(seconds + self.workspace.span_s / 2)
+
+    def _open(self) -> None:
+        self._bands, self._drawn = {}, None
+        self._image.clear()
+        self._refresh()
+
+    def _refresh(self) -> None:
+        workspace, document = self.workspace, self.workspace.document
+        samples = document.timeline_samples
+        laid_out = document, samples, document.survey, round(document.outage_s, 1)
+        if laid_out != self._laid_out:
+            self._laid_out = laid_out
+            self._lay_out(samples)
+        shown = np.clip(
+            [workspace.visible.start, workspace.visible.stop], samples.start, samples.stop
+        )
+        scale = self._time.time_scale
+        self._window.setRegion((scale.position(shown[0]), scale.position(shown[1], ending=True)))
+        state = (
+            laid_out,
+            sum(tile.version for tile in self._picture.tiles.overview),
+            len(document.readings.frames),
+            workspace.threshold,
+            id(document.hits),
+            workspace.settings.colour_map,
+            self.width(),
+            id(document.readings),
+        )
+        if state != self._drawn:
+            self._drawn = state
+            self._draw_overview()
+            self._draw_scores(samples)
+
+    def _lay_out(self, samples: range) -> None:
+        source, lapses = self.workspace.source, self.workspace.document.lapses(samples)
+        scale = self._time.time_scale = TimeScale(source, samples, lapses)
+        began = scale.time_at(0)
+        self._time.set_origin(began.timestamp() % 86_400 if began else 0)
+        self.box.setRange(xRange=(0, max(scale.length, 1e-9)), yRange=(0, 1), padding=0)
+        self.missed.set_lapses(lapses, scale)
+
+    def _draw_overview(self) -> None:
+        overview, scale = self._picture.tiles.overview, self._time.time_scale
+        for tile in overview:
+            if self._bands.get(tile.key, (-1,))[0] != tile.version:
+                self._bands[tile.key] = (
+                    tile.version,
+                    tile.rows.peak.reshape(TILE_ROWS, _BANDS, -1).max(axis=2),
+                )
+        if overview:
+            power = np.concatenate([bands for _, bands in self._bands.values()])
+            power = scale.spread(power, 0, overview[0].key.row_samples)
+            power_db = decibels(shrink(power, len(power) // max(1, self.width()) + 1, 0).T)
+            paint(
+                self._image,
+                theme.to_indices(power_db, *colour_levels_db(power_db)),
+                self.workspace.settings.colour_map,
+            )
+            place(self._image, (0, scale.length), (0, 1))
+
+    def _draw_scores(self, samples: range) -> None:
+        document, scale = self.workspace.document, self._time.time_scale
+        frames = frames_within(document.readings.frames, samples)
+        threshold, positions, scores = self.workspace.threshold or 5, np.zeros(0), np.zeros(0)
+        if len(frames):
+            corners, values, _ = steps(frames, "score", max(1, self.width() // 2))
+            positions, scores = scale.position(corners), np.asarray(values, float)
+            positions[1::2] = scale.position(corners[1::2], ending=True)
+        self._scores.setData(positions, np.minimum(scores / (4 * threshold), 0.75))
+        _ticks(self.flagged, positions[scores >= threshold], (0.8, 1))
+        hits = scale.position([hit.start_sample + hit.sample_count / 2 for hit in document.hits])
+        _ticks(self.hits, hits[:: len(hits) // 4000 + 1], (0, 0.3))
+
+
+def _ticks(curve: pg.PlotCurveItem, positions: Floats, heights: tuple[float, float]) -> None:
+    curve.setData(positions.repeat(2), np.tile(heights, len(positions)))

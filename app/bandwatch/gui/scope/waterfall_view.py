@@ -1,0 +1,183 @@
+"""The waterfall: newest at the top, so that it falls while playing."""
+
+from typing import Any
+
+import pyqtgraph as pg
+from PyQt6.QtCore import QPointF, Qt, pyqtSignal
+from PyQt6.QtGui import QAction
+from PyQt6.QtWidgets import QMenu
+
+from bandwatch.anomaly.scores import frames_within
+from bandwatch.gui.document import Selection
+from bandwatch.gui.scope.attention_overlay import AttentionOverlay
+from bandwatch.gui.scope.marks import Marks
+from bandwatch.gui.scope.waterfall_image import WaterfallImage
+from bandwatch.gui.widgets.plots import (
+    BOTTOM_AXIS_PIXELS,
+    LEFT_AXIS_PIXELS,
+    FrequencyAxis,
+    Plot,
+    TimeAxis,
+)
+from bandwatch.gui.workspace import Workspace
+
+_ZOOM_PER_NOTCH = 0.75
+
+
+class _Box(pg.ViewBox):  # type: ignore[misc]
+    """Hands the mouse to the view, since here a plain drag selects and does not pan."""
+
+    dragged, clicked, wheeled = pyqtSignal(object), pyqtSignal(object), pyqtSignal(object, object)
+
+    def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
+        event.accept()
+        event.is_on_axis = axis is not None
+        self.dragged.emit(event)
+
+    def mouseClickEvent(self, event: Any) -> None:
+        event.accept()
+        self.clicked.emit(event)
+
+    def wheelEvent(self, event: Any, axis: int | None = None) -> None:
+        event.accept()
+        self.wheeled.emit(event, axis)
+
+
+class WaterfallView(Plot):
+    rows_changed = pyqtSignal()
+    handled = pyqtSignal()  # the user has taken hold of the view, so playing should pause
+    label_drawn = pyqtSignal()
+    pointed = pyqtSignal(float, float)  # offset in Hz, and seconds
+    _failed = pyqtSignal(str)
+
+    def __init__(self, workspace: Workspace) -> None:
+        frequency, time = FrequencyAxis(), TimeAxis("left", workspace)
+        super().__init__(
+            workspace, viewBox=_Box(enableMenu=False), axisItems={"bottom": frequency, "left": time}
+        )
+        self._frequency, self._time = frequency, time
+        time.setWidth(LEFT_AXIS_PIXELS)
+        frequency.setHeight(BOTTOM_AXIS_PIXELS)
+        self._failed.connect(workspace.fail)
+        self.picture = WaterfallImage(workspace, self.image(), self._failed.emit)
+        self.overlay = AttentionOverlay(self)
+        self.marks = self.add(Marks(workspace))
+        self.marks.setZValue(10)
+        self.selection_actions: list[QAction] = []
+        self.box.dragged.connect(self._drag)
+        self.box.clicked.connect(self._click)
+        self.box.wheeled.connect(self._wheel)
+        self.scene().sigMouseMoved.connect(lambda at: self.pointed.emit(*self.under(at)))
+        workspace.opened.connect(self._open)
+        workspace.viewed.connect(self._follow_view)
+        workspace.selected.connect(self._follow_view)
+
+    def refresh(self) -> None:
+        """Called on every tick of the window's clock."""
+        scale = self.devicePixelRatioF()
+        size = round(self.box.width() * scale), round(self.box.height() * scale)
+        self.picture.tiles.overview_waits = self.workspace.jobs.shown is not None
+        if self.picture.update(self.box.viewRange()[0], *size):
+            self.rows_changed.emit()
+
+    def zoom_time(self, factor: float, about_s: float | None = None) -> None:
+        workspace = self.workspace
+        if about_s is None or workspace.is_playing:
+            about_s = workspace.now_s - (0 if workspace.is_playing else workspace.span_s / 2)
+        share_above = (workspace.now_s - about_s) / workspace.span_s
+        workspace.view(workspace.now_s, workspace.span_s * factor)
+        workspace.view(about_s + share_above * workspace.span_s)
+
+    def zoom_to_selection(self) -> None:
+        if selection := self.workspace.selection:
+            self.handled.emit()
+            rate_hz, samples = self.workspace.source.sample_rate_hz, selection.samples
+            self.workspace.view(
+                (samples.stop + len(samples) / 4) / rate_hz, 1.5 * len(samples) / rate_hz
+            )
+            self.box.setXRange(*(selection.band or self.workspace.source.span_hz), padding=0.25)
+
+    def show_everything(self) -> None:
+        source = self.workspace.source
+        self.box.setXRange(*source.span_hz, padding=0)
+        self.workspace.view(source.duration_s, source.duration_s)
+
+    def fill_menu(self, menu: QMenu) -> None:
+        menu.addActions(self.selection_actions)
+        menu.addSeparator()
+        super().fill_menu(menu)
+
+    def _open(self) -> None:
+        self.picture.reopen()
+        low_hz, high_hz = self.workspace.source.span_hz
+        self.box.setLimits(xMin=low_hz, xMax=high_hz, minXRange=(high_hz - low_hz) / 2000)
+        self.box.setXRange(low_hz, high_hz, padding=0)
+
+    def _follow_view(self) -> None:
+        workspace, source = self.workspace, self.workspace.source
+        center_hz = source.segment_at(workspace.focus).center_frequency_hz
+        self.name_axis("bottom", self._frequency.tune(center_hz, source.sample_rate_hz))
+        self.name_axis("left", self._time.follow(workspace.focus))
+        self.box.setYRange(workspace.now_s - workspace.span_s, workspace.now_s, padding=0)
+
+    def _drag(self, event: Any) -> None:
+        self.handled.emit()
+        modifiers = event.modifiers()
+        pans = event.is_on_axis or modifiers & Qt.KeyboardModifier.ControlModifier
+        if pans or event.button() != Qt.MouseButton.LeftButton:
+            (x0, y0), (x1, y1) = self.under(event.lastScenePos()), self.under(event.scenePos())
+            self.box.translateBy(x=x0 - x1)
+            self.workspace.view(self.workspace.now_s + y0 - y1)
+            return
+        selection = self._between(event.buttonDownScenePos(), event.scenePos())
+        self.marks.dragged = None if event.isFinish() else selection
+        self.marks.update()
+        if event.isFinish():
+            self.workspace.select(selection)
+            if selection and modifiers & Qt.KeyboardModifier.ShiftModifier:
+                self.label_drawn.emit()
+
+    def _between(self, one: QPointF, other: QPointF) -> Selection | None:
+        source = self.workspace.source
+        offsets_hz, times_s = (
+            sorted(pair) for pair in zip(self.under(one), self.under(other), strict=True)
+        )
+        start, stop = (
+            min(max(0, round(s * source.sample_rate_hz)), source.sample_count) for s in times_s
+        )
+        band = max(offsets_hz[0], source.span_hz[0]), min(offsets_hz[1], source.span_hz[1])
+        is_upright = abs(one.x() - other.x()) < 4 or band[0] >= band[1]  # a stretch of time alone
+        return (
+            Selection(range(start, stop), None if is_upright else band, is_drawn=True)
+            if start < stop
+            else None
+        )
+
+    def _click(self, event: Any) -> None:
+        offset_hz, seconds = self.under(event.scenePos())
+        marked = self.marks.at(offset_hz, seconds)
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.handled.emit()
+            self.workspace.select(marked or frame_selection(self.workspace, seconds))
+        elif marked and not self.workspace.selection:
+            self.workspace.select(marked)
+
+    def _wheel(self, event: Any, axis: int | None) -> None:
+        offset_hz, seconds = self.under(event.scenePos())
+        factor = _ZOOM_PER_NOTCH ** (event.delta() / 120)
+        if axis == 0 or event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.box.scaleBy(x=factor, center=(offset_hz, seconds))
+        elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.handled.emit()
+            self.workspace.view(self.workspace.now_s + self.workspace.span_s * event.delta() / 1200)
+        else:
+            self.zoom_time(factor, seconds)
+
+
+def frame_selection(workspace: Workspace, seconds: float) -> Selection | None:
+    """The scanned frame at a moment."""
+    sample = round(seconds * workspace.source.sample_rate_hz)
+    frames = frames_within(workspace.document.readings.frames, range(sample, sample + 1))
+    return (
+        Selection(range(int(frames["start"][0]), int(frames["stop"][0]))) if len(frames) else None
+    )

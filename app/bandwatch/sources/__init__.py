@@ -1,0 +1,1 @@
+"""What everything else reads from: samples or spectra, with their times, tunings and labels."""

@@ -1,0 +1,173 @@
+"""What files, radios and the simulator have in common."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+from pathlib import Path
+
+from bandwatch.arrays import Samples
+from bandwatch.dsp.block import Block
+from bandwatch.sources.datatype import Datatype
+from bandwatch.sources.labels import Label
+from bandwatch.sources.lapse import Cause, Lapse
+
+_TIME_ROUNDING_S = 0.001  # recorders commonly write milliseconds
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Samples taken without a break at one tuning. A gap or a retune starts the next segment."""
+
+    start: int
+    stop: int
+    center_frequency_hz: float | None = None
+    start_time: datetime | None = None
+    gain_db: float | None = None
+    lost_before: int = 0  # samples known to be missing between the last segment and this one
+    # These two follow from the others or explain them, and do not make it another segment.
+    gap: Cause | None = field(default=None, compare=False)  # why it begins, if its recorder said
+    delay_s: float = field(default=0.0, compare=False)  # all the time missing before it
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    @property
+    def origin_hz(self) -> float:
+        """What to add to an offset for display: with no known centre, axes show the offset."""
+        return self.center_frequency_hz or 0.0
+
+
+@dataclass(kw_only=True, eq=False)
+class Source(ABC):
+    """Samples that can be read at any position, from any thread."""
+
+    name: str
+    sample_rate_hz: float
+    datatype: Datatype
+    segments: Sequence[Segment]
+    labels: Sequence[Label] = ()
+    notices: list[str] = field(default_factory=list)  # what the user should know about it
+    path: Path | None = None
+    hardware: str | None = None
+    dbm_offset_db: float | None = None  # dBm = dBFS + this, where the source is calibrated
+
+    @abstractmethod
+    def read_block(self, start: int, count: int) -> Block:
+        """Read `count` samples as they are stored, or fewer at the end of the source."""
+
+    def read(self, start: int, count: int) -> Samples:
+        return self.read_block(start, count).samples()
+
+    def blocks(self, start: int, stop: int, size: int = 1 << 20) -> Iterator[Block]:
+        for first in range(start, stop, size):
+            yield self.read_block(first, min(size, stop - first))
+
+    def fingerprint(self) -> str:
+        """Tells the same samples again under another name, from a few places in them."""
+        digest = hashlib.sha256(str(self.sample_count).encode())
+        for start in range(0, self.sample_count, max(1, self.sample_count // 16)):
+            for first, last in self.spans(start, start + 4096):
+                digest.update(self.read_block(first, last - first).values.tobytes())
+        return digest.hexdigest()[:16]
+
+    @property
+    def is_complex(self) -> bool:
+        return self.datatype.is_complex
+
+    @property
+    def sample_count(self) -> int:
+        return self.segments[-1].stop
+
+    @property
+    def duration_s(self) -> float:
+        return self.sample_count / self.sample_rate_hz
+
+    @property
+    def center_frequency_hz(self) -> float | None:
+        """The first segment's tuning."""
+        return self.segments[0].center_frequency_hz
+
+    @property
+    def gain_db(self) -> float | None:
+        return self.segments[0].gain_db
+
+    @property
+    def lost_samples(self) -> int:
+        return sum(segment.lost_before for segment in self.segments)
+
+    def elapsed_s(self, sample: int) -> float:
+        """The time from the first sample to this one, gaps included. It never steps."""
+        return sample / self.sample_rate_hz + self.segment_at(sample).delay_s
+
+    def end_s(self, stop: int) -> float:
+        """When the samples before `stop` end, which is ahead of any gap there."""
+        return stop / self.sample_rate_hz + self.segment_at(stop - 1).delay_s
+
+    def sample_at(self, elapsed_s: float) -> int:
+        """How many samples had been taken by then."""
+        rate_hz = self.sample_rate_hz
+        begun = bisect_right(self.segments, elapsed_s, key=lambda s: s.start / rate_hz + s.delay_s)
+        segment = self.segments[max(0, begun - 1)]
+        return round(min(max(0, (elapsed_s - segment.delay_s) * rate_hz), segment.stop))
+
+    def gaps(self, samples: range) -> Iterator[Lapse]:
+        """Those between the first of these samples and the last."""
+        for earlier, segment in pairwise(self.segments_within(samples.start, samples.stop)):
+            gap_s = segment.delay_s - earlier.delay_s
+            if segment.gap:  # its delay also takes up the crystal's drift
+                gap_s = segment.lost_before / self.sample_rate_hz
+            if gap_s > 0:
+                yield Lapse(segment.start, segment.start, gap_s, segment.gap or Cause.UNKNOWN)
+
+    def segment_at(self, sample: int) -> Segment:
+        return self.segments[self._segment_index(sample)]
+
+    def segments_within(self, start: int, stop: int) -> Sequence[Segment]:
+        return self.segments[self._segment_index(start) : self._segment_index(stop - 1) + 1]
+
+    def _segment_index(self, sample: int) -> int:
+        return max(0, bisect_right(self.segments, sample, key=lambda segment: segment.start) - 1)
+
+    def spans(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
+        """The parts of a range that can be read, cut where segments meet."""
+        while start < stop and (end := min(stop, self.segment_at(start).stop)) > start:
+            yield start, end
+            start = end
+
+    def time_at(self, sample: int) -> datetime | None:
+        segment = self.segment_at(sample)
+        if segment.start_time is None:
+            return None
+        elapsed = timedelta(seconds=(sample - segment.start) / self.sample_rate_hz)
+        return segment.start_time.astimezone(UTC) + elapsed
+
+    @property
+    def span_hz(self) -> tuple[float, float]:
+        """The lowest and highest offset from the tuned frequency."""
+        return -self.sample_rate_hz / 2 * self.is_complex, self.sample_rate_hz / 2
+
+    def band_hz(self, sample: int = 0) -> tuple[float, float]:
+        """The lowest and highest frequency observed at that moment."""
+        origin_hz, (low_hz, high_hz) = self.segment_at(sample).origin_hz, self.span_hz
+        return origin_hz + low_hz, origin_hz + high_hz
+
+
+def with_delays(segments: Sequence[Segment], sample_rate_hz: float) -> list[Segment]:
+    """Work out the gaps from counts of lost samples, and else from the segments' times."""
+    timed, delay_s, origin_s = [], 0.0, None
+    for segment in segments:
+        delay_s += segment.lost_before / sample_rate_hz
+        if segment.start_time:
+            clock_s = segment.start_time.timestamp() - segment.start / sample_rate_hz
+            if (
+                origin_s is None or segment.gap
+            ):  # where a gap is counted, the clock may have stepped
+                origin_s = clock_s - delay_s
+            elif clock_s - origin_s > delay_s + _TIME_ROUNDING_S:
+                delay_s = clock_s - origin_s
+        timed.append(replace(segment, delay_s=delay_s))
+    return timed

@@ -1,0 +1,1 @@
+"""What is known of a source: its scan, the technician's notes, and its signals' modulations."""
