@@ -111,3 +111,10 @@ def demo_model():
 def quiet_model():
     """Of `quiet_band`, from the least that training accepts."""
     return api.train([source_of(quiet_band(100 * FRAME), center_hz=100e6)])
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    """For tests of what surrounds training, which need not wait for a good model."""
+    monkeypatch.setattr("bandwatch.anomaly.methods.site_vae.training.STEPS", 30)
+    monkeypatch.setattr("bandwatch.anomaly.methods.paper.training.STEPS", 5)

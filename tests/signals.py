@@ -2,10 +2,12 @@
 
 import json
 import struct
+from datetime import UTC, datetime
 
 import numpy as np
 
 from bandwatch.sources.memory import MemorySource
+from bandwatch.sources.stored_spectra import MemorySpectra
 
 FRAME = 1 << 14  # at 250 kS/s
 QUIET_DBFS = -30.9
@@ -78,3 +80,12 @@ def wav_bytes(data, *, channels=2, bits=16, tag=1, rate=48_000, size=None, befor
     return chunk(
         b"RIFF", b"WAVE" + chunk(b"fmt ", form) + before + chunk(b"data", data, size) + after
     )
+
+
+def sweeps(count=600):
+    """Rows 2 s apart over 400 to 470 MHz, with -40 dB at 446 MHz in the second half."""
+    frequencies_hz = 400e6 + 10e3 * np.arange(7000)
+    levels_db = -90 + np.random.default_rng(0).normal(0, 0.3, (count, 7000))
+    levels_db[count // 2 :, 4600] = -40
+    began = datetime(2027, 1, 1, tzinfo=UTC)
+    return MemorySpectra.of(levels_db, frequencies_hz, 2.0 * np.arange(count), began, name="Sweeps")

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from bandwatch import api
-from bandwatch.anomaly.methods.site_vae import training as fitting
 from bandwatch.cli import main
 from bandwatch.simulate import waveforms
 from tests.signals import FRAME, core, encode, noise, quiet_band, tone, write_sigmf
@@ -53,7 +52,7 @@ def test_info_and_spectrum(run):
 
 
 def test_train_on_a_folder(run, monkeypatch):
-    monkeypatch.setattr(fitting, "STEPS", 20)
+    monkeypatch.setattr("bandwatch.anomaly.methods.site_vae.training.STEPS", 20)
     Path("site").mkdir()
     for seed in range(4):
         Path(f"site/{seed}.CU8").write_bytes(encode(quiet_band(25 * FRAME, seed), "cu8"))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bandwatch import api
-from bandwatch.anomaly.methods.site_vae.synthesizer import Practice
+from bandwatch.anomaly.methods.site_vae.synthesizer import AnomalySynthesizer
 from bandwatch.dsp.block import Block
 from bandwatch.shipped import shipped
 
@@ -11,12 +11,14 @@ from bandwatch.shipped import shipped
 def warm_up() -> None:
     demo, model = api.demo_site(seconds=3), api.load_model(shipped("models/demo-site.safetensors"))
     event = api.scan(demo, model).events[0]
-    api.identify(demo, range(event.start, event.stop), event.edges_hz)
+    api.identify(demo, range(event.start, event.stop), event.band_hz)
     for kind in (np.uint8, np.int8, np.int16):
         block = Block(np.ones((4096, 2), kind))
         api.scan(api.MemorySource.of(block, demo.sample_rate_hz, demo.center_frequency_hz), model)
     cells = np.ones((1, 128, 128), np.float32)
-    Practice(cells, np.zeros(1, bool), model.tuning.geometry, np.random.default_rng(0)).batch(8)
+    AnomalySynthesizer(
+        cells, np.zeros(1, bool), model.tuning.geometry, np.random.default_rng(0)
+    ).batch(8)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bandwatch.analysis.channel import measure_channel
+from bandwatch.analysis.channel_power import measure_channel
 from bandwatch.analysis.spectrum import sample_range, spectrum
 from bandwatch.dsp.measurements import peaks
 from bandwatch.dsp.resolution import Resolution, Window

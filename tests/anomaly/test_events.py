@@ -52,7 +52,7 @@ def test_two_signals_at_once_are_two_events(events_of, samples):
     samples[LATER] += hiss + tone(LATER_COUNT, 0.3, 0.02)
     floor, carrier = sorted(events_of(samples), key=lambda event: event.center_hz)
     assert (floor.reason, carrier.reason) == (Reason.FLOOR, Reason.CARRIER)
-    assert floor.band == pytest.approx((-87.5e3, -37.5e3), abs=3e3)
+    assert floor.band_hz == pytest.approx((99.9125e6, 99.9625e6), abs=3e3)
     assert floor.above_normal_db == pytest.approx(
         10 * np.log10(1 + 0.02**2 / 0.2 / 10 ** (QUIET_DBFS / 10)), abs=1
     )
@@ -62,7 +62,7 @@ def test_a_sweep_across_frames_is_one_burst(events_of, samples):
     samples[100_000:150_000] += sweep(50_000, 0.4, 50_000) * tone(50_000, -0.2, 0.02)
     (event,) = events_of(samples)
     assert event.reason is Reason.BURST
-    assert event.band == pytest.approx((-100e3, 0), abs=12e3)
+    assert event.band_hz == pytest.approx((99.9e6, 100e6), abs=12e3)
 
 
 def test_a_steady_signal_that_disappears_is_an_event(events_of, samples):
@@ -123,7 +123,7 @@ def test_teaching_silences_one_signal_and_no_other(quiet_model, samples):
     revised = api.teach(before, [taught])
     after = api.scan(source, revised)
     assert revised.profile.revision == 2
-    assert [event.band for event in after.events] == [other.band]
+    assert [event.band_hz for event in after.events] == [other.band_hz]
     assert not after.flagged[20:].any()
     samples[LATER] += tone(LATER_COUNT, -0.2, 0.3)
     assert len(api.scan(source_of(samples, center_hz=100e6), revised).events) == 2

@@ -9,11 +9,9 @@ from hypothesis import strategies as st
 
 from bandwatch import api
 from bandwatch.anomaly.detector import Detector
-from bandwatch.anomaly.features.frames import read_frame
+from bandwatch.anomaly.events.stage import EventStage
 from bandwatch.anomaly.features.geometry import Geometry
-from bandwatch.anomaly.scan import event_stage
-from bandwatch.anomaly.scanning import stream
-from bandwatch.anomaly.scores import SCORES, Readings
+from bandwatch.anomaly.scores import SCORES, FrameScores
 from bandwatch.errors import ModelError
 from bandwatch.sources.source import Segment
 from tests.signals import FRAME, core, encode, quiet_band, source_of, tone, write_sigmf
@@ -32,9 +30,7 @@ def test_the_frame_follows_the_rate(rate_hz, samples):
 
 def test_the_two_scores_are_the_papers_equations(quiet_model):
     result = scan(quiet_band(FRAME, seed=1), quiet_model)
-    seen = Detector(quiet_model).picture(
-        read_frame(result.source, (0, FRAME), quiet_model.tuning.geometry)
-    )
+    seen = Detector(quiet_model).maps(result.source, (0, FRAME))
     error = np.abs(seen.amplitude - seen.rebuilt)
     assert result.frames["noise_attention"][0] == pytest.approx(
         np.sum(error / seen.amplitude), rel=1e-4
@@ -47,17 +43,17 @@ def test_the_two_scores_are_the_papers_equations(quiet_model):
 def test_scores_and_events_do_not_depend_on_the_block_size(demo_model, batch):
     source = api.demo_site(seconds=3)
     whole = api.scan(source, demo_model)
-    stage = event_stage(source, demo_model, demo_model.threshold)
-    parts = list(stream(source, Detector(demo_model), batch=batch))
+    stage = EventStage(demo_model, demo_model.threshold)
+    parts = list(Detector(demo_model).stream(source, batch=batch))
     for part in parts:
         stage.add(part)
     for name in SCORES:
         np.testing.assert_allclose(
-            Readings.join(parts).frames[name], whole.frames[name], rtol=1e-3, atol=1e-4
+            FrameScores.join(parts).frames[name], whole.frames[name], rtol=1e-3, atol=1e-4
         )
     assert (
-        [(e.start, e.stop, e.band) for e in stage.events()]
-        == [(e.start, e.stop, e.band) for e in whole.events]
+        [(e.start, e.stop, e.band_hz) for e in stage.events()]
+        == [(e.start, e.stop, e.band_hz) for e in whole.events]
         != []
     )
 

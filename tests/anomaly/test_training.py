@@ -8,19 +8,11 @@ import torch
 from bandwatch import api
 from bandwatch.anomaly.detector import Detector
 from bandwatch.anomaly.methods.paper import networks as paper
-from bandwatch.anomaly.methods.site_vae import training as fitting
 from bandwatch.anomaly.model_file import model_hash, to_bytes
 from bandwatch.anomaly.training.calibration import Tail, outliers
 from bandwatch.errors import ModelError
 from bandwatch.sources.labels import Label
 from tests.signals import FRAME, quiet_band, source_of, tone
-
-
-@pytest.fixture
-def brief(monkeypatch):
-    """For tests of what surrounds training, which need not wait for a good model."""
-    monkeypatch.setattr(fitting, "STEPS", 30)
-    monkeypatch.setattr(fitting, "PAPER_STEPS", 5)
 
 
 def test_too_short_a_session_says_how_much_is_needed():
@@ -125,7 +117,7 @@ def test_a_model_comes_back_whole(demo_model, tmp_path):
         (lambda good: good[:-9], "damaged"),
         (lambda good: b"\x80\x04pickle", "not a Bandwatch model"),
         (lambda good: safetensors.numpy.save({"w": np.zeros(3)}), "not a Bandwatch model"),
-        (lambda good: good.replace(b'version\\":1', b'version\\":2'), "later Bandwatch"),
+        (lambda good: good.replace(b'version\\":2', b'version\\":9'), "later Bandwatch"),
         (lambda good: good.replace(b'fft_size\\":1024', b'fft_size\\":9024'), "damaged"),
         (lambda good: good.replace(b"judge.bias", b"judge.xxxx"), "damaged"),
     ],

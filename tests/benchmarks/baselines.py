@@ -10,13 +10,15 @@ from torch.nn import functional
 from bandwatch.anomaly.detector import Detector
 from bandwatch.anomaly.features.frames import frame_spans, read_frame
 from bandwatch.anomaly.features.geometry import PATCH
-from bandwatch.anomaly.methods.scorer import SiteEye, pool
+from bandwatch.anomaly.features.tuning import Tuning
+from bandwatch.anomaly.methods.site_vae.statistics import FLOOR, pooled
 from bandwatch.anomaly.training.calibration import Tail
 from bandwatch.parallel import ordered_map
 
 
 def frames_of(source, geometry):
-    spans = frame_spans(0, source.sample_count, geometry)
+    tuning = Tuning(source.sample_rate_hz, source.center_frequency_hz, geometry)
+    spans = frame_spans(source, tuning, range(source.sample_count))
     return ordered_map(lambda span: read_frame(source, span, geometry), spans)
 
 
@@ -31,29 +33,34 @@ def auc(normal, anomalous):
     )
 
 
+def maps_of(detector, frames):
+    return detector.scorer.score(detector.features(frames))
+
+
 class Scorers:
     """Gives a dictionary of scores, by name, for a batch of frames."""
 
     def __init__(self, model, paper_model, normal):
         self._default, self._paper = Detector(model), Detector(paper_model)
-        cells, pooled = [], []
+        cells, unweighted = [], []
         for frames in batches(frames_of(normal, model.tuning.geometry)):
             cells += [frame.cells for frame in frames]
-            pooled.append(self._unweighted(self._default.examine(frames).sight))
+            unweighted.append(self._unweighted(maps_of(self._default, frames)))
         self._mask = np.quantile(np.concatenate(cells), 0.999, axis=0)
-        self._unweighted_tail = Tail.fit(np.concatenate(pooled))
+        self._unweighted_tail = Tail.fit(np.concatenate(unweighted))
 
     def __call__(self, frames):
-        seen, cells = self._default.examine(frames), np.stack([frame.cells for frame in frames])
-        cues = seen.cue_scores
-        attention, floor, level = cues[:, : SiteEye.FLOOR].max(1), *cues[:, SiteEye.FLOOR :].T
-        unweighted = self._unweighted_tail.score(self._unweighted(seen.sight))
+        maps, cells = maps_of(self._default, frames), np.stack([frame.cells for frame in frames])
+        pairs = zip(self._default.model.profile.tails, maps.statistics.T, strict=True)
+        scores = np.array([tail.score(statistic) for tail, statistic in pairs])
+        attention, floor, level = scores[:FLOOR].max(0), *scores[FLOOR:]
+        unweighted = self._unweighted_tail.score(self._unweighted(maps))
         return {
-            "default": self._default.read(frames).frames["score"],
-            "paper": self._paper.examine(frames).sight.attention.sum((1, 2)),
+            "default": self._default.score(frames).frames["score"],
+            "paper": maps_of(self._paper, frames).attention.sum((1, 2)),
             "mask": (cells / self._mask).max((1, 2)),
             "energy": cells.sum((1, 2)),
-            "all cues": np.max([attention, floor, level], axis=0),
+            "all statistics": np.max([attention, floor, level], axis=0),
             "no attention": np.maximum(floor, level),
             "no odds": np.max([unweighted, floor, level], axis=0),
             "no floor": np.maximum(attention, level),
@@ -61,11 +68,10 @@ class Scorers:
         }
 
     @staticmethod
-    def _unweighted(sight):
+    def _unweighted(maps):
         """Equation 9, pooled in the same neighbourhoods but not weighted by the odds."""
-        return pool(functional.avg_pool2d(torch.from_numpy(sight.attention)[:, None], PATCH))[
-            :, 0
-        ].numpy()
+        patches = functional.avg_pool2d(torch.from_numpy(maps.attention)[:, None], PATCH)
+        return pooled(patches)[:, 0].numpy()
 
 
 def print_table(title, columns, rows):

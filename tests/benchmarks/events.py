@@ -8,29 +8,28 @@ from collections import Counter
 import numpy as np
 import typer
 
-from bandwatch.anomaly.detector import Detector
-from bandwatch.anomaly.events.detection import overlap, width
-from bandwatch.anomaly.scanning import scan
+from bandwatch.api import scan
+from bandwatch.dsp.bands import overlap, shifted, width
 from tests.benchmarks import ism
 from tests.benchmarks.models import site_model
 
 
 def fits(event, label, bin_hz):
     times = (event.start, event.stop), (label.start, label.stop)
-    shared = max(0, overlap(*times))
+    shared, band_hz = max(0, overlap(*times)), shifted(label.offsets_hz, ism.CENTER_HZ)
     if width(label.offsets_hz) < bin_hz:  # a carrier
-        is_near = abs(sum(event.band) - sum(label.offsets_hz)) / 2 <= 2 * bin_hz
+        is_near = abs(sum(event.band_hz) - sum(band_hz)) / 2 <= 2 * bin_hz
         return is_near and shared / (sum(map(width, times)) - shared) >= 0.5
-    shared *= max(0, overlap(event.band, label.offsets_hz))
-    areas = width(times[0]) * width(event.band) + width(times[1]) * width(label.offsets_hz)
+    shared *= max(0, overlap(event.band_hz, band_hz))
+    areas = width(times[0]) * width(event.band_hz) + width(times[1]) * width(label.offsets_hz)
     return shared / (areas - shared) >= 0.5
 
 
-def boxes(site, detector, seed):
-    bin_hz, good, total = detector.model.tuning.bin_hz, 0, 0
+def boxes(site, model, seed):
+    bin_hz, good, total = model.tuning.bin_hz, 0, 0
     for index, kind in enumerate(ism.WEAKEST_DB):
         source = site.session(seed + index, 120, kind, -10)
-        events = scan(source, detector).events
+        events = scan(source, model).events
         boxed = sum(any(fits(event, label, bin_hz) for label in source.labels) for event in events)
         good, total = good + boxed, total + len(events)
         print(
@@ -40,7 +39,7 @@ def boxes(site, detector, seed):
     print(f"Boxed with an IoU of 0.5 or more: {good / total:.1%}")
 
 
-def receiver(site, detector, seed):
+def receiver(site, model, seed):
     wobble = np.random.default_rng(seed).uniform(-9, 3, 40).repeat(3)
     trials = {
         "drift of 2 dB up": {"gain_db": lambda index: index / 60},
@@ -54,7 +53,7 @@ def receiver(site, detector, seed):
         "6 links at +30 dB": {"kind": ism.link, "strength_db": 30, "share": 0.05},
     }
     for name, options in trials.items():
-        print(f"{name:28}", reasons(scan(site.session(seed, 120, **options), detector).events))
+        print(f"{name:28}", reasons(scan(site.session(seed, 120, **options), model).events))
 
 
 def reasons(events):
@@ -62,9 +61,9 @@ def reasons(events):
 
 
 def main(site: int = 21):
-    detector = Detector(site_model(site))
-    boxes(ism.Site(site), detector, 100 * site + 10)
-    receiver(ism.Site(site), detector, 100 * site + 20)
+    model = site_model(site)
+    boxes(ism.Site(site), model, 100 * site + 10)
+    receiver(ism.Site(site), model, 100 * site + 20)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,8 @@ import typer
 
 from bandwatch import api
 from bandwatch.anomaly.detector import Detector
+from bandwatch.anomaly.events.stage import EventStage
 from bandwatch.anomaly.features.frames import read_frame
-from bandwatch.anomaly.scan import event_stage
 from bandwatch.parallel import ordered_map
 from tests.benchmarks import ism
 from tests.benchmarks.baselines import batches
@@ -24,7 +24,7 @@ SLOTS_A_MINUTE = round(60 * ism.RATE_HZ / ism.SLOT)
 def stream(site, minutes):
     model = site_model(site, slots=SLOTS_A_MINUTE)
     detector, flagged = Detector(model), 0
-    stage = event_stage(ism.source_of(np.zeros((1, 2), np.int8)), model, model.threshold)
+    stage = EventStage(model, model.threshold)
 
     def read(batch):
         frames = []
@@ -33,12 +33,12 @@ def stream(site, minutes):
                 ism.source_of(ism.digitise(slot)), (0, ism.SLOT), model.tuning.geometry
             )
             frames.append(replace(frame, start=index * ism.SLOT, stop=(index + 1) * ism.SLOT))
-        return detector.read(frames)
+        return detector.score(frames)
 
     slots = islice(ism.Site(site).slots(100 * site + 3), minutes * SLOTS_A_MINUTE)
-    for readings in ordered_map(read, batches(enumerate(slots))):
-        stage.add(readings)
-        flagged += np.sum(readings.frames["score"] >= model.threshold)
+    for scores in ordered_map(read, batches(enumerate(slots))):
+        stage.add(scores)
+        flagged += np.sum(scores.frames["score"] >= model.threshold)
     print(
         f"Trained on 60 s: {len(stage.events())} false events and {flagged} flagged frames in "
         f"{minutes} minutes"

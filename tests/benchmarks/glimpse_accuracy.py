@@ -14,7 +14,7 @@ from bandwatch.glimpse import TARGETS, WINDOW_SAMPLES
 from bandwatch.glimpse.agent import Agent
 from bandwatch.glimpse.network import likeliest
 from bandwatch.glimpse.weights import SHIPPED_WEIGHTS
-from bandwatch.glimpse.window import Window
+from bandwatch.glimpse.window import SearchWindow
 from bandwatch.simulate import on_air, targets
 from tests.benchmarks.glimpse_baselines import (
     cnn_detects,
@@ -53,7 +53,7 @@ def score(title, agent, cnn, scenes, target, kept=WINDOW_SAMPLES):
     while batch := list(islice(scenes, 50)):
         signals += [scene.signals for scene in batch]
         samples = [scene.samples[:kept] for scene in batch]
-        windows = [Window(x, 1.0) for x in samples]
+        windows = [SearchWindow(x, 1.0) for x in samples]
         for name, policy in POLICIES.items():
             searches[name] += agent.search_windows(windows, [target] * len(batch), policy(windows))
         by_cnn += cnn_detects(cnn, samples, target) if cnn else []

@@ -11,7 +11,7 @@ import typer
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from bandwatch.dsp.scf import PLANE_CHANNELS, Spectrum, correlate, plane_patches
+from bandwatch.dsp.scf import PLANE_CHANNELS, Transform, correlate, plane_patches
 from bandwatch.glimpse import TARGETS, WINDOW_SAMPLES
 from bandwatch.simulate import targets
 
@@ -36,7 +36,7 @@ def strongest_first(windows):
 
 def full_scf(samples):
     """Each cell's highest coherence in both planes, and its power, as 3 × 64 × 64."""
-    spectrum = Spectrum.of(samples, 1.0)
+    spectrum = Transform.of(samples, 1.0)
     spectrum = spectrum if np.iscomplexobj(samples) else spectrum.upper_half()
     image = np.zeros((3, PLANE_CHANNELS, PLANE_CHANNELS), np.float32)
     for conjugate in (False, True):

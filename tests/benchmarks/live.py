@@ -34,7 +34,7 @@ def open_window(folder):
 
 
 def receive(watcher, path, rate_hz, center_hz):
-    live = watcher.window.live
+    live = watcher.window.controllers.radio
     live.start(f"driver=test,file={path}", RadioSettings(center_hz, rate_hz))
     watcher.until(lambda: live.is_running)
     return watcher.workspace.source
@@ -56,8 +56,8 @@ def rate(seconds: int = 60):
         workspace, delays_s, seen = watcher.workspace, [], set()
         history = receive(watcher, folder / "air", ism.RATE_HZ, ism.CENTER_HZ)
         workspace.set_model(model)
-        watcher.window.live.watch()
-        watcher.until(lambda: len(workspace.document.readings.frames) > 100)
+        watcher.window.controllers.radio.watch()
+        watcher.until(lambda: len(workspace.job.scores.frames) > 100)
 
         def note_new_events():
             for row in watcher.window.events.rows.rows:
@@ -74,7 +74,7 @@ def rate(seconds: int = 60):
         watcher.window.events.rows.modelReset.connect(note_new_events)
         with watcher.measuring("Watching 50 MS/s"):
             watcher.run(seconds)
-        frames = workspace.document.readings.frames
+        frames = workspace.job.scores.frames
         skipped = np.sum(frames["start"][1:] - frames["stop"][:-1])
         print(f"  {losses(history)}; {skipped} not scanned")
         print(
@@ -86,8 +86,8 @@ def rate(seconds: int = 60):
         history = receive(watcher, folder / "air", 20e6, ism.CENTER_HZ)
         workspace.settings.listen_s = 8
         with watcher.measuring("Learning at 20 MS/s"):
-            watcher.window.live.learn()
-            watcher.until(lambda: len(workspace.document.readings.frames))
+            watcher.window.controllers.radio.learn()
+            watcher.until(lambda: len(workspace.job.scores.frames))
         print(f"  {losses(history)}")
         watcher.window.quit()
 
@@ -102,13 +102,13 @@ def memory(minutes: int = 20):
         watcher = open_window(folder)
         history = receive(watcher, folder / "air", demo.sample_rate_hz, demo.center_frequency_hz)
         watcher.workspace.set_model(api.load_model(shipped("models/demo-site.safetensors")))
-        watcher.window.live.watch()
+        watcher.window.controllers.radio.watch()
         for minute in range(1, minutes + 1):
             watcher.run(60)
             workers = [
                 f"{resident_mb(child.pid):.0f}" for child in multiprocessing.active_children()
             ]
-            events = len(watcher.workspace.document.survey.events)
+            events = len(watcher.workspace.job.survey.events)
             print(
                 f"Minute {minute}: window {resident_mb():.0f} MB, workers {' and '.join(workers)} "
                 f"MB, {events} events, {losses(history)}",

@@ -14,11 +14,11 @@ from bandwatch.anomaly.detector import Detector
 from bandwatch.anomaly.evaluation import Roc
 from bandwatch.anomaly.methods import Method
 from bandwatch.anomaly.methods.paper import networks as paper
-from bandwatch.anomaly.methods.site_vae.training import fit_paper_vae
-from bandwatch.anomaly.scores import Readings
+from bandwatch.anomaly.methods.paper.training import fit_paper_vae
+from bandwatch.anomaly.scores import FrameScores
 from bandwatch.sources.labels import touched
 from tests.benchmarks import ism
-from tests.benchmarks.baselines import batches, frames_of, print_table
+from tests.benchmarks.baselines import batches, frames_of, maps_of, print_table
 from tests.benchmarks.models import normal_session, site_model
 
 PUBLISHED = {
@@ -66,7 +66,7 @@ def main(site: int = 21, slots: int = 300):
         source = ism.Site(site).session(100 * site + 2, slots, ism.chirp, strength_db)
         frames, scores = list(frames_of(source, geometry)), []
         for detector in detectors.values():
-            table = Readings.join([detector.read(batch) for batch in batches(frames)]).frames
+            table = FrameScores.join([detector.score(batch) for batch in batches(frames)]).frames
             scores += [table["noise_attention"], table["reconstruction_error"]]
         images = images_of(frames)
         scores += [-model.score_samples(images.flatten(1).numpy()) for model in (svm, factor)]
@@ -80,16 +80,16 @@ def main(site: int = 21, slots: int = 300):
     }
     print_table("AUC", ["Published", *(f"{db:+} dB" for db in STRENGTHS_DB)], rows)
 
-    sight = detectors["Convolutional"].examine(frames).sight
-    floors_db = 20 * np.log10(np.median(sight.rebuilt, (1, 2)) / np.median(sight.amplitude, (1, 2)))
+    maps = maps_of(detectors["Convolutional"], frames)
+    floors_db = 20 * np.log10(np.median(maps.rebuilt, (1, 2)) / np.median(maps.amplitude, (1, 2)))
     print(
         f"\nRebuilt floor over the frame's own: {np.median(floors_db[~truth]):+.1f} dB when "
         f"normal, {np.median(floors_db[truth]):+.1f} dB with a chirp"
     )
-    draw(rocs[STRENGTHS_DB[-1]], sight, {"Normal": truth.argmin(), "Chirp": truth.argmax()})
+    draw(rocs[STRENGTHS_DB[-1]], maps, {"Normal": truth.argmin(), "Chirp": truth.argmax()})
 
 
-def draw(rocs, sight, examples):
+def draw(rocs, maps, examples):
     figure = Figure(figsize=(11, 4.2), layout="constrained")
     left, right = figure.subfigures(1, 2, width_ratios=(1.4, 1))
     axes = left.subplots()
@@ -99,7 +99,7 @@ def draw(rocs, sight, examples):
     axes.legend(frameon=False, fontsize=8, loc="lower right")
     for pair, (name, index) in zip(right.subplots(2, 2), examples.items(), strict=True):
         for axes, image, title in zip(
-            pair, (sight.amplitude, sight.rebuilt), (name, "rebuilt"), strict=True
+            pair, (maps.amplitude, maps.rebuilt), (name, "rebuilt"), strict=True
         ):
             drawn = axes.imshow(20 * np.log10(image[index]), vmin=-45, vmax=0)
             axes.set(title=title, xticks=[], yticks=[])

@@ -21,7 +21,7 @@ from tests.benchmarks.unseen import VISIBLE_DB
 
 STRENGTHS_DB = (-30, -25, -20, -15, -10, 0, 10, 20, 30)
 RIVALS = ("default", "paper", "mask", "energy")
-PARTS = ("all cues", "no attention", "no odds", "no floor", "no level")
+PARTS = ("all statistics", "no attention", "no odds", "no floor", "no level")
 
 
 def measure(site, slots):

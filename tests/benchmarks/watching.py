@@ -1,5 +1,6 @@
 """Opening the real window for a benchmark, and watching how it keeps up."""
 
+import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,7 +25,9 @@ class Watcher(QObject):
         self.window = open_window(paths)
         self.workspace = self.window.workspace
         keep_responsive(self.window)
-        self.workspace.said.connect(lambda text, is_error: is_error and print("  !", text))
+        self.workspace.said.connect(
+            lambda text, is_error: is_error and print("  !", text, file=sys.stderr)
+        )
         self.window.scope.waterfall.viewport().installEventFilter(self)
         self.paints, self._longest_s, self._beat_at = 0, 0, time.perf_counter()
         heart = timer(self, 5, self._beat)

@@ -11,6 +11,7 @@ import numpy as np
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFileDialog
 
+from bandwatch.gui.background.requests import GroupEvents
 from bandwatch.gui.widgets.basic import timer
 from tests.benchmarks.watching import Watcher, resident_mb
 from tests.signals import write_sigmf
@@ -45,7 +46,7 @@ def huge(watcher, folder):
         return workspace.source.name == meta.name and covers and all(tile.version for tile in tiles)
 
     with watcher.measuring("100 GB, first picture"):
-        watcher.window.opener.open([meta])
+        watcher.window.controllers.opener.open([meta])
         watcher.until(is_drawn)
     seeks_s = []
     for seconds in np.random.default_rng(0).uniform(5, 995, 20):
@@ -69,15 +70,16 @@ def huge(watcher, folder):
 
 
 def many_events(watcher):
-    document, events = watcher.workspace.document, watcher.window.events
-    scan = document.survey.scan
+    job, events = watcher.workspace.job, watcher.window.events
+    scan = job.survey.scan
     many = [
         replace(scan.events[0], number=n, start=n * 2000, stop=n * 2000 + 1000)
         for n in range(100_000)
     ]
     watcher.run(1.5)
     with watcher.measuring("100,000 events, listing"):
-        watcher.window.detection.publish(document, lambda: replace(scan, events=many))
+        request = GroupEvents(replace(scan, events=many), job.notes)
+        watcher.window.controllers.scanner.survey(job, request)
         events.grouping.setChecked(False)
         watcher.until(lambda: events.rows.rowCount() == len(many))
     with watcher.measuring("100,000 events, 20 steps"):
@@ -98,21 +100,21 @@ def main(normal, busy):
     window.scope.pause()
     huge(watcher, normal.parent)
     with watcher.measuring("Opening"):
-        window.opener.open([normal])
+        window.controllers.opener.open([normal])
         watcher.run(1)
     with watcher.measuring("Training on 600 slots"):
-        window.detection.train()
+        window.controllers.models.train()
         watcher.until(lambda: workspace.model)
-    watcher.until(lambda: workspace.document.survey)
-    window.opener.open([busy])
+    watcher.until(lambda: workspace.job.survey)
+    window.controllers.opener.open([busy])
     watcher.until(lambda: workspace.source.name == busy.name)
     with watcher.measuring("Scanning 200 busy slots"):
-        window.detection.scan()
-        watcher.until(lambda: workspace.document.survey)
+        window.controllers.scanner.scan()
+        watcher.until(lambda: workspace.job.survey)
     QFileDialog.getSaveFileName = lambda *_: (str(busy.with_suffix(".html")), "")
     with watcher.measuring("Exporting"):
-        window.exporter.export_report(workspace.settings.details)
-        watcher.until(lambda: not workspace.jobs.shown)
+        window.controllers.exporter.export_report(workspace.settings.details)
+        watcher.until(lambda: not workspace.tasks.shown)
     many_events(watcher)
     window.close()
 

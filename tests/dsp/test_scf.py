@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from bandwatch.dsp.scf import Patch, Spectrum, correlate, plane_patches, plane_value_count
+from bandwatch.dsp.scf import Patch, Transform, correlate, plane_patches, plane_value_count
 from bandwatch.dsp.scf_plane import scf_plane
 from bandwatch.errors import BandwatchError
 from bandwatch.simulate import waveforms as w
@@ -58,7 +58,7 @@ def test_a_patch_is_the_papers_equations(real, conjugate, lower_bin):
     x = (x.real if real else x).astype(complex)
     # A finite record needs a lag window, and that is the transform of the smoothing in frequency.
     offsets, lags = np.arange(-hop, hop + 1), np.arange(-n // 2 + 1, n // 2)
-    spectrum = Spectrum(np.fft.fftshift(np.fft.fft(x, norm="ortho")).astype("c8"), -0.5, 1 / n, 0)
+    spectrum = Transform(np.fft.fftshift(np.fft.fft(x, norm="ortho")).astype("c8"), -0.5, 1 / n, 0)
     patch = Patch(conjugate, 1_200, lower_bin, hop)
     cells = correlate(spectrum, patch)
 
@@ -74,7 +74,7 @@ def test_a_patch_is_the_papers_equations(real, conjugate, lower_bin):
 
 
 def test_the_plane_is_its_patches_and_holds_each_cell_once():
-    spectrum = Spectrum.of(received(bpsk), RATE_HZ)
+    spectrum = Transform.of(received(bpsk), RATE_HZ)
     patches = plane_patches(spectrum, True)
     cells = [
         (p.upper_bin + a * p.hop, p.lower_bin + b * p.hop) for p in patches for a, b in p.pairs.T

@@ -13,7 +13,7 @@ from bandwatch.glimpse.features import describe_bands, mirrored
 from bandwatch.glimpse.network import Episode, Network
 from bandwatch.glimpse.training import episode_loss, train_policy, train_value_encoder
 from bandwatch.glimpse.weights import load_network, save_network
-from bandwatch.glimpse.window import Window
+from bandwatch.glimpse.window import SearchWindow
 from bandwatch.simulate import waveforms as w
 
 
@@ -53,7 +53,7 @@ def test_mirrored_features_are_those_of_the_conjugate_signal():
     x += w.shift(rng, w.psk(rng, 25_600, 0.01, 2), 0.235) / 2  # so that the band is lopsided
 
     def features(samples, first_bin):
-        window = Window(samples, 1.0)
+        window = SearchWindow(samples, 1.0)
         window.bands[0] = [first_bin, first_bin + 2_048]
         band = describe_bands(window.power, 0.0, np.array([[*window.bands[0], 9]], np.float32))
         return band, np.array([[window.look(0, plane).features for plane in (False, True)]])

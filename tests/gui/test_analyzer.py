@@ -11,9 +11,10 @@ from PyQt6.QtGui import QDropEvent
 from bandwatch import api
 from bandwatch.gui.scope.band_plan import read_band_plan
 from bandwatch.gui.settings import config_folder
+from bandwatch.job.job import Job
 from bandwatch.shipped import shipped
 from tests.gui.user import LEFT, NONE
-from tests.signals import core, encode, noise, tone, write_sigmf
+from tests.signals import core, encode, noise, sweeps, tone, write_sigmf
 
 COUNT = 500_000
 TWO_TONES = tone(COUNT, 0.1013) + tone(COUNT, -0.3, 0.05) + noise(COUNT, -60)
@@ -42,7 +43,7 @@ def test_markers_read_true_levels_in_dbfs_and_dbm(user):
 
 
 def test_a_dragged_selection_is_measured(user):
-    user.window.reveal("Measure")
+    user.window.docks.reveal("Measure")
     user.drag((15e3, 0.5), (35e3, 1.5))
     values = user.window.measure.values
     user.wait(lambda: values["Channel power"].text() == "-6.02 dBFS")
@@ -177,3 +178,22 @@ def test_the_status_bar_gives_no_rate_while_nothing_is_open(launch, tmp_path):
     user = launch(tmp_path / "missing.sigmf-meta")
     user.wait(user.window.banner.isVisible)
     assert not user.window.statusBar().facts.isVisible()
+
+
+def test_a_source_of_spectra_alone_is_shown_marked_and_measured(launch, tmp_path):
+    user = launch(tmp_path / "nothing")
+    window = user.window
+    user.workspace.open([Job(sweeps())])
+    user.menu("Show everything")
+    user.wait_for_picture()
+    user.menu("Peak search")
+    traces = window.scope.spectrum.traces()
+    assert traces["frequency_hz"][traces["live_dbfs"].argmax()] == 446e6
+    assert (traces["live_dbfs"].max(), traces["average_dbfs"].max()) == pytest.approx(
+        (-40, -43), abs=0.1
+    )
+    window.docks.reveal("Measure")
+    user.drag((9e6, 700), (13e6, 1100))
+    user.wait(lambda: "-40.00 dBFS at 446.00 MHz" in window.measure.values["Peak"].text())
+    user.tool("Train")
+    user.wait_to_hear("holds spectra only")

@@ -1,6 +1,9 @@
 """The main job, by clicking."""
 
 import csv
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from PyQt6.QtCore import Qt
@@ -47,7 +50,7 @@ def test_first_launch_shows_the_demo_at_work_without_a_click(launch):
         lambda: window.events.rows.rows and window.events.rows.rows[0].modulation.startswith("BPSK")
     )
 
-    window.reveal("Modulation")
+    window.docks.reveal("Modulation")
     user.menu("Next event")
     user.wait(
         lambda: "48 kBd" in window.modulation.verdict.text() and not user.workspace.is_playing
@@ -58,7 +61,7 @@ def test_first_launch_shows_the_demo_at_work_without_a_click(launch):
     window.modulation.target.setCurrentText("BPSK")
     user.press(window.modulation.find_button)
     user.wait(lambda: len(window.scope.timeline.hits.getData()[0]))
-    starts_s = {int(hit.start_sample / 2.048e6) for hit in user.workspace.document.hits}
+    starts_s = {int(hit.start_sample / 2.048e6) for hit in user.workspace.hits[user.workspace.job]}
     assert {1, 16} <= starts_s
 
 
@@ -69,13 +72,13 @@ def test_open_train_scan_inspect_and_export(launch, day, tmp_path):
     user.tool("Train")
     user.wait(lambda: detector.loss.losses)
     user.press(window.status.cancel)
-    user.wait(lambda: not user.workspace.jobs.is_busy("train"))
+    user.wait(lambda: not user.workspace.tasks.is_busy("train"))
     assert user.workspace.model is None
 
     user.tool("Train")
-    user.wait(lambda: user.workspace.document.survey, 240)
+    user.wait(lambda: user.workspace.job.survey, 240)
     assert detector.loss.losses[-1] < detector.loss.losses[0] / 2
-    assert user.workspace.document.survey.events == []
+    assert user.workspace.job.survey.events == []
 
     user.chosen = day
     user.tool("Open")
@@ -100,7 +103,7 @@ def test_the_thresholds_point_moves_with_the_sensitivity(scanned):
     detector = scanned.window.detector
     scanned.wait(lambda: detector.roc.evaluation)
     before = detector.roc.plot.point.getData()[1][0]
-    scanned.window.detection.set_threshold(19)
+    scanned.window.controllers.scanner.set_threshold(19)
     assert detector.roc.plot.point.getData()[1][0] < before == 1
     scanned.wait_for_events(0)
     detector.sensitivity.setValue(0)
@@ -138,7 +141,7 @@ def test_verdicts_teaching_and_ignored_bands_come_back(scanned, launch, day):
     scanned.menu("This is normal here")
     scanned.wait(lambda: scanned.workspace.model.profile.revision == 2)
     events.filter.clear()
-    scanned.wait(lambda: (survey := scanned.workspace.document.survey) and len(survey.events) == 1)
+    scanned.wait(lambda: (survey := scanned.workspace.job.survey) and len(survey.events) == 1)
     scanned.window.close()
 
     again = launch(day)
@@ -153,7 +156,7 @@ def test_verdicts_teaching_and_ignored_bands_come_back(scanned, launch, day):
 
 def test_the_attention_overlay_covers_the_flagged_frames(scanned):
     scanned.window.detector.overlay.setChecked(True)
-    flagged = scanned.workspace.document.survey.scan.flagged.sum()
+    flagged = scanned.workspace.job.survey.scan.flagged.sum()
     scanned.wait(lambda: len(scanned.window.scope.waterfall.overlay.images) == flagged)
 
 
@@ -163,3 +166,28 @@ def test_an_event_is_exported_as_sigmf(scanned, tmp_path):
     scanned.menu("Export selected samples")
     scanned.wait_to_hear("Saved")
     assert api.open_recording(scanned.chosen).duration_s == pytest.approx(0.6, abs=0.01)
+
+
+def test_modulations_are_saved_and_the_demos_model_goes_with_the_demo(
+    scanned, launch, day, tmp_path
+):
+    scanned.wait(lambda: all(row.modulation for row in scanned.window.events.rows.rows))
+    names = [row.modulation for row in scanned.window.events.rows.rows]
+    scanned.window.quit()
+    survey = api.reopen(day)
+    assert [survey.notes.modulations.at(event) for event in survey.events] == names
+
+    (tmp_path / "model").unlink()
+    user = launch()
+    user.wait(lambda: user.workspace.job.survey)
+    user.chosen = write_sigmf(tmp_path / "other", quiet_band(FRAME))
+    user.tool("Open")
+    user.wait_for_source("other.sigmf-meta")
+    assert user.workspace.model is None
+
+
+def test_the_windows_process_never_imports_torch(radio, quiet_model, day, tmp_path):
+    api.save_model(quiet_model, tmp_path / "model")
+    command = [sys.executable, "-m", "tests.gui.without_torch", radio.arguments, day, tmp_path]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
+    assert result.stdout == "torch imported: False\n", result.stderr

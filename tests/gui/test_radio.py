@@ -26,7 +26,7 @@ def user(launch, radio, tmp_path):
 
 
 def test_controls_show_what_was_read_back(user):
-    controls, live = user.window.radio.controls, user.window.live
+    controls, live = user.window.radio.controls, user.window.controllers.radio
     assert list(controls.gains) == ["LNA", "VGA"]
     user.enter(controls.hertz["frequency_hz"], "100.050003M")
     user.wait(lambda: controls.hertz["frequency_hz"].text() == "100.05 MHz")
@@ -75,7 +75,7 @@ def test_history_can_be_scrolled_and_saved_while_capture_goes_on(user, tmp_path)
 @pytest.mark.parametrize("fault", ["timeouts", "abort"])
 def test_a_lost_radio_is_shown_and_the_recording_goes_on(user, radio, tmp_path, fault):
     user.tool("Record")
-    user.wait(lambda: user.window.live.recorder.sample_count)
+    user.wait(lambda: user.window.controllers.radio.recorder.sample_count)
     radio.order(fault)
     user.wait_to_hear("Radio lost")
     marks = user.window.scope.timeline.missed
@@ -91,7 +91,7 @@ def test_a_lost_radio_is_shown_and_the_recording_goes_on(user, radio, tmp_path, 
 def watch(user, model):
     user.workspace.set_model(model)
     user.press(user.window.radio.watch_button)
-    user.wait(lambda: len(user.workspace.document.readings.frames) > 5)
+    user.wait(lambda: len(user.workspace.job.scores.frames) > 5)
 
 
 def test_a_watch_goes_on_behind_a_file(user, radio, quiet_model, tmp_path):
@@ -100,17 +100,17 @@ def test_a_watch_goes_on_behind_a_file(user, radio, quiet_model, tmp_path):
     user.tool("Open")
     user.wait_for_source("other.sigmf-meta")
     radio.order("carrier")
-    user.wait(lambda: "1 event from 1 emitter" in user.window.live_bar.label.text())
+    user.wait(lambda: "1 event from 1 emitter" in user.window.radio_bar.label.text())
     assert user.window.events.rows.rowCount() == 0
-    user.press(user.window.live_bar.back)
+    user.press(user.window.radio_bar.back)
     user.wait_for_events(1)
     assert (user.workspace.source.name, user.workspace.model) == ("Test radio", quiet_model)
-    assert user.window.live_bar.isHidden()
+    assert user.window.radio_bar.isHidden()
 
 
 @pytest.mark.parametrize("act", ["Quit", "Stop the radio", "Change the rate"])
 def test_whatever_would_end_a_recording_asks_first(user, act):
-    window, live = user.window, user.window.live
+    window, live = user.window, user.window.controllers.radio
     user.tool("Record")
     for answer in ("Cancel", act):
         if act == "Change the rate":
@@ -126,10 +126,10 @@ def test_a_run_opens_again_with_its_verdict_and_clip(user, radio, quiet_model, l
     watch(user, quiet_model)
     radio.order("carrier")
     user.wait_for_events(1)
-    user.wait(lambda: user.workspace.document.notes.clips)
+    user.wait(lambda: user.workspace.job.notes.clips)
     user.menu("Next event")
     user.menu("Confirm")
-    folder = user.workspace.document.job.path.parent
+    folder = user.workspace.job.file.path.parent
     user.window.quit()
 
     later = launch(folder)
@@ -155,9 +155,9 @@ from bandwatch.radio.settings import RadioSettings
 application = QApplication([])
 window = open_window([Path("nothing")])
 signal.signal(signal.SIGTERM, lambda *_: window.quit())
-window.live.tuned.connect(lambda: Path("{radio.control}").write_text("hang"))
-window.live.tuned.connect(lambda: print("started", flush=True))
-window.live.start("{radio.arguments}", RadioSettings())
+window.controllers.radio.tuned.connect(lambda: Path("{radio.control}").write_text("hang"))
+window.controllers.radio.tuned.connect(lambda: print("started", flush=True))
+window.controllers.radio.start("{radio.arguments}", RadioSettings())
 application.exec()
 """
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as process:

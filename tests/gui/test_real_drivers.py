@@ -50,7 +50,7 @@ def test_settings_are_made_before_start_and_remembered(air, choose):
     controls.bias_tee.click()
     user.wait(lambda: air.told("bias tee") == "bias tee 1")
     user.qtbot.keyClick(controls.gains["LNA"], Qt.Key.Key_Down)
-    user.wait(lambda: user.window.live.receiver.settings.gain_db == 84)
+    user.wait(lambda: user.window.controllers.radio.receiver.settings.gain_db == 84)
     user.qtbot.wait(100)
     user.window.quit()
 
@@ -69,7 +69,7 @@ def test_the_main_job(air, choose, tmp_path, name):
     frequency, workspace = start(user).hertz["frequency_hz"], user.workspace
     workspace.settings.listen_s = 4
     user.press(panel.learn_button)
-    user.wait(lambda: len(workspace.document.readings.frames) > 30, 240)
+    user.wait(lambda: len(workspace.job.scores.frames) > 30, 240)
 
     air.carrier.touch()
     added_at = time.time()
@@ -77,7 +77,7 @@ def test_the_main_job(air, choose, tmp_path, name):
     air.carrier.unlink()
     user.enter(frequency, "868.3M")
     user.wait_to_hear("Nothing is observed until")
-    user.wait(lambda: Cause.ELSEWHERE in workspace.document.coverage.missed_s)
+    user.wait(lambda: Cause.ELSEWHERE in workspace.job.coverage.missed_s)
     user.enter(frequency, "433.92M")
     user.qtbot.wait(1000)
     air.unplugged.touch()
@@ -86,9 +86,9 @@ def test_the_main_job(air, choose, tmp_path, name):
     user.wait_to_hear("Radio is back")
     user.qtbot.wait(500)
     user.press(panel.watch_button)
-    user.wait(lambda: workspace.document.watched.is_over and not workspace.jobs.is_busy())
+    user.wait(lambda: workspace.job.watched.is_over and not workspace.tasks.is_busy())
 
-    survey = api.reopen(workspace.document.job.path)
+    survey = api.reopen(workspace.job.file.path)
     (event,), coverage = survey.events, survey.scan.coverage
     assert event.center_hz == pytest.approx(air.CARRIER_HZ, abs=survey.scan.model.tuning.bin_hz)
     assert survey.scan.source.time_at(event.start).timestamp() == pytest.approx(added_at, abs=0.1)

@@ -30,7 +30,7 @@ class User:
 
     def wait_for_events(self, count):
         self.wait(
-            lambda: self.window.events.rows.rowCount() == count and not self.workspace.jobs.shown
+            lambda: self.window.events.rows.rowCount() == count and not self.workspace.tasks.shown
         )
 
     def press(self, widget):

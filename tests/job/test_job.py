@@ -1,5 +1,8 @@
 import os
 import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -8,16 +11,18 @@ import pytest
 from bandwatch import api
 from bandwatch.anomaly.events.emitters import group
 from bandwatch.anomaly.events.event import Event, Reason
+from bandwatch.dsp.bands import shifted
 from bandwatch.errors import BandwatchError
 from bandwatch.simulate import waveforms
+from bandwatch.store import frame_blocks
 from bandwatch.store.job_file import JobFile
-from bandwatch.survey.notes import Notes, Review, Verdict
+from bandwatch.survey.notes import Notes, Place, Review, Verdict
 from tests.signals import FRAME, noise, quiet_band, source_of, tone, write_sigmf
 
 
 def burst(number, start, centre_hz, width_hz=10e3):
     band = centre_hz - width_hz / 2, centre_hz + width_hz / 2
-    return Event(number, start, start + 5000, band, -40, 20, 9, Reason.BURST, start, 1e6, 0)
+    return Event(number, start, start + 5000, band, -40, 20, 9, Reason.BURST, start, 1e6)
 
 
 def test_a_thousand_bursts_are_one_emitter_with_its_interval():
@@ -33,7 +38,7 @@ def test_a_thousand_bursts_are_one_emitter_with_its_interval():
 
 def test_a_review_follows_its_event_when_the_box_shifts():
     notes, event = Notes(), burst(0, (1 << 21) - 10, 50e3)
-    notes.add_review(event, Review(Verdict.CONFIRMED, "door"))
+    notes.reviews.add(Place.of(event), Review(Verdict.CONFIRMED, "door"))
     assert notes.review(replace(event, number=7, start=event.start + 400)).note == "door"
     assert notes.review(burst(0, event.start, 90e3)) == notes.review(burst(0, 0, 50e3)) == Review()
 
@@ -44,7 +49,7 @@ def saved(quiet_model, tmp_path):
     samples[50_000:90_000] += tone(40_000, -0.2, 0.05) + tone(40_000, 0.3, 0.05)
     meta = write_sigmf(tmp_path / "r", samples, captures=[{"core:frequency": 100e6}])
     scan = api.scan(api.open_recording(meta), quiet_model)
-    job = JobFile.beside(tmp_path / "r.sigmf-data")
+    job = JobFile.beside(tmp_path / "r.sigmf-data", 100e6)
     job.save_scan(scan)
     return meta, scan, job
 
@@ -53,15 +58,18 @@ def test_a_job_comes_back_whole(saved):
     meta, scan, job = saved
     kept, ignored = scan.events
     job.add_reviews(
-        [(kept, Review(Verdict.DISMISSED)), (kept, Review(Verdict.CONFIRMED, "'; DROP TABLE"))]
+        [
+            (Place.of(kept), Review(Verdict.DISMISSED)),
+            (Place.of(kept), Review(Verdict.CONFIRMED, "'; DROP TABLE")),
+        ]
     )
-    job.set_ignored_bands([ignored.band])
+    job.set_ignored_bands([ignored.band_hz])
     job.set_details(api.Details(site="Roof", calibration_db=-20))
     survey = api.reopen(meta)
     assert (survey.scan.events, survey.events, survey.levels.unit) == (scan.events, [kept], "dBm")
     assert survey.notes.review(kept) == Review(Verdict.CONFIRMED, "'; DROP TABLE")
     np.testing.assert_array_equal(survey.scan.frames, scan.frames)
-    assert survey.scan.readings.findings == scan.readings.findings
+    assert survey.scan.scores.detections == scan.scores.detections
 
 
 def test_a_scan_of_other_samples_is_not_brought_back(saved):
@@ -73,7 +81,7 @@ def test_a_scan_of_other_samples_is_not_brought_back(saved):
 
 def test_a_later_or_damaged_job_file_is_refused_and_left_alone(saved):
     meta, _, job = saved
-    sqlite3.connect(job.path).execute("PRAGMA user_version = 2").connection.close()
+    sqlite3.connect(job.path).execute("PRAGMA user_version = 99").connection.close()
     with pytest.raises(BandwatchError, match="later Bandwatch"):
         api.reopen(meta)
     job.path.write_bytes(b"not a database" * 100)
@@ -95,7 +103,7 @@ def test_a_narrow_signal_in_a_wide_recording_is_identified():
 
 def test_a_review_stays_with_a_long_event_whose_start_moves():
     notes, event = Notes(), replace(burst(0, 0, 50e3), stop=10**9)
-    notes.add_review(event, Review(Verdict.CONFIRMED))
+    notes.reviews.add(Place.of(event), Review(Verdict.CONFIRMED))
     assert notes.review(replace(event, start=10**7)).verdict is Verdict.CONFIRMED
 
 
@@ -104,13 +112,54 @@ def test_a_new_recording_of_the_same_name_starts_a_new_job(saved):
     job.set_details(api.Details(calibration_db=-20))
     data = meta.with_suffix(".sigmf-data")
     data.write_bytes(quiet_band(20 * FRAME, seed=2).tobytes())
-    assert JobFile.beside(data).notes().details == api.Details()
+    assert JobFile.beside(data, 100e6).notes().details == api.Details()
     assert job.notes().details.calibration_db == -20
 
 
 def test_a_job_in_a_read_only_folder_can_still_be_added_to(saved, tmp_path, monkeypatch):
     meta, scan, job = saved
     monkeypatch.setattr(os, "access", lambda path, mode: not str(path).startswith(str(tmp_path)))
-    JobFile.beside(scan.source.path).set_details(api.Details(site="Roof"))
+    JobFile.beside(scan.source.path, 100e6).set_details(api.Details(site="Roof"))
     assert (api.reopen(meta).events, api.reopen(meta).notes.details.site) == (scan.events, "Roof")
     assert job.notes().details.site == ""
+
+
+def test_a_stretch_is_read_without_the_rest(saved, monkeypatch):
+    _, scan, job = saved
+    monkeypatch.setattr(frame_blocks, "BLOCK_FRAMES", 2)
+    job.save_scan(scan)
+    with closing(sqlite3.connect(job.path)) as database, database:
+        database.execute(
+            "UPDATE frames SET rows = x'00' WHERE start NOT IN (?, ?)", (2 * FRAME, 4 * FRAME)
+        )
+    stretch = range(3 * FRAME + 5, 5 * FRAME)
+    scores = job.scores(stretch)
+    assert scores.frames["start"].tolist() == [3 * FRAME, 4 * FRAME]
+    assert scores.detections == [
+        d for d in scan.scores.detections if 3 * FRAME <= d.start < 5 * FRAME
+    ]
+    assert (len(scores.detections), job.events(stretch), job.events(range(FRAME))) == (
+        4,
+        scan.events,
+        [],
+    )
+
+
+def test_notes_follow_a_recording_whose_frequency_is_corrected(saved):
+    meta, scan, _ = saved
+    job = api.open_job(meta)
+    job.judge(scan.events[:1], api.Verdict.CONFIRMED)
+    job.ignore(scan.events[1].band_hz)
+    assert job.survey.events == scan.events[:1]
+    notes = api.open_job(meta, api.Overrides(center_frequency_hz=433e6)).notes
+    first, second = (replace(e, band_hz=shifted(e.band_hz, 333e6)) for e in scan.events)
+    assert (notes.review(first).verdict, notes.ignores(second)) == (Verdict.CONFIRMED, True)
+
+
+def test_importing_bandwatch_leaves_torchs_threads_alone():
+    script = (
+        "import torch; torch.set_num_threads(3); import bandwatch.api, bandwatch.live.watcher, "
+        "bandwatch.anomaly.training.fitting, bandwatch.glimpse.agent; "
+        "print(torch.get_num_threads())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]) == b"3\n"

@@ -5,8 +5,11 @@ import os
 import re
 import resource
 import signal
+import sqlite3
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from html import unescape
 from pathlib import Path
 
@@ -15,12 +18,14 @@ import pytest
 import sigmf
 
 from bandwatch import api
+from bandwatch.anomaly.model_file import model_hash
 from bandwatch.anomaly.scores import SCORES
 from bandwatch.cli import main
-from bandwatch.live.update import WatchPlan, new_run
-from bandwatch.live.watch import watch
+from bandwatch.live.update import WatchPlan
+from bandwatch.live.watcher import run_watch
 from bandwatch.radio.recorder import Recorder
 from bandwatch.store.job_file import JobFile
+from bandwatch.store.run import new_run
 from tests.radio.bench import children, processes, wait_for
 
 UNLIMITED = resource.RLIM_INFINITY
@@ -192,7 +197,7 @@ def test_a_log_that_its_own_disk_refuses_to_the_end_is_put_elsewhere(
 
     monkeypatch.setattr(JobFile, "log", refuse)
     with pytest.raises(api.BandwatchError, match="The whole log") as raised:
-        list(watch(history, quiet_model, job, WatchPlan(9, duration_s=1), lambda: False))
+        list(run_watch(history, quiet_model, job, WatchPlan(9, duration_s=1), lambda: False))
     rescued = api.reopen(str(raised.value).rpartition(" is in ")[2].rstrip("."))
     assert rescued.scan.frames["stop"][-1] == 250_000
 
@@ -232,7 +237,7 @@ def test_a_recording_scans_as_it_did_live_and_a_spent_budget_stops_only_clips(
     wait_for(lambda: history.written > 500_000)
     receiver.stop()
     plan = WatchPlan(quiet_model.threshold, clip_budget_bytes=1000)
-    updates = list(watch(history, quiet_model, job, plan, lambda: False))
+    updates = list(run_watch(history, quiet_model, job, plan, lambda: False))
     recorder.stop()
     recorder.finished.result(10)
 
@@ -246,3 +251,47 @@ def test_a_recording_scans_as_it_did_live_and_a_spent_budget_stops_only_clips(
     assert any("budget" in notice for update in updates for notice in update.notices)
     assert not (tmp_path / "run/clips").exists()
     assert new_run(tmp_path / "run").path.parent.name == "run-2"
+
+
+def watch_in_thread(radio, model, folder, **options):
+    stop, device = threading.Event(), radio.arguments + ",tone=0.1"
+    future = ThreadPoolExecutor(1).submit(api.watch, device, model, folder, stop=stop, **options)
+    job = JobFile(folder / "job.bandwatch")
+    wait_for(lambda: (watched := job.watched()) and watched.coverage.observed_s, 60)
+    return job, lambda: stop.set() or future.result(30)
+
+
+def test_a_run_keeps_each_revision_with_the_frames_that_it_scored(radio, quiet_model, tmp_path):
+    job, finish = watch_in_thread(radio, quiet_model, tmp_path / "run")
+    radio.order("carrier")
+    wait_for(job.events)
+    scan = api.reopen(job.path).scan
+    job.set_model(api.teach(scan, scan.events))
+    wait_for(lambda: job.scores().frames["score"][-1] < 3)
+    survey = finish()
+    scan = survey.scan
+    (first, second), (event,) = scan.revisions, scan.events
+    assert [scan.model_at(sample).profile.revision for sample in (first, second - 1, second)] == [
+        1,
+        1,
+        2,
+    ]
+    assert event.stop == second
+    api.report([survey], tmp_path / "r.html")
+    assert all(
+        model_hash(m) in (tmp_path / "r.html").read_text() for m in (quiet_model, scan.model)
+    )
+
+
+def test_a_locked_job_file_does_not_hold_up_detection(radio, quiet_model, tmp_path):
+    heard = []
+    job, finish = watch_in_thread(
+        radio, quiet_model, tmp_path / "run", on_event=lambda event, time: heard.append(event)
+    )
+    with closing(sqlite3.connect(job.path)) as database:
+        database.execute("BEGIN EXCLUSIVE")
+        radio.order("carrier")
+        wait_for(lambda: heard)
+    assert (
+        [event.reason for event in heard] == [e.reason for e in finish().events] == ["new carrier"]
+    )

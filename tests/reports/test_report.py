@@ -8,7 +8,7 @@ import pytest
 import sigmf
 
 from bandwatch import api
-from bandwatch.survey.notes import Review, Verdict
+from bandwatch.survey.notes import Place, Review, Verdict
 
 MARKUP = "<b>Żółć</b> & <img src=x>"
 
@@ -21,7 +21,7 @@ def scan(demo_model):
 @pytest.fixture
 def survey(scan):
     survey = api.survey(scan, api.Details(operator=MARKUP, calibration_db=-20))
-    survey.notes.add_review(scan.events[0], Review(Verdict.CONFIRMED, "=cmd|" + MARKUP))
+    survey.notes.reviews.add(Place.of(scan.events[0]), Review(Verdict.CONFIRMED, "=cmd|" + MARKUP))
     return survey
 
 
@@ -72,10 +72,10 @@ def test_ten_thousand_events_make_a_short_report_and_a_whole_table(scan, tmp_pat
             start=n * 1000,
             stop=n * 1000 + 900,
             clearest=n * 1000,
-            band=(hz, hz + 1000),
+            band_hz=(hz, hz + 1000),
         )
         for n in range(10_000)
-        for hz in [n % 200 * 10e3 - 1e6]
+        for hz in [n % 200 * 10e3 + 867.6e6]
     ]
     api.report([api.survey(replace(scan, events=events))], tmp_path / "r.pdf")
     assert len(pypdf.PdfReader(tmp_path / "r.pdf").pages) < 15

@@ -1,6 +1,8 @@
 """Writes `version-1/` as commit 6618c5b stored things. It runs only in a checkout of that commit.
 
 PYTHONPATH=app:. python PATH/TO/write_version_1.py FOLDER
+
+`manual.md` and `options.json` there are copied from that commit's docs and commands.
 """
 
 import json
@@ -15,15 +17,15 @@ from dataclasses import asdict
 from pathlib import Path
 
 import torch
+from bandwatch.job.job_file import JobFile
+from bandwatch.job.notes import Review, Verdict
+from bandwatch.recordings.labels import Label
 
 from bandwatch import api
 from bandwatch.anomaly import fitting
 from bandwatch.gui.settings import Settings
-from bandwatch.job.job_file import JobFile
-from bandwatch.job.notes import Review, Verdict
 from bandwatch.radio import device
 from bandwatch.recordings.annotating import save_labels
-from bandwatch.recordings.labels import Label
 from tests.radio.bench import Radio, install_driver
 from tests.signals import FRAME, core, quiet_band, source_of, tone, write_sigmf
 

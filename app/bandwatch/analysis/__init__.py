@@ -1,1 +1,1 @@
-"""Pictures and measurements of a source, at any length."""
+"""FrameMaps and measurements of a source, at any length."""

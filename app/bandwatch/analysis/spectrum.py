@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bandwatch.analysis.waterfall import BLOCK_SAMPLES, analyse
 from bandwatch.dsp.measurements import Spectrum
 from bandwatch.dsp.resolution import Resolution, Window
 from bandwatch.dsp.spectrogram import Rows
 from bandwatch.errors import BandwatchError
 from bandwatch.parallel import ordered_map
 from bandwatch.progress import Progress, silent
-from bandwatch.sources.source import Source
+from bandwatch.sources.source import Source, Spectra
 from bandwatch.units import format_seconds
 
 # A flat-top window reads a tone's level truly wherever it falls between bins.
@@ -35,15 +34,15 @@ def spectrum(
     source: Source, samples: range, resolution: Resolution = MEASURING, progress: Progress = silent
 ) -> Spectrum:
     """Mean and peak power over these samples. Of a retuning source, at the first one's tuning."""
-    segment = source.segment_at(samples.start)
+    spectra = source.spectra(resolution)
 
     def measure(span: tuple[int, int]) -> tuple[tuple[int, int], Rows]:
-        rows = max(1, min(_ROWS, (span[1] - span[0]) // (16 * resolution.fft_size)))
-        return span, analyse(source, *span, resolution, rows, within=samples)
+        rows = max(1, min(_ROWS, (span[1] - span[0]) // (16 * spectra.window_samples)))
+        return span, spectra.analyse(*span, rows, within=samples)
 
-    bins = resolution.bin_count(source.is_complex)
+    bins = spectra.bin_count
     total, peak, weight = np.zeros(bins), np.zeros(bins), 0.0
-    for (first, last), rows in ordered_map(measure, _blocks(source, samples)):
+    for (first, last), rows in ordered_map(measure, _blocks(spectra, samples)):
         good, share = np.isfinite(rows.mean[:, 0]), (last - first) / len(rows.mean)
         total += rows.mean[good].sum(axis=0) * share
         peak = np.maximum(peak, rows.peak[good].max(axis=0, initial=0))
@@ -54,14 +53,14 @@ def spectrum(
     missing_s = (len(samples) - weight) / source.sample_rate_hz
     left_out = f"{format_seconds(missing_s)} was left out: it is at another tuning, or NaN or Inf."
     notices = (left_out,) if len(samples) - weight >= 1 else ()
-    offsets_hz = resolution.offsets_hz(source.sample_rate_hz, source.is_complex)
-    rbw_hz = resolution.rbw_hz(source.sample_rate_hz)
-    return Spectrum(segment.origin_hz + offsets_hz, total / weight, peak, rbw_hz, notices)
+    frequencies_hz = spectra.frequencies_hz(samples.start)
+    return Spectrum(frequencies_hz, total / weight, peak, spectra.rbw_hz, notices)
 
 
-def _blocks(source: Source, samples: range) -> Iterator[tuple[int, int]]:
+def _blocks(spectra: Spectra, samples: range) -> Iterator[tuple[int, int]]:
+    source, size = spectra.source, spectra.block_samples
     tuned_hz = source.segment_at(samples.start).center_frequency_hz
     for first, last in source.spans(samples.start, samples.stop):
         if source.segment_at(first).center_frequency_hz == tuned_hz:
-            for start in range(first, last, BLOCK_SAMPLES):
-                yield start, min(last, start + BLOCK_SAMPLES)
+            for start in range(first, last, size):
+                yield start, min(last, start + size)

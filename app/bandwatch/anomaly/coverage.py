@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bandwatch.anomaly.model import Tuning
+from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.sources.lapse import Cause, Lapse
-from bandwatch.sources.source import Source
+from bandwatch.sources.samples import SampleSource
 from bandwatch.units import format_seconds
 
 
@@ -85,7 +85,7 @@ class Watched:
 
 
 def unscored(
-    source: Source, samples: range, frames: NDArray[Any], tuning: Tuning
+    source: SampleSource, samples: range, frames: NDArray[Any], tuning: Tuning
 ) -> Iterator[Lapse]:
     """The samples that are there and were not examined. `frames` are those that lie among them."""
     rate_hz = source.sample_rate_hz

@@ -1,33 +1,30 @@
-"""A model at work: frames in, scores and findings out. A frame's reading depends on it alone."""
+"""A model at work: frames in, scores and detections out. A frame's score depends on it alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import islice
 
 import numpy as np
 import torch
 
-from bandwatch.anomaly.events.detection import Finding
+from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.features.floor import headroom_db, measure_floor_db
-from bandwatch.anomaly.features.frames import Frame
-from bandwatch.anomaly.features.geometry import ROWS
-from bandwatch.anomaly.methods.scorer import Sight, SiteEye, make_eye, pool
-from bandwatch.anomaly.methods.site_vae.locating import Locator
+from bandwatch.anomaly.features.frames import Frame, Span, frame_spans, is_mostly_blank, read_frame
+from bandwatch.anomaly.features.measuring import FrameMeter
+from bandwatch.anomaly.methods.registry import SCORERS
+from bandwatch.anomaly.methods.scorer import Features
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.scores import FRAME_FIELDS, Pictures, Readings
+from bandwatch.anomaly.scores import FRAME_FIELDS, FrameMaps, FrameScores
 from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD, forgive_drift, fuse
-from bandwatch.arrays import Bools, Floats
 from bandwatch.errors import ModelError
+from bandwatch.parallel import ordered_map
+from bandwatch.progress import Progress, silent
+from bandwatch.sources.samples import SampleSource
+
+BATCH_FRAMES = 8
 
 _ALLOWED_SCORE = 1.0  # of a frame that holds only what the user has called normal
-
-
-class Examination(NamedTuple):
-    sight: Sight
-    floors_db: Floats
-    levels_db: Floats
-    cue_scores: Floats  # by frame and cue
 
 
 class Detector:
@@ -35,101 +32,79 @@ class Detector:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.eye = make_eye(model.profile.method, model.tuning.geometry, model.floor)
+        self.scorer = SCORERS[model.profile.method](model.tuning, model.floor)
         try:
             weights = {name: torch.tensor(array) for name, array in model.weights.items()}
-            self.eye.network.load_state_dict(weights)
-            fits = len(model.profile.tails) == len(self.eye.cue_names)
+            self.scorer.network.load_state_dict(weights)
+            fits = len(model.profile.tails) == len(self.scorer.statistic_names)
         except RuntimeError:
             fits = False
         if not fits:
             raise ModelError("The model is damaged: its parts do not fit together. Train it again.")
 
-    def examine(self, frames: Sequence[Frame]) -> Examination:
-        model = self.model
-        floors_db = np.stack([measure_floor_db(frame, model.tuning.geometry) for frame in frames])
-        # With few good rows, one burst would pass for the floor. Only their level is kept, and
-        # only so far as it could be a change of gain.
-        scant = np.array([np.isnan(frame.cells[:, 0]).sum() > ROWS // 2 for frame in frames])
-        levels_db = np.nan_to_num(model.floor.level_db(floors_db))
-        floors_db[scant] = model.floor.floor_db + levels_db[scant, None]
-        sight = self.eye.look(np.stack([frame.cells for frame in frames]), floors_db, levels_db)
-        tails = zip(model.profile.tails, sight.cues.T, strict=True)
-        scores = np.column_stack([tail.score(cue) for tail, cue in tails])
-        if isinstance(self.eye, SiteEye):
-            scores[scant, SiteEye.FLOOR :] = 0
-        return Examination(sight, floors_db, levels_db, scores)
+    def stream(
+        self, source: SampleSource, progress: Progress = silent, batch: int = BATCH_FRAMES
+    ) -> Iterator[FrameScores]:
+        """Score every frame that is at the model's tuning, on all cores, and yield in order."""
+        spans = frame_spans(source, self.model.tuning, range(source.sample_count))
+        batches = iter(lambda: list(islice(spans, batch)), [])
+        for scores in ordered_map(lambda spans: self.score_spans(source, spans), batches):
+            progress(f"Scanning {source.name}", scores.frames["stop"][-1] / source.sample_count)
+            yield scores
 
-    def read(self, frames: Sequence[Frame]) -> Readings:
-        seen = self.examine(frames)
-        table = np.zeros(len(frames), FRAME_FIELDS)
-        local = seen.cue_scores
-        whole_band: Floats = np.zeros(len(frames))
-        if isinstance(self.eye, SiteEye):
-            local, table["level_score"] = local[:, : SiteEye.LEVEL], local[:, SiteEye.LEVEL]
-            whole_band = forgive_drift(table["level_score"], seen.levels_db)
-        scores, findings = self._fuse(local.max(axis=1)), []
+    def score_spans(self, source: SampleSource, spans: Iterable[Span]) -> FrameScores:
+        return self.score([read_frame(source, span, self.model.tuning.geometry) for span in spans])
+
+    def score(self, frames: Sequence[Frame]) -> FrameScores:
+        model, tails, batch = self.model, self.model.profile.tails, self.features(frames)
+        maps = self.scorer.score(batch)
+        rarity = self.scorer.rarity(batch, maps, tails)
+        scores, detections = fuse(rarity.signal, len(tails)), []
         # The level of the whole band is no signal to be located; the event stage deals with it.
         for index in np.flatnonzero(scores >= LOWEST_THRESHOLD).tolist():
-            found = self._findings(frames[index], seen, index, float(scores[index]))
-            scores[index] = max((finding.score for finding in found), default=_ALLOWED_SCORE)
-            findings += found
-        table["start"], table["stop"] = zip(*((f.start, f.stop) for f in frames), strict=True)
-        table["score"] = np.maximum(scores, self._fuse(whole_band))
-        table["noise_attention"] = seen.sight.attention.sum(axis=(1, 2))
-        table["reconstruction_error"] = seen.sight.reconstruction_error
-        table["level_db"] = seen.levels_db
-        table["headroom_db"] = headroom_db(np.stack([f.cells for f in frames]), seen.floors_db)
-        table["clipped_share"] = [frame.clipped_share for frame in frames]
-        table["bad_samples"] = [frame.bad_samples for frame in frames]
-        return Readings(table, findings)
+            level_db = float(batch.levels_db[index])
+            meter = FrameMeter(model.tuning, model.floor, frames[index], level_db)
+            found = self._standing(self.scorer.locate(meter, maps, index, tails), scores[index])
+            scores[index] = max((detection.score for detection in found), default=_ALLOWED_SCORE)
+            detections += found
 
-    def picture(self, frame: Frame) -> Pictures:
-        sight = self.examine([frame]).sight
-        attention = sight.attention[0]
-        if sight.log_odds is not None:
-            odds = torch.from_numpy(sight.log_odds).amax(1, keepdim=True)
-            weight = torch.nn.functional.interpolate(odds, attention.shape, mode="bilinear")
-            weighted = attention * weight.sigmoid()[0, 0].numpy()
-        else:
-            weighted = attention
-        return Pictures(
-            frame.start, frame.stop, sight.amplitude[0], sight.rebuilt[0], attention, weighted
-        )
+        table = np.zeros(len(frames), FRAME_FIELDS)
+        for name in ("start", "stop", "clipped_share", "bad_samples"):
+            table[name] = [getattr(frame, name) for frame in frames]
+        table["level_db"], table["level_score"] = batch.levels_db, rarity.level
+        whole_band = forgive_drift(table["level_score"], batch.levels_db)
+        table["score"] = np.maximum(scores, fuse(whole_band, len(tails)))
+        table["noise_attention"] = maps.attention.sum(axis=(1, 2))
+        table["reconstruction_error"] = maps.reconstruction_error
+        table["headroom_db"] = headroom_db(batch.cells, batch.floors_db)
+        return FrameScores(table, detections)
 
-    def _fuse(self, highest: Floats) -> Floats:
-        return fuse(highest, len(self.eye.cue_names))
+    def maps(self, source: SampleSource, span: Span) -> FrameMaps:
+        """One frame as the network saw it, for people to look at."""
+        frame = read_frame(source, span, self.model.tuning.geometry)
+        maps = self.scorer.score(self.features([frame]))
+        weighted = self.scorer.weighted_attention(maps, 0)
+        return FrameMaps(*span, maps.amplitude[0], maps.rebuilt[0], maps.attention[0], weighted)
 
-    def _findings(self, frame: Frame, seen: Examination, index: int, score: float) -> list[Finding]:
+    def features(self, frames: Sequence[Frame]) -> Features:
+        normal, geometry = self.model.floor, self.model.tuning.geometry
+        cells = np.stack([frame.cells for frame in frames])
+        floors_db = np.stack([measure_floor_db(frame, geometry) for frame in frames])
+        levels_db = np.nan_to_num(normal.level_db(floors_db))
+        blank = is_mostly_blank(cells)  # of such a frame's floor, only the level is kept
+        floors_db[blank] = normal.floor_db + levels_db[blank, None]
+        return Features(cells, floors_db, levels_db)
+
+    def _standing(self, found: list[Detection], frame_score: float) -> list[Detection]:
         """The likeliest takes the frame's score, so that no flagged frame goes without an event."""
-        rebuilt = seen.sight.rebuilt[index] if isinstance(self.eye, SiteEye) else None
-        locator = Locator(self.model, frame, float(seen.levels_db[index]), rebuilt)
-        found = self._locate(locator, seen, index) or [locator.strongest_band()]
-        found.sort(key=lambda finding: finding.score)
-        found[-1] = replace(found[-1], score=score)
-        allowances = self.model.profile.allowances
+        found.sort(key=lambda detection: detection.score)
+        found[-1] = replace(found[-1], score=float(frame_score))
+        rules = self.model.profile.allow_rules
         return [
-            finding
-            for finding in reversed(found)
-            if finding.score >= LOWEST_THRESHOLD and not any(a.covers(finding) for a in allowances)
+            detection
+            for detection in reversed(found)
+            if detection.score >= LOWEST_THRESHOLD and not any(r.covers(detection) for r in rules)
         ]
-
-    def _locate(self, locator: Locator, seen: Examination, index: int) -> list[Finding]:
-        tails, sight = self.model.profile.tails, seen.sight
-        if sight.log_odds is None or sight.evidence is None or sight.floors_db is None:
-            return []
-        evidence = sight.evidence[index]
-
-        def score_deviation(deviation: float) -> float:
-            return float(self._fuse(tails[SiteEye.FLOOR].score(np.array(deviation))))
-
-        def score_patches(patches: Bools) -> float:
-            cues = pool(torch.from_numpy(evidence * patches)).numpy()
-            highest = np.max([tail.score(cue) for tail, cue in zip(tails, cues, strict=False)])
-            return float(self._fuse(np.asarray(highest)))
-
-        floor_db, log_odds = sight.floors_db[index], sight.log_odds[index]
-        return locator.findings(floor_db, score_deviation, log_odds, score_patches)
 
 
 @lru_cache(maxsize=1)

@@ -6,22 +6,26 @@ from typing import Self
 
 import numpy as np
 
-from bandwatch.anomaly.events.detection import overlap
 from bandwatch.anomaly.scan import Scan
 from bandwatch.anomaly.scores import SCORES, frames_within
 from bandwatch.arrays import Bools, Floats
+from bandwatch.dsp.bands import overlap, shifted
 from bandwatch.errors import BandwatchError
 from bandwatch.sources.labels import ANOMALY, Label, anomalies, touched
 from bandwatch.units import counted
 
 SCORE_TITLES = dict(zip(SCORES, ("Score", "Noise attention", "Reconstruction error"), strict=True))
 
+_SLACK_BINS = 2  # by which an event may miss a label's band: half the window's main lobe
+_Z_95 = 1.96
+_OUTLINE_POINTS = 1000
+
 
 @dataclass(frozen=True)
 class Roc:
-    thresholds: Floats  # descending, from infinity
-    false_alarms: Floats
-    detections: Floats
+    thresholds: Floats  # (points,) descending, from infinity
+    false_alarms: Floats  # (points,) the share of normal frames at or over each
+    detections: Floats  # and of anomalous ones
 
     @classmethod
     def of(cls, scores: Floats, anomalous: Bools) -> Self:
@@ -41,7 +45,7 @@ class Roc:
 
     def outline(self) -> tuple[Floats, Floats]:
         """The curve in few enough points to draw, however many frames there were."""
-        along = np.round((self.false_alarms + self.detections) * 500)
+        along = np.round((self.false_alarms + self.detections) * (_OUTLINE_POINTS / 2))
         kept = np.append(np.diff(along) > 0, True)
         kept[0] = True
         return self.false_alarms[kept], self.detections[kept]
@@ -141,11 +145,13 @@ def evaluate(
 
 def _match(scan: Scan, labels: list[Label]) -> tuple[int, int]:
     """How many labels an event overlaps in time and band, and how many events overlap no label."""
-    events, slack_hz = scan.events, 2 * scan.model.tuning.bin_hz
+    events, slack_hz = scan.events, _SLACK_BINS * scan.model.tuning.bin_hz
     starts = np.array([event.start for event in events])
     stops = np.array([event.stop for event in events])
     furthest, true, found = np.maximum.accumulate(stops), set(), 0
     for label in labels:
+        origin_hz = scan.source.segment_at(label.start).origin_hz
+        band_hz = label.offsets_hz and shifted(label.offsets_hz, origin_hz)
         near = range(
             np.searchsorted(furthest, label.start, "right"), np.searchsorted(starts, label.stop)
         )
@@ -153,7 +159,7 @@ def _match(scan: Scan, labels: list[Label]) -> tuple[int, int]:
             index
             for index in near
             if stops[index] > label.start
-            and (not label.offsets_hz or overlap(label.offsets_hz, events[index].band) > -slack_hz)
+            and (not band_hz or overlap(band_hz, events[index].band_hz) > -slack_hz)
         }
         found += bool(hits)
         true |= hits
@@ -165,5 +171,5 @@ def _interval(auc: float, anomalous: int, normal: int) -> tuple[float, float]:
     true = np.linspace(0, 1, 10_001)
     spread = 1 + (anomalous - 1) * (1 - true) / (2 - true) + (normal - 1) * true / (1 + true)
     variance = true * (1 - true) * spread / (anomalous * normal)
-    plausible = true[(true - auc) ** 2 <= 1.96**2 * variance + 1e-8]
+    plausible = true[(true - auc) ** 2 <= _Z_95**2 * variance + 1e-8]
     return min(auc, float(plausible[0])), max(auc, float(plausible[-1]))

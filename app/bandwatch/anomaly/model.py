@@ -2,65 +2,19 @@
 
 from dataclasses import dataclass, field
 
-from bandwatch.anomaly.events.detection import Allowance, Band
-from bandwatch.anomaly.features.floor import NormalFloor
-from bandwatch.anomaly.features.geometry import Geometry
+from bandwatch.anomaly.events.detection import AllowRule
+from bandwatch.anomaly.features.normal_floor import NormalFloor
+from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.anomaly.methods import Method
 from bandwatch.anomaly.training import calibration
 from bandwatch.anomaly.training.calibration import Tail
 from bandwatch.arrays import Floats
 from bandwatch.errors import ModelError
-from bandwatch.sources.source import Segment, Source
-from bandwatch.units import counted, format_rate, format_seconds, format_tuning
+from bandwatch.sources.samples import SampleSource
+from bandwatch.sources.source import Source
+from bandwatch.units import counted, format_seconds
 
-
-@dataclass(frozen=True)
-class Tuning:
-    sample_rate_hz: float
-    center_frequency_hz: float | None
-    geometry: Geometry
-
-    @classmethod
-    def of(cls, source: Source, segment: Segment) -> "Tuning":
-        geometry = Geometry.for_rate(source.sample_rate_hz, source.is_complex)
-        return cls(source.sample_rate_hz, segment.center_frequency_hz, geometry)
-
-    def __str__(self) -> str:
-        kind = "" if self.geometry.is_complex else " (real-valued)"
-        return (
-            f"{format_tuning(self.center_frequency_hz)}, {format_rate(self.sample_rate_hz)}{kind}"
-        )
-
-    @property
-    def bin_hz(self) -> float:
-        return self.sample_rate_hz / self.geometry.fft_size
-
-    @property
-    def frame_s(self) -> float:
-        return self.geometry.frame_samples / self.sample_rate_hz
-
-    @property
-    def band(self) -> Band:
-        return self.offset_hz(-0.5), self.offset_hz(self.geometry.bins - 0.5)
-
-    def offset_hz(self, bin_position: float) -> float:
-        """From the tuned frequency. Bin n has its centre at position n."""
-        return (bin_position - self.geometry.is_complex * self.geometry.bins / 2) * self.bin_hz
-
-    def fits(self, source: Source, segment: Segment) -> bool:
-        """Whether every bin lies within a bin's width of where it lay in training."""
-        ours, theirs = self.center_frequency_hz, segment.center_frequency_hz
-        tuned = (
-            ours == theirs if ours is None or theirs is None else abs(ours - theirs) <= self.bin_hz
-        )
-        return (
-            tuned
-            and source.is_complex == self.geometry.is_complex
-            and abs(source.sample_rate_hz - self.sample_rate_hz) <= self.bin_hz
-        )
-
-    def segments(self, source: Source) -> list[Segment]:
-        return [segment for segment in source.segments if self.fits(source, segment)]
+_COUNTABLE_ALARMS = 3  # fewer in the held-out frames, and a rate is extrapolated and not counted
 
 
 @dataclass(frozen=True)
@@ -85,10 +39,10 @@ class Provenance:
 
 
 @dataclass(frozen=True)
-class Habits:
+class ReceiverBaseline:
     """How the receiver behaved in the normal session."""
 
-    level_spread_db: float
+    level_spread_db: float  # between the levels that few frames were under and over
     headroom_db: float  # of a frame's strongest cell over its floor: the upper quartile
     clipped_share: float  # that few frames exceeded
 
@@ -100,9 +54,9 @@ class Profile:
     method: Method
     tuning: Tuning
     provenance: Provenance
-    habits: Habits
-    tails: tuple[Tail, ...]
-    allowances: tuple[Allowance, ...] = ()
+    baseline: ReceiverBaseline
+    tails: tuple[Tail, ...]  # one for each of the method's statistics
+    allow_rules: tuple[AllowRule, ...] = ()
     revision: int = 1
 
 
@@ -110,7 +64,8 @@ class Profile:
 class Model:
     profile: Profile
     floor: NormalFloor = field(repr=False)
-    weights: dict[str, Floats] = field(repr=False)
+    weights: dict[str, Floats] = field(repr=False)  # the network's, by torch's names
+    file_sha256: str = field(default="", repr=False)  # if it was read from a file
 
     @property
     def tuning(self) -> Tuning:
@@ -128,7 +83,7 @@ class Model:
 
     def is_extrapolated(self, threshold: float) -> bool:
         """Whether the held-out frames are too few to have shown three such false alarms."""
-        return bool(self.profile.provenance.held_out_count * 10**-threshold < 3)
+        return bool(self.profile.provenance.held_out_count * 10**-threshold < _COUNTABLE_ALARMS)
 
     def describe_threshold(self, threshold: float) -> str:
         rate = self.false_events_per_hour(threshold)
@@ -152,11 +107,20 @@ class Model:
     def notices(self) -> list[str]:
         provenance = self.profile.provenance
         frames = counted(provenance.outlier_count, "held-out frame")
-        odd = f"{frames} looked anomalous, and did not set the threshold."
-        return [*provenance.origin.notices, *[odd] * bool(provenance.outlier_count)]
+        notices = list(provenance.origin.notices)
+        if provenance.outlier_count:
+            notices.append(f"{frames} looked anomalous, and did not set the threshold.")
+        return notices
 
-    def check(self, source: Source) -> None:
-        if self.tuning.segments(source):
+    def fits(self, source: Source, sample: int | None = None) -> bool:
+        """Whether it can score the source at that sample, or else anywhere."""
+        if not isinstance(source, SampleSource):
+            return False
+        segments = source.segments if sample is None else [source.segment_at(sample)]
+        return any(self.tuning.fits(source, segment) for segment in reversed(segments))
+
+    def check(self, source: SampleSource) -> None:
+        if self.fits(source):
             return
         theirs = Tuning.of(source, source.segments[0])
         remedy = "Train a model on a normal session at that tuning and rate"

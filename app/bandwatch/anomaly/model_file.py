@@ -4,29 +4,34 @@ import hashlib
 import json
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 import safetensors
 import safetensors.numpy
 
-from bandwatch.anomaly.features.floor import NormalFloor
-from bandwatch.anomaly.features.geometry import Geometry
+from bandwatch.anomaly.features.normal_floor import NormalFloor
 from bandwatch.anomaly.model import Model, Profile
 from bandwatch.errors import ModelError
 from bandwatch.files import replacing
+from bandwatch.migration import LaterVersionError, latest_version, migrate
 
-VERSION = 1
 MAX_BYTES = 256 << 20
 _KEY = "bandwatch_model"
 
 
-class _Versioned(msgspec.Struct):
-    version: int
+def _to_version_2(profile: dict[str, Any]) -> None:
+    """The geometry states its overlap, and allow rules are in absolute hertz."""
+    tuning = profile["tuning"]
+    tuning["geometry"]["overlap"] = 0.5 if tuning["geometry"]["frame_samples"] < 1 << 20 else 0
+    profile["baseline"], profile["allow_rules"] = profile.pop("habits"), profile.pop("allowances")
+    for rule in profile["allow_rules"]:
+        rule["band_hz"] = [(tuning["center_frequency_hz"] or 0) + hz for hz in rule.pop("band")]
 
 
-class _Stored(_Versioned):
-    profile: Profile
+_MIGRATIONS = [_to_version_2]
+VERSION = latest_version(_MIGRATIONS)
 
 
 def save_model(model: Model, path: Path | str) -> None:
@@ -49,32 +54,37 @@ def load_model(path: Path | str) -> Model:
 
 def model_hash(model: Model) -> str:
     """The SHA-256 of the model's file."""
-    return hashlib.sha256(to_bytes(model)).hexdigest()
+    return model.file_sha256 or hashlib.sha256(to_bytes(model)).hexdigest()
 
 
 def to_bytes(model: Model) -> bytes:
     arrays = model.weights | {f"floor.{name}": a for name, a in model.floor.arrays().items()}
     return safetensors.numpy.save(
         {name: np.ascontiguousarray(array) for name, array in arrays.items()},
-        {_KEY: msgspec.json.encode(_Stored(VERSION, model.profile)).decode()},
+        {_KEY: msgspec.json.encode({"version": VERSION, "profile": model.profile}).decode()},
     )
 
 
 def from_bytes(content: bytes, name: str) -> Model:
+    """An earlier version is brought up to date in memory. Its file is never changed."""
     try:
         arrays = safetensors.numpy.load(content)
         # safetensors gives metadata only for a path, but by now it has checked the header.
         header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-        text = header["__metadata__"][_KEY]
-        if msgspec.json.decode(text, type=_Versioned).version > VERSION:
-            raise ModelError(f"{name} was made by a later Bandwatch. Upgrade to open it.")
+        stored = json.loads(header["__metadata__"][_KEY])
+        migrate(stored.get("profile"), stored["version"], _MIGRATIONS, name)
         floor = NormalFloor(*(arrays.pop(f"floor.{field.name}") for field in fields(NormalFloor)))
-        model = Model(msgspec.json.decode(text, type=_Stored).profile, floor, arrays)
+        profile = msgspec.convert(stored["profile"], Profile)
+        model = Model(profile, floor, arrays, hashlib.sha256(content).hexdigest())
         _check(model)
+    except LaterVersionError as error:
+        raise ModelError(str(error)) from error
     except (
         safetensors.SafetensorError,
         msgspec.MsgspecError,
+        AttributeError,
         KeyError,
+        RecursionError,
         TypeError,
         ValueError,
     ) as error:
@@ -86,8 +96,8 @@ def from_bytes(content: bytes, name: str) -> Model:
 
 def _check(model: Model) -> None:
     tuning, floor = model.tuning, model.floor.arrays().values()
-    if tuning.geometry != Geometry.for_rate(tuning.sample_rate_hz, tuning.geometry.is_complex):
-        raise ValueError("its frames do not suit its rate")
+    if not (tuning.geometry.is_sound and tuning.sample_rate_hz > 0):
+        raise ValueError("its frames cannot be cut")
     if not model.floor.has_bins(tuning.geometry.bins):
         raise ValueError("its spectra are of the wrong length")
     if not all(tail.is_sound for tail in model.profile.tails):

@@ -1,6 +1,7 @@
 """The result of scanning one source with one model."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -13,43 +14,50 @@ from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.events.stage import EventStage
 from bandwatch.anomaly.features.frames import Span
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.scores import Readings, frames_within
+from bandwatch.anomaly.scores import FrameScores, frames_within
 from bandwatch.arrays import Bools
 from bandwatch.errors import BandwatchError
 from bandwatch.sources.lapse import Cause, Lapse
-from bandwatch.sources.source import Source
+from bandwatch.sources.samples import SampleSource
 from bandwatch.units import format_seconds
 
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    source: Source
+    source: SampleSource
     model: Model
-    readings: Readings
+    scores: FrameScores
     threshold: float
     events: list[Event]
     watched: Watched | None = None  # of a radio
+    # Where a watch changed its model: each revision, by the first sample that it scored.
+    revisions: Mapping[int, Model] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, source: Source, model: Model, readings: Readings, threshold: float) -> "Scan":
-        stage = event_stage(source, model, threshold)
-        stage.add(readings)
-        return cls(source, model, readings, threshold, stage.events())
+    def of(
+        cls, source: SampleSource, model: Model, scores: FrameScores, threshold: float
+    ) -> "Scan":
+        return cls(source, model, scores, threshold, _events(model, scores, threshold))
 
     def at(self, threshold: float) -> "Scan":
-        """Readings do not depend on the threshold, so nothing has to be scanned again."""
+        """Scores do not depend on the threshold, so nothing has to be scanned again."""
         return replace(
-            Scan.of(self.source, self.model, self.readings, threshold), watched=self.watched
+            self, threshold=threshold, events=_events(self.model, self.scores, threshold)
         )
 
     @property
     def frames(self) -> NDArray[Any]:
         """A row for each frame, with `start`, `stop` and the three scores among its fields."""
-        return self.readings.frames
+        return self.scores.frames
 
     @property
     def flagged(self) -> Bools:
         return np.asarray(self.frames["score"] >= self.threshold)
+
+    def model_at(self, sample: int) -> Model:
+        """The revision that scored a sample."""
+        begun = [start for start in self.revisions if start <= sample]
+        return self.revisions[max(begun)] if begun else self.model
 
     def frame_at(self, sample: int) -> Span:
         """The scanned frame that holds a sample."""
@@ -121,7 +129,7 @@ class Scan:
         return notices
 
 
-def event_stage(source: Source, model: Model, threshold: float) -> EventStage:
-    fitting = model.tuning.segments(source)
-    origin_hz = fitting[0].origin_hz if fitting else model.tuning.center_frequency_hz or 0
-    return EventStage(model, threshold, origin_hz)
+def _events(model: Model, scores: FrameScores, threshold: float) -> list[Event]:
+    stage = EventStage(model, threshold)
+    stage.add(scores)
+    return stage.events()

@@ -8,33 +8,77 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bandwatch.anomaly.events.detection import Finding
+from bandwatch.anomaly.events.detection import Detection
 from bandwatch.arrays import Floats
 
 SCORES = ("score", "noise_attention", "reconstruction_error")
 FRAME_FIELDS = np.dtype(
-    [(name, np.int64) for name in ("start", "stop")]
-    + [(name, np.float32) for name in SCORES]
-    + [(name, np.float32) for name in ("level_db", "level_score", "headroom_db", "clipped_share")]
-    + [("bad_samples", np.int32)]
+    [
+        ("start", np.int64),
+        ("stop", np.int64),
+        ("score", np.float32),  # minus log10 of the chance of such a frame in the normal session
+        ("noise_attention", np.float32),  # the paper's equation 9
+        ("reconstruction_error", np.float32),  # and its equation 10
+        ("level_db", np.float32),  # of the whole band, over normal
+        ("level_score", np.float32),  # how rare that level is
+        ("headroom_db", np.float32),  # of the strongest cell over the floor
+        ("clipped_share", np.float32),  # of the I and Q values
+        ("bad_samples", np.int32),
+    ]
 )
 
 
 @dataclass(frozen=True)
-class Readings:
-    """A row for each frame, and the findings of any that a threshold could flag, both in order."""
+class FrameScores:
+    """A row for each frame, and the detections of any that a threshold could flag, in order."""
 
     frames: NDArray[Any] = field(default_factory=lambda: np.zeros(0, FRAME_FIELDS))
-    findings: list[Finding] = field(default_factory=list)
+    detections: list[Detection] = field(default_factory=list)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         frames = np.concatenate([cls().frames, *(part.frames for part in parts)])
-        return cls(frames, [finding for part in parts for finding in part.findings])
+        return cls(frames, [detection for part in parts for detection in part.detections])
+
+    def within(self, samples: range) -> "FrameScores":
+        """Of the frames that share a sample with these."""
+        frames = frames_within(self.frames, samples)
+        if not len(frames):
+            return FrameScores()
+        # Detections are in order of their frames, which is all that a search for these needs.
+        first, last = (
+            bisect_left(self.detections, sample, key=lambda detection: detection.start)
+            for sample in (frames["start"][0], frames["stop"][-1])
+        )
+        return FrameScores(frames, self.detections[first:last])
 
 
-class Pictures(NamedTuple):
-    """One frame as the VAE saw it, with rows in time and columns in frequency."""
+class GrowingScores:
+    """Appending costs the same after a day as after a second."""
+
+    def __init__(self, scores: FrameScores | None = None) -> None:
+        self._table: NDArray[Any] = np.zeros(0, FRAME_FIELDS)
+        self._count = 0
+        self._detections: list[Detection] = []
+        self.add(scores or FrameScores())
+
+    @property
+    def frames(self) -> NDArray[Any]:
+        return self._table[: self._count]
+
+    def add(self, scores: FrameScores) -> None:
+        count = self._count + len(scores.frames)
+        if count > len(self._table):
+            self._table = np.concatenate([self._table, np.zeros(count, FRAME_FIELDS)])
+        self._table[self._count : count], self._count = scores.frames, count
+        self._detections += scores.detections
+
+    def snapshot(self) -> FrameScores:
+        return FrameScores(self.frames, list(self._detections))
+
+
+class FrameMaps(NamedTuple):
+    """One frame as the VAE saw it. Each map is (rows in time, columns in frequency)."""
 
     start: int
     stop: int

@@ -85,7 +85,7 @@ def scan(
     report: Annotated[Path | None, typer.Option(help=_REPORT_HELP)] = None,
     false_events: options.FalseEvents = None,
     identify: Annotated[
-        bool, typer.Option("--identify", help="Name the modulation of up to 200 events a file.")
+        bool, typer.Option("--identify", help="Name the modulation of up to 200 emitters.")
     ] = False,
     anomaly_labels: options.AnomalyLabels = None,
     *,
@@ -116,12 +116,12 @@ def scan(
                 notify([str(error)] * (len(members) > 1), "bandwatch")
                 continue
             notify([*recording.notices, *survey.scan.notices], recording.name)
-            if identify:
-                api.identify_events(survey)
             print(_outcome(survey))
             surveys.append(survey)
         if not surveys:
             raise failures.popitem()[1] if len(members) == 1 else typer.Exit(1)
+        if identify:
+            api.name_emitters(surveys, progress)
         if frames:
             api.write_frames([survey.scan for survey in surveys], frames)
         if report:
@@ -174,23 +174,27 @@ def report(
 ) -> None:
     """Report on earlier work, with its verdicts and notes."""
     from bandwatch import api
+    from bandwatch.job.opening import open_scanned
 
     check_outputs([events], [path])
     _check_report(output, [path])
-    survey = api.reopen(path, reading.overrides())
-    notify(survey.scan.source.notices, survey.scan.source.name)
+    job = open_scanned(path, reading.overrides())
+    survey = job.survey
+    assert survey is not None
+    notify([*job.source.notices, *survey.scan.notices], job.source.name)
     details = reporting.details()
     survey.notes.details = survey.notes.details.updated(details)
     with progress_bar() as progress:
+        api.name_emitters([survey], progress, job.keep_modulation)
         api.report([survey], output, events, progress=progress)
     print(_outcome(survey))
 
 
 def _check_report(path: Path | None, inputs: list[Path]) -> None:
-    if path and path.suffix.lower() not in (".html", ".htm", ".pdf"):
-        raise BandwatchError(
-            f"A report is HTML or PDF. Name it {path.stem}.html or {path.stem}.pdf."
-        )
+    from bandwatch.job.exporting import check_report_name
+
+    if path:
+        check_report_name(path)
     check_outputs([path], inputs)
 
 

@@ -29,9 +29,9 @@ def info(
     from bandwatch.recordings import open_recording
 
     if file.is_dir() or file.suffix == ".bandwatch":
-        from bandwatch.store.run import open_run
+        from bandwatch.api import reopen
 
-        survey = open_run(file)[0]
+        survey = reopen(file, reading.overrides())
         source, facts = survey.scan.source, _run_facts(survey)
         notices = [*source.notices, *survey.scan.notices]
     else:

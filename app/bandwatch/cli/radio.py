@@ -1,11 +1,10 @@
 """Commands that use a radio."""
 
-import math
 import signal
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -26,7 +25,7 @@ from bandwatch.units import (
 )
 
 if TYPE_CHECKING:
-    from bandwatch.radio.receiver import Receiver
+    from bandwatch.anomaly.events.event import Event
     from bandwatch.radio.settings import RadioSettings
 
 Device = Annotated[str, typer.Option(metavar="driver=NAME[,...]", help="As `devices` lists it.")]
@@ -34,7 +33,6 @@ Duration = Annotated[
     float | None,
     options.number_option("S", "Seconds by the clock; until stopped if not given.", positive=True),
 ]
-_POLL_S = 0.05
 
 
 class RadioOptions(NamedTuple):
@@ -99,31 +97,22 @@ def record(
     *,
     radio: RadioOptions,
 ) -> None:
-    """Record a radio to SigMF. Frequency, rate and gain default to that radio's last."""
-    from bandwatch.radio.recorder import Recorder
+    """Record a radio to SigMF. Frequency, rate and gain default to its last. Ctrl-C stops."""
+    from bandwatch.job import receiving
 
-    with _receiving(device, radio.settings()) as (receiver, stop), progress_bar() as progress:
-        history = receiver.history
-        recorder = Recorder(history, stem, 0, duration or math.inf)
-        notify([f"Recording {history.name} at {receiver.settings}. Ctrl-C stops."])
-        while not recorder.finished.done():
-            notify(receiver.news())
-            share = recorder.elapsed_s / (duration or math.inf)
-            progress(f"Recorded {format_seconds(recorder.recorded_s)}", share)
-            if stop.is_set():
-                recorder.stop()
-            time.sleep(_POLL_S)
-        recorder.finished.result()
-        for writer in recorder.writers:
-            show(
-                f"{writer.meta_path}: {writer.sample_count:,} samples at "
-                f"{format_rate(history.sample_rate_hz)}, "
-                f"{format_tuning(history.center_frequency_hz)}, "
-                f"with {counted(writer.gap_count, 'gap')}"
-            )
-        if history.is_lost:
-            held, elapsed = map(format_seconds, (recorder.recorded_s, recorder.elapsed_s))
-            raise RadioError(f"Radio lost when the recording ended. It holds {held} of {elapsed}.")
+    with _stopping() as stop, progress_bar() as progress:
+        recorded = receiving.record(
+            device, stem, duration, radio.settings(), stop=stop, on_notice=_tell, progress=progress
+        )
+    settings = recorded.settings
+    show(
+        f"{', '.join(map(str, recorded.paths))}: {recorded.sample_count:,} samples at "
+        f"{format_rate(settings.sample_rate_hz or 0)}, {format_tuning(settings.frequency_hz)}, "
+        f"with {counted(recorded.gap_count, 'gap')}"
+    )
+    if recorded.is_radio_lost:
+        held, elapsed = map(format_seconds, (recorded.recorded_s, recorded.elapsed_s))
+        raise RadioError(f"Radio lost when the recording ended. It holds {held} of {elapsed}.")
 
 
 def monitor(
@@ -138,60 +127,51 @@ def monitor(
     *,
     radio: RadioOptions,
 ) -> None:
-    """Watch a radio, at the model's tuning and gain, and log events with clips."""
-    from bandwatch import api
-    from bandwatch.live.update import WatchPlan, new_run
-    from bandwatch.live.watch import watch
-    from bandwatch.radio.settings import RadioSettings
+    """Watch a radio, at the model's tuning and gain, and log events with clips. Ctrl-C stops."""
+    from bandwatch.anomaly.model_file import load_model
+    from bandwatch.job.watching import watch
 
-    model = api.load_model(model_path)
-    radio = radio._replace(
-        frequency=radio.frequency or model.tuning.center_frequency_hz,
-        rate=radio.rate or model.tuning.sample_rate_hz,
-    )
-    learned = RadioSettings(gain_db=model.profile.provenance.origin.gain_db)
-    threshold = model.threshold_for(false_events) if false_events else model.threshold
-    plan = WatchPlan(threshold, 0, duration or math.inf, round(clip_budget * 1e6))
-    with _receiving(device, radio.settings(), learned) as (receiver, stop):
-        history = receiver.history
-        model.check(history)
-        job = new_run(folder)
-        notify([f"Watching {receiver.settings}; the log is in {job.path.parent}. Ctrl-C stops."])
-        for update in watch(history, model, job, plan, stop.is_set):
-            notify([*receiver.news(), *update.notices])
-            for event in update.new:
-                when = history.time_at(event.start)
-                show(
-                    f"{format_utc(when) if when else ''}  {event.reason} at "
-                    f"{format_frequency(event.center_hz, model.tuning.bin_hz)}, "
-                    f"{format_hz(event.bandwidth_hz, digits=3)} wide, {event.peak_dbfs:.1f} dBFS"
-                )
-    survey, coverage = api.reopen(job.path), update.watched.coverage
-    notify([f"{coverage.summary}; {survey.tally}. {coverage.reasons}".strip()])
-    api.write_events([survey], job.path.with_name("events.csv"))
-    if update.watched.is_radio_lost:
+    def announce(event: "Event", time: datetime) -> None:
+        show(
+            f"{format_utc(time)}  {event.reason} at "
+            f"{format_frequency(event.center_hz, model.tuning.bin_hz)}, "
+            f"{format_hz(event.bandwidth_hz, digits=3)} wide, {event.peak_dbfs:.1f} dBFS"
+        )
+
+    model = load_model(model_path)
+    with _stopping() as stop:
+        survey = watch(
+            device,
+            model,
+            folder,
+            duration,
+            radio.settings(),
+            threshold=model.threshold_for(false_events) if false_events else None,
+            clip_budget_bytes=round(clip_budget * 1e6),
+            stop=stop,
+            on_event=announce,
+            on_notice=_tell,
+        )
+    coverage, watched = survey.scan.coverage, survey.scan.watched
+    _tell(f"{coverage.summary}; {survey.tally}. {coverage.reasons}".strip())
+    if watched and watched.is_radio_lost:
         raise RadioError("Radio lost when the watch ended. Check its cable.")
 
 
-@contextmanager
-def _receiving(
-    device: str, asked: "RadioSettings", *preferred: "RadioSettings"
-) -> Iterator[tuple["Receiver", threading.Event]]:
-    """A running radio, and an event that Ctrl-C, SIGTERM or the closing of the terminal sets."""
-    from bandwatch.radio.receiver import Receiver
-    from bandwatch.radio.remembered import recall_tuning, remember_tuning
+def _tell(notice: str) -> None:
+    notify([notice])
 
+
+@contextmanager
+def _stopping() -> Iterator[threading.Event]:
+    """An event that Ctrl-C, SIGTERM or the closing of the terminal sets."""
     stop = threading.Event()
     signals = [signal.SIGINT, signal.SIGTERM]
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
         signals.append(signal.SIGHUP)
     handlers = [signal.signal(number, lambda *_: stop.set()) for number in signals]
-    receiver = Receiver(device, asked, lambda identity: [*preferred, recall_tuning(identity)])
     try:
-        receiver.wait_until_started(stop)
-        remember_tuning(receiver.abilities.identity, receiver.chosen)
-        yield receiver, stop
+        yield stop
     finally:
-        receiver.stop()
         for number, handler in zip(signals, handlers, strict=True):
             signal.signal(number, handler)

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bandwatch.arrays import Floats, Ints
+from bandwatch.dsp.bands import Band
 from bandwatch.dsp.block import decibels
 from bandwatch.errors import BandwatchError
-
-Band = tuple[float, float]
 
 
 class ChannelMeasurements(NamedTuple):

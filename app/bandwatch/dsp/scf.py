@@ -31,7 +31,7 @@ _DISTINCT_PAIRS = np.array(np.tril_indices(PATCH_CHANNELS))
 
 
 @dataclass(frozen=True)
-class Spectrum:
+class Transform:
     """A window's Fourier transform in ascending frequency. White noise of power 1 has bins of 1."""
 
     bins: Complexes
@@ -40,7 +40,7 @@ class Spectrum:
     floor: float  # weaker bins are leakage and rounding, which are coherent and mean nothing
 
     @classmethod
-    def of(cls, samples: Samples, sample_rate_hz: float) -> "Spectrum":
+    def of(cls, samples: Samples, sample_rate_hz: float) -> "Transform":
         size = 2 * scipy.fft.next_fast_len(-(-len(samples) // 2))
         transform = _window_plan(1, size, "FFTW_FORWARD", threading.get_ident())
         np.multiply(samples, _taper(len(samples)), transform.input_array[0, : len(samples)])
@@ -51,7 +51,7 @@ class Spectrum:
         floor = float(np.einsum("i,i", parts, parts)) / size / _DYNAMIC_RANGE
         return cls(bins, -sample_rate_hz / 2, sample_rate_hz / size, max(floor, 1e-30))
 
-    def upper_half(self) -> "Spectrum":
+    def upper_half(self) -> "Transform":
         """The positive frequencies, which hold all there is of a real signal."""
         return replace(self, bins=self.bins[len(self.bins) // 2 :], first_hz=0.0)
 
@@ -98,7 +98,7 @@ def to_full_scale(samples: Samples) -> tuple[Samples, float]:
     return single * np.float32(1 / peak), peak
 
 
-def correlate(spectrum: Spectrum, patch: Patch) -> Cells:
+def correlate(spectrum: Transform, patch: Patch) -> Cells:
     """Compute one patch, and nothing else of the plane."""
     hop, (upper, lower) = patch.hop, patch.pairs
     window, gain = _channel_window(hop)
@@ -120,7 +120,7 @@ def correlate(spectrum: Spectrum, patch: Patch) -> Cells:
     return Cells(coherence, np.sqrt(power[upper] * power[lower]))
 
 
-def plane_patches(spectrum: Spectrum, conjugate: bool) -> list[Patch]:
+def plane_patches(spectrum: Transform, conjugate: bool) -> list[Patch]:
     """The patches that tile one whole plane, less its mirror image."""
     hop = -(-len(spectrum.bins) // PLANE_CHANNELS)
     firsts = range(hop // 2, PLANE_CHANNELS * hop, PATCH_CHANNELS * hop)

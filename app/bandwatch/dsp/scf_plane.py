@@ -8,7 +8,7 @@ import numpy as np
 from bandwatch.arrays import Bools, Floats, Samples
 from bandwatch.dsp.scf import (
     PLANE_CHANNELS,
-    Spectrum,
+    Transform,
     correlate,
     plane_patches,
     to_full_scale,
@@ -60,7 +60,7 @@ def scf_plane(
             f"{len(samples):,}. Select a longer time."
         )
     samples, scale = to_full_scale(samples[:_MOST_SAMPLES])
-    spectrum = Spectrum.of(samples, sample_rate_hz)
+    spectrum = Transform.of(samples, sample_rate_hz)
     patches = plane_patches(spectrum, conjugate)
     hop = patches[0].hop
     strip_count = 2 * PLANE_CHANNELS - 1 if conjugate else PLANE_CHANNELS

@@ -22,8 +22,12 @@ _BATCH_SAMPLES = 1 << 16
 class Rows(NamedTuple):
     """Power by row and ascending frequency, where a full-scale tone reads 1."""
 
-    mean: Floats
+    mean: Floats  # (rows, bins)
     peak: Floats  # the strongest single FFT of each row; has no rows unless it was asked for
+
+
+def blank_rows(row_count: int, bins: int) -> Rows:
+    return Rows(*np.full((2, row_count, bins), np.nan, np.float32))
 
 
 def spectrogram(

@@ -25,7 +25,7 @@ from bandwatch.glimpse.results import (
     verdict,
 )
 from bandwatch.glimpse.weights import SHIPPED_WEIGHTS, load_network
-from bandwatch.glimpse.window import Window
+from bandwatch.glimpse.window import SearchWindow
 
 _BATCH_WINDOWS = 32
 _IDENTIFIED_WINDOWS = 3
@@ -49,7 +49,7 @@ class Agent:
         target = _known_target(target)
         pieces = _pieces(blocks)
         while batch := list(islice(pieces, _BATCH_WINDOWS)):
-            windows = [Window(samples, sample_rate_hz) for *_, samples in batch]
+            windows = [SearchWindow(samples, sample_rate_hz) for *_, samples in batch]
             searches = self.search_windows(windows, [target] * len(windows))
             for (start, count, _), search in zip(batch, searches, strict=True):
                 yield replace(search, start_sample=start, sample_count=count)
@@ -57,7 +57,7 @@ class Agent:
     def identify(self, samples: Samples, sample_rate_hz: float) -> Identification:
         """Name the signal in a tuned selection, from its three most powerful windows at most."""
         starts = _strongest_windows(samples)
-        windows = [Window(samples[at : at + WINDOW_SAMPLES], sample_rate_hz) for at in starts]
+        windows = [SearchWindow(samples[at : at + WINDOW_SAMPLES], sample_rate_hz) for at in starts]
         # The searches of one window share its patches.
         searches = self.search_windows(
             windows * len(TARGETS), np.repeat(TARGETS, len(windows)).tolist()
@@ -70,7 +70,7 @@ class Agent:
 
     @torch.inference_mode()
     def search_windows(
-        self, windows: Sequence[Window], targets: Sequence[str], policy: Policy = likeliest
+        self, windows: Sequence[SearchWindow], targets: Sequence[str], policy: Policy = likeliest
     ) -> list[Search]:
         """Search each window for its own target, in one batch.
 
@@ -103,7 +103,7 @@ class Agent:
 
 
 def _report(
-    window: Window,
+    window: SearchWindow,
     target: str,
     bands: list[int],
     planes: list[bool],

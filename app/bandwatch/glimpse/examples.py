@@ -11,7 +11,7 @@ from bandwatch.files import replacing
 from bandwatch.glimpse.bands import BAND_COUNT
 from bandwatch.glimpse.network import CLASSES
 from bandwatch.glimpse.results import TARGETS, WINDOW_SAMPLES
-from bandwatch.glimpse.window import Window
+from bandwatch.glimpse.window import SearchWindow
 from bandwatch.simulate import on_air, targets
 from bandwatch.simulate.waveforms import Rng
 
@@ -66,7 +66,7 @@ def load(paths: list[Path]) -> Examples:
 
 
 def _example(scene: targets.Scene) -> Examples:
-    window, bands = Window(scene.samples, 1.0), range(BAND_COUNT)
+    window, bands = SearchWindow(scene.samples, 1.0), range(BAND_COUNT)
     patches = [[window.look(band, plane).features for plane in (False, True)] for band in bands]
     return Examples(
         window.band_features.astype(np.float16),
@@ -78,7 +78,7 @@ def _example(scene: targets.Scene) -> Examples:
     )
 
 
-def _classes(window: Window, signals: list[targets.Signal]) -> Floats:
+def _classes(window: SearchWindow, signals: list[targets.Signal]) -> Floats:
     """A band is a signal to the degree that it outlines it as well as any band does."""
     low, high = window.spectrum.first_hz + np.transpose(window.bands) * window.spectrum.bin_hz
     classes = np.zeros((BAND_COUNT, len(CLASSES)), np.float32)

@@ -4,7 +4,7 @@ import numpy as np
 
 from bandwatch.arrays import Floats
 from bandwatch.dsp.kernel import kernel
-from bandwatch.glimpse.window import Window
+from bandwatch.glimpse.window import SearchWindow
 
 # Minus the logarithm of the chance that noise makes such a line at any one α.
 _SIGNIFICANT = 13.0
@@ -14,7 +14,7 @@ _PSK_RATES, _FSK_RATES = (0.3, 1.4), (0.05, 1.3)
 _MOST_HARMONIC = 3.5  # 4FSK's outer tones are three shifts apart
 
 
-def carrier_hz(window: Window, band: int, target: str) -> float:
+def carrier_hz(window: SearchWindow, band: int, target: str) -> float:
     """Half the α of BPSK's conjugate line where that was seen, else the band's centre of power."""
     low, high = window.bands[band]
     centre = _centre_of_power(window.power, low, high)
@@ -26,7 +26,7 @@ def carrier_hz(window: Window, band: int, target: str) -> float:
     return window.spectrum.hz(centre)
 
 
-def symbol_rate_hz(window: Window, band: int, target: str) -> float | None:
+def symbol_rate_hz(window: SearchWindow, band: int, target: str) -> float | None:
     """The α of the band's line in the ordinary plane, if that was seen and leaves no doubt."""
     if (summary := window.seen(band, False)) is None:
         return None

@@ -6,7 +6,7 @@ from bandwatch.arrays import Samples
 from bandwatch.dsp.scf import (
     PATCH_CHANNELS,
     Patch,
-    Spectrum,
+    Transform,
     correlate,
     plane_value_count,
     to_full_scale,
@@ -19,13 +19,13 @@ _PATCH_WIDTHS = 1.5
 _LEAST_HOP = 4
 
 
-class Window:
+class SearchWindow:
     """Bands are given by their index in `bands`. A patch is computed once, when first looked at."""
 
     def __init__(self, samples: Samples, sample_rate_hz: float) -> None:
         samples, peak = to_full_scale(samples)
         self.sample_count, self.is_silent = len(samples), not peak
-        spectrum = Spectrum.of(samples, sample_rate_hz)
+        spectrum = Transform.of(samples, sample_rate_hz)
         self.spectrum = spectrum if np.iscomplexobj(samples) else spectrum.upper_half()
         self.power = bin_powers(self.spectrum.bins)
         bands = propose_bands(self.power, spectrum.floor)

@@ -11,7 +11,7 @@ from PyQt6.QtCore import QTimer
 from PyQt6.QtGui import QIcon
 from PyQt6.QtWidgets import QApplication
 
-from bandwatch.gui.background.worker import describe
+from bandwatch.gui.background.request import describe
 from bandwatch.gui.settings import load_settings
 from bandwatch.gui.theme import Style
 from bandwatch.gui.widgets.basic import timer
@@ -42,9 +42,9 @@ def open_window(paths: Sequence[Path] = (), overrides: Overrides | None = None) 
         describe(failure.exc_value or SystemExit())
     )
     if paths:
-        window.opener.open(paths, overrides)
+        window.controllers.opener.open(paths, overrides)
     else:
-        window.opener.open_demo()
+        window.controllers.opener.open_demo()
     if notice:
         workspace.fail(notice)
     window.show_as_last_time()

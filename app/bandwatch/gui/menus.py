@@ -4,16 +4,18 @@ from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PyQt6.QtCore import QSignalBlocker, QSize, Qt
 from PyQt6.QtGui import QAction, QKeySequence
-from PyQt6.QtWidgets import QComboBox, QMenu, QMenuBar, QMessageBox, QToolBar
+from PyQt6.QtWidgets import QComboBox, QMainWindow, QMenu, QMenuBar, QMessageBox, QToolBar
 
 from bandwatch.gui import theme
-
-if TYPE_CHECKING:
-    from bandwatch.gui.window import MainWindow
+from bandwatch.gui.controllers import Controllers
+from bandwatch.gui.docks import Docks
+from bandwatch.gui.panels.events.panel import EventsPanel
+from bandwatch.gui.scope.scope import Scope
+from bandwatch.gui.workspace import Workspace
 
 _MOUSE_HELP = """On the waterfall:
 Drag: select a time and a band. Straight up or down selects a time alone.
@@ -25,8 +27,17 @@ Right click, on any plot: save it as a picture or as CSV."""
 
 
 class Menus:
-    def __init__(self, window: "MainWindow") -> None:
-        self._window, self._workspace = window, window.workspace
+    def __init__(
+        self,
+        window: QMainWindow,
+        workspace: Workspace,
+        controllers: Controllers,
+        scope: Scope,
+        events: EventsPanel,
+        docks: Docks,
+    ) -> None:
+        self._window, self._workspace, self._controllers = window, workspace, controllers
+        self._scope, self._events_panel, self._docks = scope, events, docks
         self.actions: dict[str, QAction] = {}
         self._icons: dict[QAction, str] = {}
         self._bar = QMenuBar()
@@ -34,7 +45,7 @@ class Menus:
         for build in (self._file, self._edit, self._view, self._detect, self._events, self._help):
             build()
         self._build_toolbar()
-        window.scope.waterfall.selection_actions = [
+        self._scope.waterfall.selection_actions = [
             self.actions[name]
             for name in (
                 "Zoom to selection",
@@ -45,8 +56,8 @@ class Menus:
                 "Export selected samples",
             )
         ]
-        window.scope.played.connect(self._follow_state)
-        window.live.changed.connect(self._follow_state)
+        self._scope.played.connect(self._follow_state)
+        self._controllers.radio.changed.connect(self._follow_state)
         self._workspace.opened.connect(self._follow_session)
         self._workspace.restyled.connect(self._draw_icons)
         self._draw_icons()
@@ -68,32 +79,32 @@ class Menus:
         return action
 
     def _file(self) -> None:
-        window, menu = self._window, self._menu("&File")
+        opener, exporter = self._controllers.opener, self._controllers.exporter
+        labeller, radio = self._controllers.labeller, self._controllers.radio
+        menu = self._menu("&File")
         add = partial(self._add, menu)
-        add("Open…", window.opener.ask_for_files, "Ctrl+O")
-        add("Open folder or earlier run…", window.opener.ask_for_folder, "Ctrl+Shift+O")
+        add("Open…", opener.ask_for_files, "Ctrl+O")
+        add("Open folder or earlier run…", opener.ask_for_folder, "Ctrl+Shift+O")
         self.recent = QMenu("Open recent", menu)
         self.recent.aboutToShow.connect(self._list_recent)
         menu.addMenu(self.recent)
-        add("Open the demo site", window.opener.open_demo)
-        add("Recording details…", window.opener.correct_details, "Ctrl+I")
+        add("Open the demo site", opener.open_demo)
+        add("Recording details…", opener.correct_details, "Ctrl+I")
         menu.addSeparator()
-        add("Radio", partial(window.reveal, "Radio"), "Ctrl+D")
-        add(
-            "Record", lambda: window.live.record(window.live.recorder is None), "Ctrl+R"
-        ).setCheckable(True)
-        add("Save the last seconds", window.live.save_last_seconds, "Ctrl+L")
+        add("Radio", partial(self._docks.reveal, "Radio"), "Ctrl+D")
+        add("Record", lambda: radio.record(radio.recorder is None), "Ctrl+R").setCheckable(True)
+        add("Save the last seconds", radio.save_last_seconds, "Ctrl+L")
         menu.addSeparator()
-        add("Export report…", window.exporter.ask_for_report, "Ctrl+E")
-        add("Export events…", window.exporter.ask_for_events)
-        add("Export selected samples…", window.exporter.ask_for_samples, "Ctrl+Shift+E")
-        add("Import labels…", window.labeller.ask_to_import)
-        add("Export labels…", window.labeller.ask_to_export)
+        add("Export report…", exporter.ask_for_report, "Ctrl+E")
+        add("Export events…", exporter.ask_for_events)
+        add("Export selected samples…", exporter.ask_for_samples, "Ctrl+Shift+E")
+        add("Import labels…", labeller.ask_to_import)
+        add("Export labels…", labeller.ask_to_export)
         menu.addSeparator()
-        add("Quit", window.close, "Ctrl+Q")
+        add("Quit", self._window.close, "Ctrl+Q")
 
     def _edit(self) -> None:
-        labeller, menu = self._window.labeller, self._menu("&Edit")
+        labeller, menu = self._controllers.labeller, self._menu("&Edit")
         add = partial(self._add, menu)
         add("Undo", labeller.history.undo, "Ctrl+Z")
         add("Redo", labeller.history.redo, "Ctrl+Shift+Z; Ctrl+Y")
@@ -107,7 +118,7 @@ class Menus:
         add("Clear selection", partial(self._workspace.select, None), "Esc")
 
     def _view(self) -> None:
-        window, scope, menu = self._window, self._window.scope, self._menu("&View")
+        scope, menu = self._scope, self._menu("&View")
         add = partial(self._add, menu)
         add("Play", lambda: scope.play(not self._workspace.is_playing), "Space")
         add("Earlier", partial(scope.scroll_by, -0.8), "PgDown")
@@ -122,24 +133,29 @@ class Menus:
         add("Peak search", scope.markers.peak, "K")
         add("Next peak", scope.markers.next_peak, "J")
         menu.addSeparator()
-        for number, title in enumerate(window.docks, 1):
-            add(f"{title} panel", partial(window.reveal, title), f"Ctrl+{number}")
-        add("Reset the layout", window.arrange)
+        for number, title in enumerate(self._docks.by_title, 1):
+            add(f"{title} panel", partial(self._docks.reveal, title), f"Ctrl+{number}")
+        add("Reset the layout", self._docks.arrange)
         menu.addSeparator()
-        add("Light or dark theme", window.switch_theme, "Ctrl+Shift+T")
+        add("Light or dark theme", self._workspace.switch_theme, "Ctrl+Shift+T")
         add("Edit band plan", scope.band_plan.edit)
 
     def _detect(self) -> None:
-        window, menu = self._window, self._menu("&Detect")
-        add, live, detection = partial(self._add, menu), window.live, window.detection
-        add("Train", lambda: (live.learn if self._is_live else detection.train)(), "Ctrl+T")
-        add("Scan", lambda: (live.watch if self._is_live else detection.scan)(), "F5")
+        models, scanner = self._controllers.models, self._controllers.scanner
+        radio, menu = self._controllers.radio, self._menu("&Detect")
+        add = partial(self._add, menu)
+        add("Train", lambda: (radio.learn if self._is_live else models.train)(), "Ctrl+T")
+        add("Scan", lambda: (radio.watch if self._is_live else scanner.scan)(), "F5")
         menu.addSeparator()
-        add("Load model…", detection.ask_to_load)
-        add("Save model as…", detection.ask_to_save, "Ctrl+S")
+        add("Load model…", models.ask_to_load)
+        add("Save model as…", models.ask_to_save, "Ctrl+S")
 
     def _events(self) -> None:
-        events, reviewer, menu = self._window.events, self._window.reviewer, self._menu("E&vents")
+        events, reviewer, menu = (
+            self._events_panel,
+            self._controllers.reviewer,
+            self._menu("E&vents"),
+        )
         add = partial(self._add, menu)
         add("Next event", partial(events.step, 1), "N")
         add("Previous event", partial(events.step, -1), "P")
@@ -201,38 +217,42 @@ class Menus:
         )
         self.session.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.session.activated.connect(
-            lambda index: self._workspace.show(self._workspace.documents[index])
+            lambda index: self._workspace.show(self._workspace.jobs[index])
         )
         self._session_action = bar.addWidget(self.session)
         self._window.addToolBar(bar)
 
     @property
     def _is_live(self) -> bool:
-        return self._workspace.document.is_live
+        return self._workspace.job.source.is_live
 
     def _list_recent(self) -> None:
         self.recent.clear()
         for name in self._workspace.settings.recent:
             self.recent.addAction(
-                name.replace("&", "&&"), partial(self._window.opener.open, [Path(name)])
+                name.replace("&", "&&"), partial(self._controllers.opener.open, [Path(name)])
             )
 
     def _follow_state(self) -> None:
-        play, live, is_playing = self.actions["Play"], self._window.live, self._workspace.is_playing
+        play, radio, is_playing = (
+            self.actions["Play"],
+            self._controllers.radio,
+            self._workspace.is_playing,
+        )
         play.setText("Pause" if is_playing else "Play")
         play.setIconText("Pause" if is_playing else "Play")
         self._icons[play] = "pause" if is_playing else "play"
         self._draw_icons()
-        self.actions["Record"].setEnabled(live.is_running)
-        self.actions["Record"].setChecked(live.recorder is not None)
-        self.actions["Record"].setIconText("Recording" if live.recorder else "Record")
+        self.actions["Record"].setEnabled(radio.is_running)
+        self.actions["Record"].setChecked(radio.recorder is not None)
+        self.actions["Record"].setIconText("Recording" if radio.recorder else "Record")
 
     def _follow_session(self) -> None:
-        documents = self._workspace.documents
+        jobs = self._workspace.jobs
         with QSignalBlocker(self.session):
             self.session.clear()
-            self.session.addItems(document.source.name for document in documents)
-            self.session.setCurrentIndex(documents.index(self._workspace.document))
+            self.session.addItems(job.source.name for job in jobs)
+            self.session.setCurrentIndex(jobs.index(self._workspace.job))
         if self._session_action:
-            self._session_action.setVisible(len(documents) > 1)
+            self._session_action.setVisible(len(jobs) > 1)
         self._window.setWindowTitle(f"{self._workspace.source.name} – Bandwatch")

@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 import platformdirs
 
-from bandwatch.files import replacing
+from bandwatch.files import is_writable, replacing
 from bandwatch.live.update import DEFAULT_CLIP_BUDGET_BYTES
+from bandwatch.migration import LaterVersionError, latest_version, migrate
 from bandwatch.radio import history, remembered
 from bandwatch.radio.settings import RadioSettings
 from bandwatch.sources.labels import ANOMALY
@@ -17,13 +18,22 @@ from bandwatch.survey.notes import Details
 _RECENT = 10
 
 
+def _to_version_2(stored: dict[str, Any]) -> None:
+    """Each radio's settings move to a file that the command line shares."""
+    remembered.adopt(msgspec.convert(stored.pop("radio_settings", {}), dict[str, RadioSettings]))
+
+
+_MIGRATIONS = [_to_version_2]
+VERSION = latest_version(_MIGRATIONS)
+
+
 def _runs_folder() -> str:
     return str(platformdirs.user_documents_path() / "Bandwatch")
 
 
 @dataclass
-class Settings:
-    version: int = 2
+class Preferences:
+    version: int = VERSION
     theme: str = "dark"
     colour_map: str = "viridis"
     geometry: bytes = b""
@@ -43,28 +53,29 @@ class Settings:
         self.recent = list(dict.fromkeys([str(path.resolve()), *self.recent]))[:_RECENT]
 
     def save(self) -> None:
+        """A file that is read-only, or a later Bandwatch's, is left as it is."""
         _path().parent.mkdir(parents=True, exist_ok=True)
-        with replacing(_path()) as draft:
-            draft.write_bytes(msgspec.json.format(msgspec.json.encode(self)))
+        if self.version == VERSION and is_writable(_path()):
+            with replacing(_path()) as draft:
+                draft.write_bytes(msgspec.json.format(msgspec.json.encode(self)))
 
 
-def load_settings() -> tuple[Settings, str]:
+def load_settings() -> tuple[Preferences, str]:
     """The settings, and a notice if they could not be read."""
     try:
         stored = msgspec.json.decode(_path().read_bytes(), type=dict[str, Any])
-        return msgspec.convert(_with_radios_apart(stored), Settings), ""
+        version = msgspec.convert(stored.get("version", 1), int)
+        migrate(stored, version, _MIGRATIONS, _path().name)
+        return msgspec.convert(stored | {"version": VERSION}, Preferences), ""
     except OSError:
-        return Settings(), ""
-    except (msgspec.MsgspecError, UnicodeDecodeError) as error:
-        kept = _path().replace(_path().with_suffix(".damaged"))
-        return Settings(), f"The settings could not be read ({error}). They are kept as {kept}."
-
-
-def _with_radios_apart(stored: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 kept each radio's settings here, where the command line could not share them."""
-    radios = msgspec.convert(stored.pop("radio_settings", {}), dict[str, RadioSettings])
-    remembered.adopt(radios)
-    return stored | {"version": 2}
+        return Preferences(), ""
+    except LaterVersionError as error:
+        return Preferences(version), f"{error} Until then, settings are not saved."
+    except (msgspec.MsgspecError, ValueError) as error:
+        notice = f"The settings could not be read ({error})."
+        if is_writable(_path()):
+            notice += f" They are kept as {_path().replace(_path().with_suffix('.damaged'))}."
+        return Preferences(), notice
 
 
 def config_folder() -> Path:

@@ -3,21 +3,28 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.training.calibration import DEFAULT_FALSE_EVENTS_PER_HOUR
+from bandwatch.dsp.bands import Band, shifted
 from bandwatch.dsp.resolution import Resolution
-from bandwatch.gui.background.tasks import Jobs
-from bandwatch.gui.document import Document, Selection
-from bandwatch.gui.settings import Settings
+from bandwatch.glimpse import Search
+from bandwatch.gui.background.tasks import Tasks
+from bandwatch.gui.selection import Selection
+from bandwatch.gui.settings import Preferences
 from bandwatch.gui.theme import THEMES, Theme
-from bandwatch.sources.source import Source
+from bandwatch.gui.theme import apply as apply_theme
+from bandwatch.job.job import Job
+from bandwatch.sources.memory import MemorySource
+from bandwatch.sources.source import Source, Spectra
 from bandwatch.units import Levels
 
 _FIRST_SPAN_S, _FIRST_SPAN_SAMPLES = 6.0, 1 << 26
-_FEWEST_ROWS = 16
+_FIRST_ROWS, _FEWEST_ROWS = 256, 16
+_LIVE_SPAN_S = 60  # a radio can be zoomed out this far before it has run for so long
 
 
 @dataclass(frozen=True)
@@ -30,31 +37,42 @@ class Display:
 
 
 class Workspace(QObject):
-    opened = pyqtSignal()  # another document is the current one
+    opened = pyqtSignal()  # another job is the current one
     viewed = pyqtSignal()  # the time on show has moved
     selected = pyqtSignal()
     restyled = pyqtSignal()  # display options, theme or calibration
     model_changed = pyqtSignal()
-    scored = pyqtSignal()  # more readings, or another threshold
+    scored = pyqtSignal()  # more scores, or another threshold
     surveyed = pyqtSignal()  # events, verdicts, ignored bands or hits
     labelled = pyqtSignal()
     said = pyqtSignal(str, bool)  # a message, and whether it is an error
 
-    def __init__(self, parent: QObject, settings: Settings, first: Document) -> None:
+    def __init__(self, parent: QObject, settings: Preferences) -> None:
         super().__init__(parent)
-        self.settings, self.jobs = settings, Jobs(self)
-        self.documents, self.document = [first], first
+        self.settings, self.tasks = settings, Tasks(self)
+        nothing = np.full(4096, np.nan, np.complex64)
+        self._blank = Job(MemorySource.of(nothing, 4096, name="Nothing open"))
+        self.jobs, self.job = [self._blank], self._blank  # the session, and the one on show
+        self.hits: dict[Job, list[Search]] = {}  # of the last Find in each
         self.model: Model | None = None
         self.false_events_per_hour = DEFAULT_FALSE_EVENTS_PER_HOUR
         self.selection: Selection | None = None
         self.display = Display()
         self.now_s = self.span_s = 1.0  # the waterfall's top edge, and its height
         self.is_playing = False
-        self.jobs.failed.connect(self.fail)
+        self.tasks.failed.connect(self.fail)
 
     @property
     def source(self) -> Source:
-        return self.document.source
+        return self.job.source
+
+    @property
+    def spectra(self) -> Spectra:
+        return self.source.spectra(self.display.resolution)
+
+    @property
+    def is_blank(self) -> bool:
+        return self.job is self._blank
 
     @property
     def theme(self) -> Theme:
@@ -62,11 +80,11 @@ class Workspace(QObject):
 
     @property
     def levels(self) -> Levels:
-        return self.document.notes.details.levels(self.source)
+        return self.job.notes.details.levels(self.source)
 
     @property
     def threshold(self) -> float | None:
-        model = self.document.model or self.model
+        model = self.job.model or self.model
         return model.threshold_for(self.false_events_per_hour) if model else None
 
     @property
@@ -86,24 +104,31 @@ class Workspace(QObject):
     def origin_hz(self) -> float:
         return self.source.segment_at(self.focus).origin_hz
 
+    def offsets_hz(self, band_hz: Band | None) -> Band:
+        """A band as the plots hold it, from the tuning on show. None is the whole span."""
+        return shifted(band_hz, -self.origin_hz) if band_hz else self.source.span_hz
+
     def say(self, message: str) -> None:
         self.said.emit(message, False)
 
     def fail(self, message: str) -> None:
         self.said.emit(message, True)
 
-    def open(self, documents: list[Document]) -> None:
-        self.jobs.cancel("scan", "find")
-        self.documents = documents
-        self.show(documents[0])
+    def open(self, jobs: list[Job]) -> None:
+        self.tasks.cancel("scan", "find")
+        self.jobs, self.hits = jobs, {}
+        self.show(jobs[0])
 
-    def show(self, document: Document) -> None:
-        self.document, self.selection, source = document, None, document.source
+    def show(self, job: Job) -> None:
+        self.job, self.selection, source = job, None, job.source
         span_s = min(_FIRST_SPAN_S, _FIRST_SPAN_SAMPLES / source.sample_rate_hz)
-        self.span_s = span_s if document.is_live else min(span_s, source.duration_s)
-        self.now_s = source.duration_s if document.is_live else self.span_s
+        span_s = max(span_s, _FIRST_ROWS * self.spectra.hop_samples / source.sample_rate_hz)
+        self.span_s = span_s if job.source.is_live else min(span_s, source.duration_s)
+        self.now_s = source.duration_s if job.source.is_live else self.span_s
         self.display = replace(self.display, colour_levels_db=None)
-        notices = [*source.notices, *(document.survey.scan.notices if document.survey else ())]
+        notices = list(source.notices)
+        if job.survey and not source.is_live:  # a watch tells of itself as it goes
+            notices += job.survey.scan.notices
         self.say(" ".join(notices))
         for signal in (self.opened, self.viewed, self.selected, self.scored, self.surveyed):
             signal.emit()
@@ -114,8 +139,8 @@ class Workspace(QObject):
 
     def view(self, now_s: float, span_s: float | None = None) -> None:
         source = self.source
-        least_s = _FEWEST_ROWS * self.display.resolution.hop / source.sample_rate_hz
-        most_s = max(source.duration_s, 60 * self.document.is_live)
+        least_s = _FEWEST_ROWS * self.spectra.hop_samples / source.sample_rate_hz
+        most_s = max(source.duration_s, _LIVE_SPAN_S if source.is_live else 0)
         self.span_s = min(max(span_s or self.span_s, least_s), most_s)
         earliest_s = 0 if self.is_playing else min(self.span_s, self.now_s)
         self.now_s = min(max(now_s, earliest_s), source.duration_s)
@@ -127,12 +152,17 @@ class Workspace(QObject):
 
     def select_event(self, event: Event) -> None:
         """Bring it into view, at a zoom at which it can be seen."""
-        self.select(Selection(range(event.start, event.stop), event.band, event))
+        self.select(Selection.of_event(event))
         span_s = min(self.span_s, 100 * event.duration_s)
         if span_s < self.span_s or not (
             event.start in self.visible and event.stop <= self.visible.stop
         ):
             self.view(event.start_s + min(event.duration_s, span_s * 0.8) / 2 + span_s / 2, span_s)
+
+    def switch_theme(self) -> None:
+        self.settings.theme = "light" if self.settings.theme == "dark" else "dark"
+        apply_theme(self.theme)
+        self.restyle()
 
     def restyle(self, **changes: Any) -> None:
         self.display = replace(self.display, **changes)

@@ -5,7 +5,7 @@ import shutil
 import threading
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bandwatch.anomaly.events.event import Event
@@ -13,7 +13,6 @@ from bandwatch.errors import BandwatchError
 from bandwatch.files import failure_reason
 from bandwatch.radio.history import History, OverrunError
 from bandwatch.recordings.writing import export_samples, pair
-from bandwatch.sources.labels import Label
 from bandwatch.sources.memory import MemorySource
 from bandwatch.survey.notes import Clip
 from bandwatch.units import counted
@@ -141,11 +140,8 @@ class Clipper:
         if shutil.disk_usage(self._folder).free < copied.size_bytes + _LOG_ROOM_BYTES:
             raise BandwatchError("the disk is full")
         name = f"{self._history.time_at(event.start):%Y%m%dT%H%M%SZ}-{event.number}"
-        found = event.as_label()
-        label = Label(
-            found.start - samples.start, found.stop - samples.start,
-            found.text, found.offsets_hz, found.comment,
-        )  # fmt: skip
+        found = event.as_label(self._history)
+        label = replace(found, start=found.start - samples.start, stop=found.stop - samples.start)
         try:
             writer = export_samples(
                 source, range(len(samples)), self._folder / name, labels=[label]

@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from bandwatch.anomaly.coverage import Coverage, Watched, outage, unscored
-from bandwatch.anomaly.model import Tuning
+from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.radio.history import History
 
 

@@ -6,43 +6,23 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 
 import platformdirs
 
-from bandwatch.anomaly.coverage import Watched
-from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.scores import Readings
+from bandwatch.anomaly.scores import FrameScores
 from bandwatch.errors import BandwatchError
 from bandwatch.files import failure_reason
 from bandwatch.live.update import Update
 from bandwatch.radio.history import History
-from bandwatch.store.job_file import RUN_FILE, JobFile
-from bandwatch.survey.notes import Clip
+from bandwatch.store.job_file import RUN_FILE, JobFile, LogEntry
 from bandwatch.units import counted, format_utc
 
 _WRITE_EVERY_S = 1.0  # scores, and events that only grew; a new event is written at once
 _RETRY_SHARE = 0.05  # of the time, which is the most that trying a full disk again may take
-
-
-@dataclass
-class _Unwritten:
-    readings: list[Readings] = field(default_factory=list)
-    events: dict[int, Event] = field(default_factory=dict)
-    withdrawn: set[int] = field(default_factory=set)
-    clips: dict[int, Clip] = field(default_factory=dict)
-    watched: Watched | None = None
-
-    def add(self, update: Update) -> None:
-        if len(update.readings.frames):
-            self.readings.append(update.readings)
-        update.apply_to(self.events)
-        self.withdrawn.update(update.withdrawn)
-        self.clips |= update.clips
-        self.watched = update.watched
 
 
 class RunLog:
@@ -54,15 +34,16 @@ class RunLog:
         self.is_held_back = False
         self.notices: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._job, self._history, self._model_hash = job, history, job.model_hash()
-        self._updates: queue.SimpleQueue[Update] = queue.SimpleQueue()
-        self._unwritten, self._written_segments = _Unwritten(), 0
+        self._updates: queue.SimpleQueue[tuple[Update, Model]] = queue.SimpleQueue()
+        self._unwritten, self._written_segments = LogEntry(), 0
         self._written_until = datetime.now(UTC)
         self._is_due, self._is_closing = threading.Event(), False
         self._thread = threading.Thread(target=self._run, name="run log", daemon=True)
         self._thread.start()
 
-    def add(self, update: Update) -> None:
-        self._updates.put(update)
+    def add(self, update: Update, model: Model) -> None:
+        """`model` is the revision that scored the update's frames."""
+        self._updates.put((update, model))
         if (update.new or not self._written_segments) and not self.is_held_back:
             self._is_due.set()
 
@@ -110,23 +91,29 @@ class RunLog:
     def _write(self, job: JobFile) -> None:
         held = self._unwritten
         while not self._updates.empty():
-            held.add(self._updates.get())
+            update, model = self._updates.get()
+            held.scores.append((model, update.scores))
+            update.apply_to(held.events)
+            held.withdrawn.update(update.withdrawn)
+            held.clips |= update.clips
+            held.watched = update.watched
         if held.watched is None:
             return
-        segments = list(self._history.segments[max(0, self._written_segments - 1) :])
-        held.readings = [Readings.join(held.readings)]
-        withdrawn = held.withdrawn - set(held.events)
-        job.log(
-            segments, held.readings[0], held.events.values(), withdrawn, held.clips, held.watched
-        )
-        self._written_segments = max(0, self._written_segments - 1) + len(segments)
-        self._unwritten, self._written_until = _Unwritten(), held.watched.ended
+        held.scores = [
+            (model, FrameScores.join([scores for _, scores in parts]))
+            for model, parts in groupby(held.scores, key=lambda part: part[0])
+        ]
+        first = max(0, self._written_segments - 1)  # the last may have grown
+        held.segments = list(self._history.segments[first:])
+        job.log(held)
+        self._written_segments = first + len(held.segments)
+        self._unwritten, self._written_until = LogEntry(), held.watched.ended
 
     def _take_orders(self) -> None:
         self.threshold = self._job.threshold() or self.threshold
         self.ignored_bands = self._job.ignored_bands()
         if (model_hash := self._job.model_hash()) not in (self._model_hash, None):
-            self.model, self._model_hash = self._job.model(), model_hash
+            self.model, self._model_hash = self._job.model(model_hash), model_hash
 
     def _rescue(self) -> str:
         for root in (platformdirs.user_data_path("bandwatch"), Path(tempfile.gettempdir())):

@@ -1,16 +1,11 @@
-"""What a watch is asked to do, what it has to tell, and where it keeps its run."""
+"""What a watch is asked to do, and what it has to tell."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import count
-from pathlib import Path
 
 from bandwatch.anomaly.coverage import Watched
 from bandwatch.anomaly.events.event import Event
-from bandwatch.anomaly.scores import Readings
-from bandwatch.errors import BandwatchError
-from bandwatch.store.job_file import RUN_FILE, JobFile
+from bandwatch.anomaly.scores import FrameScores
 from bandwatch.survey.notes import Clip
 
 DEFAULT_CLIP_BUDGET_BYTES = 2_000_000_000
@@ -28,7 +23,7 @@ class WatchPlan:
 class Update:
     watched: Watched
     threshold: float
-    readings: Readings = field(default_factory=Readings)
+    scores: FrameScores = field(default_factory=FrameScores)
     new: list[Event] = field(default_factory=list)
     grown: list[Event] = field(default_factory=list)
     withdrawn: list[int] = field(default_factory=list)  # turned out to be part of something else
@@ -40,22 +35,3 @@ class Update:
         events.update((event.number, event) for event in self.new + self.grown)
         for number in self.withdrawn:
             events.pop(number, None)
-
-
-def new_run(folder: Path) -> JobFile:
-    """A folder that holds a run already is left as it is, and the new one goes inside it.
-
-    Making the job file is the claim, so two watches that start together never share one.
-    """
-    for number in count(1):
-        path = (folder if number == 1 else folder / f"run-{number}") / RUN_FILE
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with suppress(FileExistsError):
-                path.touch(exist_ok=False)
-                break
-        except OSError as error:
-            raise BandwatchError(
-                f"Cannot keep a run in {folder}: {error.strerror}. Choose another folder."
-            ) from error
-    return JobFile(path)

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,8 @@ from bandwatch.radio.clock import steady_s
 from bandwatch.radio.shared_memory import SharedMemory
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.lapse import Cause
-from bandwatch.sources.source import Segment, Source
+from bandwatch.sources.samples import SampleSource
+from bandwatch.sources.source import Segment
 
 DEFAULT_BYTES = 512 << 20
 LONGEST_BLOCK = 1 << 18  # samples that the writer may be filling at any moment
@@ -57,8 +58,10 @@ class Mark(NamedTuple):
 
 
 @dataclass(kw_only=True, eq=False)
-class History(Source):
+class History(SampleSource):
     """Samples are numbered from the first received. `refresh` brings `segments` up to date."""
+
+    is_live: ClassVar[bool] = True
 
     memory: SharedMemory
     capacity: int  # in samples
@@ -139,6 +142,10 @@ class History(Source):
     def present_s(self) -> float:
         """How far time is accounted for: samples on their way are not yet counted as missing."""
         return self.now_s if self.is_lost else self.end_s(self.sample_count)
+
+    @property
+    def outage_s(self) -> float:
+        return self.present_s - self.end_s(self.sample_count)
 
     def has_reached(self, elapsed_s: float) -> bool:
         """Whether all that will ever be known of the time up to then is in."""

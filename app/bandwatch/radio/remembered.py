@@ -1,19 +1,23 @@
 """Each radio's last settings, in one versioned JSON file that every front end shares."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import platformdirs
 
 from bandwatch.errors import BandwatchError
-from bandwatch.files import replacing
+from bandwatch.files import is_writable, replacing
+from bandwatch.migration import LaterVersionError, latest_version, migrate
 from bandwatch.radio.arguments import parse_arguments
 from bandwatch.radio.drivers import DRIVERS
 from bandwatch.radio.settings import RadioSettings
 
-VERSION = 1
+_MIGRATIONS: list[Callable[[dict[str, Any]], None]] = []
+VERSION = latest_version(_MIGRATIONS)
 
 
 class _Stored(msgspec.Struct):
@@ -56,8 +60,9 @@ def remember(identity: str, settings: RadioSettings) -> None:
     if stored.version == VERSION:
         with suppress(BandwatchError, OSError):  # a convenience is no reason to stop a radio
             _path().parent.mkdir(parents=True, exist_ok=True)
-            with replacing(_path()) as draft:
-                draft.write_bytes(msgspec.json.format(msgspec.json.encode(stored)))
+            if is_writable(_path()):
+                with replacing(_path()) as draft:
+                    draft.write_bytes(msgspec.json.format(msgspec.json.encode(stored)))
 
 
 def remember_tuning(identity: str, settings: RadioSettings) -> None:
@@ -76,8 +81,13 @@ def adopt(radios: dict[str, RadioSettings]) -> None:
 
 def _load() -> _Stored:
     try:
-        return msgspec.json.decode(_path().read_bytes(), type=_Stored)
-    except (OSError, msgspec.MsgspecError, UnicodeDecodeError):
+        stored = msgspec.json.decode(_path().read_bytes(), type=dict[str, Any])
+        version = msgspec.convert(stored.get("version"), int)
+        migrate(stored, version, _MIGRATIONS, _path().name)
+        return msgspec.convert(stored | {"version": VERSION}, _Stored)
+    except LaterVersionError:
+        return _Stored(version)
+    except (OSError, msgspec.MsgspecError, ValueError):
         return _Stored()
 
 

@@ -14,7 +14,7 @@ from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.header import Capture, Overrides
 from bandwatch.recordings.recording import Recording
 from bandwatch.sources.labels import Label
-from bandwatch.sources.source import Source
+from bandwatch.sources.samples import SampleSource
 
 EXTENSION = {"name": "bandwatch", "version": "1.1.0", "optional": True}
 
@@ -110,7 +110,7 @@ def _update(recording: Recording, change: Callable[[sigmf.Document], None]) -> P
     return path
 
 
-def describe(source: Source) -> sigmf.Document:
+def describe(source: SampleSource) -> sigmf.Document:
     """The least metadata that says what a source's samples are."""
     captures = [
         {"core:sample_start": segment.start}

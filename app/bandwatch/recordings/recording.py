@@ -12,11 +12,11 @@ from bandwatch.dsp.block import Block
 from bandwatch.errors import RecordingError
 from bandwatch.recordings.header import Header
 from bandwatch.sources.datatype import Datatype
-from bandwatch.sources.source import Source
+from bandwatch.sources.samples import SampleSource
 
 
 @dataclass(kw_only=True, eq=False)
-class Recording(Source):
+class Recording(SampleSource):
     """A file of samples. Nothing is held open or mapped, so there is nothing to close."""
 
     path: Path

@@ -18,7 +18,7 @@ from bandwatch.recordings.formats import sigmf
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.labels import Label
 from bandwatch.sources.lapse import Cause
-from bandwatch.sources.source import Source
+from bandwatch.sources.samples import SampleSource
 
 
 def pair(stem: Path | str) -> tuple[Path, Path]:
@@ -30,7 +30,9 @@ def pair(stem: Path | str) -> tuple[Path, Path]:
 class Writer:
     """Copies stretches of a source, in order. The metadata is on disk before the samples are."""
 
-    def __init__(self, stem: Path | str, source: Source, labels: list[Label] | None = None) -> None:
+    def __init__(
+        self, stem: Path | str, source: SampleSource, labels: list[Label] | None = None
+    ) -> None:
         self.meta_path, self.data_path = pair(stem)
         self.sample_count = 0
         self._source, self._labels, self._next = source, labels or [], -1
@@ -167,7 +169,7 @@ class Writer:
 
 
 def export_samples(
-    source: Source,
+    source: SampleSource,
     samples: range,
     stem: Path | str,
     progress: Progress = silent,

@@ -10,13 +10,13 @@ from importlib.metadata import version
 import numpy as np
 
 from bandwatch.anomaly.coverage import Coverage
-from bandwatch.anomaly.detector import Detector
+from bandwatch.anomaly.detector import detector_for
 from bandwatch.anomaly.evaluation import SCORE_TITLES, evaluate
 from bandwatch.anomaly.events.emitters import Emitter
 from bandwatch.anomaly.events.event import Event
-from bandwatch.anomaly.features.frames import read_frame
 from bandwatch.anomaly.model_file import model_hash
 from bandwatch.anomaly.scan import Scan
+from bandwatch.dsp.bands import shifted
 from bandwatch.errors import BandwatchError
 from bandwatch.progress import Progress
 from bandwatch.reports import figures
@@ -25,7 +25,7 @@ from bandwatch.sources.lapse import Lapse
 from bandwatch.sources.source import Source
 from bandwatch.survey import modulation
 from bandwatch.survey.notes import Verdict, summarise
-from bandwatch.survey.survey import Survey, ranked_emitters
+from bandwatch.survey.survey import Survey, modulation_of, owners, ranked_emitters
 from bandwatch.units import (
     counted,
     format_frequency,
@@ -75,7 +75,7 @@ class Report:
         self._first = surveys[0]
         self._coverage = sum((survey.scan.coverage for survey in surveys), Coverage())
         self._model, self._details = self._first.scan.model, self._first.notes.details
-        self._owners = {id(event): survey for survey in surveys for event in survey.events}
+        self._owner = owners(surveys)
         subjects = (self._subject(*numbered) for numbered in enumerate(ranked_emitters(surveys), 1))
         self._subjects = sorted(subjects, key=lambda subject: subject.is_cleared)
 
@@ -127,10 +127,7 @@ class Report:
             lead += f" {counted(len(self._unscanned), 'recording')} could not be scanned: {listed}."
         yield Text(lead, is_lead=True)
         tuning = self._model.tuning
-        low_hz = (
-            tuning.center_frequency_hz or 0
-        ) - tuning.sample_rate_hz / 2 * tuning.geometry.is_complex
-        high_hz = (tuning.center_frequency_hz or 0) + tuning.sample_rate_hz / 2
+        low_hz, high_hz = shifted(self._first.scan.source.span_hz, tuning.center_frequency_hz or 0)
         unknown = " from the tuned frequency, which is unknown" * (
             tuning.center_frequency_hz is None
         )
@@ -146,7 +143,8 @@ class Report:
         )
         if self._subjects:
             yield self._table(0, _FIRST_PAGE_EMITTERS)
-            yield Text(f"All {len(self._owners):,} events are in {self._table_name}.")
+            count = sum(len(survey.events) for survey in self._surveys)
+            yield Text(f"All {count:,} events are in {self._table_name}.")
 
     def _job(self) -> Iterator[Block]:
         details, source, levels = self._details, self._first.scan.source, self._first.levels
@@ -165,7 +163,6 @@ class Report:
         )
         clipped = np.concatenate([scan.frames["clipped_share"] for scan in scans]) > 1e-4
         ignored = sorted({band for survey in self._surveys for band in survey.notes.ignored_bands})
-        origin_hz = tuning.center_frequency_hz or 0
         facts = {
             "Operator": details.operator,
             "Site": details.site,
@@ -179,9 +176,7 @@ class Report:
             "Calibration": calibration,
             "Time observed": self._coverage.summary,
             "Clipping": f"in {clipped.mean():.1%} of frames" if clipped.any() else "none",
-            "Ignored bands": "; ".join(
-                " to ".join(self._frequency(origin_hz + edge) for edge in band) for band in ignored
-            ),
+            "Ignored bands": "; ".join(" to ".join(map(self._frequency, band)) for band in ignored),
         }
         yield Heading("Job, set-up and data quality")
         yield Facts({name: value for name, value in facts.items() if value})
@@ -244,17 +239,17 @@ class Report:
         if not self._subjects:
             return
         yield Heading("Emitters")
-        detector = Detector(self._model)
         for number, subject in enumerate(self._subjects[:_FULL_EMITTERS], 1):
             progress("Drawing the report", 0.3 + 0.6 * number / _FULL_EMITTERS)
-            yield from self._emitter(subject, detector)
+            yield from self._emitter(subject)
         if len(self._subjects) > _FIRST_PAGE_EMITTERS:
             more = len(self._subjects) - LISTED_EMITTERS
             yield Heading("Weaker emitters", 3)
             yield self._table(_FIRST_PAGE_EMITTERS, LISTED_EMITTERS)
-            yield from [Text(f"{more:,} more are in {self._table_name}.")] * (more > 0)
+            if more > 0:
+                yield Text(f"{more:,} more are in {self._table_name}.")
 
-    def _emitter(self, subject: _Subject, detector: Detector) -> Iterator[Block]:
+    def _emitter(self, subject: _Subject) -> Iterator[Block]:
         survey, event = subject.survey, subject.emitter.clearest
         source, clip = survey.scan.source, survey.notes.clips.get(event.number)
         found, pictures = modulation.of_event(source, event), None
@@ -262,12 +257,10 @@ class Report:
             event.clearest if any(source.spans(event.clearest, event.clearest + 1)) else event.start
         )
         with suppress(BandwatchError):  # a run keeps samples only where it has clips
-            pictures = detector.picture(
-                read_frame(source, survey.scan.frame_at(sample), self._model.tuning.geometry)
-            )
+            detector = detector_for(survey.scan.model_at(sample))
+            pictures = detector.maps(source, survey.scan.frame_at(sample))
         baud = found and found.search.symbol_rate_hz
-        if found:
-            survey.modulations[event.number] = found.summary
+        name = found.summary if found else modulation_of(subject.emitter, self._owner)
         facts = {
             "Heard": f"{self._repeats(subject)}, first at {subject.first_heard}",
             "Clearest event": f"{self._moment(event)}, for "
@@ -275,9 +268,7 @@ class Report:
             "Width and level": f"{format_hz(event.bandwidth_hz, digits=3)}; "
             f"peak {survey.levels.format(subject.emitter.peak_dbfs)}; "
             f"{event.above_normal_db:+.1f} dB against normal",
-            "Modulation": found.summary + (f", {format_hz(baud, 'Bd', 4)}" if baud else "")
-            if found
-            else "",
+            "Modulation": name + (f", {format_hz(baud, 'Bd', 4)}" if baud else ""),
             "Verdict": subject.verdict,
             "Note": subject.note,
             "Clip": f"{clip.name}.sigmf-data\nSHA-256 {clip.sha256}" if clip else "",
@@ -305,7 +296,7 @@ class Report:
         yield Facts(
             {
                 "Normal session": " ".join([model.describe(), *model.notices]),
-                "Model SHA-256": model_hash(model),
+                "Model SHA-256": "\n".join(self._revisions()) or model_hash(model),
                 "Threshold": f"{threshold:.2f}: {model.describe_threshold(threshold)}",
                 "Written by": f"Bandwatch {version('bandwatch')}, {format_utc(datetime.now(UTC))}",
             }
@@ -322,14 +313,20 @@ class Report:
         )
         yield from map(Text, evaluation.notices)
 
+    def _revisions(self) -> Iterator[str]:
+        for scan in (survey.scan for survey in self._surveys):
+            for start, model in scan.revisions.items():
+                since = self._time(scan.source, start)
+                yield f"Revision {model.profile.revision}, from {since}:\n{model_hash(model)}"
+
     def _subject(self, number: int, emitter: Emitter) -> _Subject:
-        owners = [self._owners[id(event)] for event in emitter.events]
+        surveys = [self._owner(event) for event in emitter.events]
         reviews = (
-            owner.notes.review(event) for owner, event in zip(owners, emitter.events, strict=True)
+            owner.notes.review(event) for owner, event in zip(surveys, emitter.events, strict=True)
         )
-        first_heard, survey = self._moment(emitter.events[0]), self._owners[id(emitter.clearest)]
+        first_heard, survey = self._moment(emitter.events[0]), self._owner(emitter.clearest)
         return _Subject(
-            number, emitter, survey, first_heard, *summarise(reviews), owners[0] is owners[-1]
+            number, emitter, survey, first_heard, *summarise(reviews), surveys[0] is surveys[-1]
         )
 
     def _table(self, first: int, last: int) -> Table:
@@ -371,7 +368,7 @@ class Report:
         return "once" if count == 1 else f"{count:,} times{every}"
 
     def _moment(self, event: Event) -> str:
-        return self._time(self._owners[id(event)].scan.source, event.start)
+        return self._time(self._owner(event).scan.source, event.start)
 
     def _time(self, source: Source, sample: int) -> str:
         time = source.time_at(sample)

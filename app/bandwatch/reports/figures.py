@@ -15,7 +15,7 @@ from bandwatch.analysis.time_scale import TimeScale
 from bandwatch.analysis.waterfall import colour_levels_db, shrink, sketch
 from bandwatch.anomaly.evaluation import SCORE_TITLES, Evaluation
 from bandwatch.anomaly.events.event import Event
-from bandwatch.anomaly.scores import Pictures
+from bandwatch.anomaly.scores import FrameMaps
 from bandwatch.arrays import Floats
 from bandwatch.dsp.block import decibels
 from bandwatch.dsp.resolution import Resolution
@@ -26,7 +26,7 @@ from bandwatch.units import hertz_unit
 
 _BLUE, _ORANGE, _GREEN, _GREY = "#0072b2", "#d55e00", "#009e73", "#7a8594"
 _BOX, _RED = "#ff7f50", "#c0392b"
-_MOST_BOXES = 1000
+_MOST_BOXES, _OVERVIEW_ROWS = 1000, 900
 STYLE = {
     "font.size": 8.5,
     "axes.titlesize": 9,
@@ -39,20 +39,18 @@ def overview(survey: Survey) -> tuple[bytes, bool]:
     """The waterfall, the scores and the spectrum; and whether every sample went into them."""
     scan, levels = survey.scan, survey.levels
     source, tuning = scan.source, scan.model.tuning
-    resolution = tuning.geometry.resolution
+    spectra = source.spectra(tuning.geometry.resolution)
     samples, axis = scan.samples, TimeScale(source, scan.samples, scan.lapses)
-    rows, is_complete = sketch(source, samples, 900, resolution)
-    row_samples = max(resolution.hop, -(-len(samples) // 900))
+    rows, row_samples, is_complete = sketch(spectra, samples, _OVERVIEW_ROWS)
     middles = samples.start + (np.arange(len(rows.mean)) + 0.5) * row_samples
     elsewhere = [not tuning.fits(source, source.segment_at(int(middle))) for middle in middles]
     rows.mean[elsewhere] = rows.peak[elsewhere] = np.nan
     peak = axis.spread(rows.peak, samples.start, row_samples)
-    peak = shrink(peak, -(-len(peak) // 900), 0)
+    peak = shrink(peak, -(-len(peak) // _OVERVIEW_ROWS), 0)
 
     figure = Figure(figsize=(9, 6.6), layout="constrained")
     waterfall, scores, spectrum = figure.subplots(3, height_ratios=(5, 1.6, 2.4))
-    origin_hz = tuning.center_frequency_hz or 0
-    frequencies_hz = origin_hz + resolution.offsets_hz(source.sample_rate_hz, source.is_complex)
+    frequencies_hz = (tuning.center_frequency_hz or 0) + spectra.offsets_hz
     scale, label = _frequency_axis(frequencies_hz, tuning.center_frequency_hz)
     image = _draw_waterfall(
         waterfall, levels.shift(decibels(peak)), (0, axis.length), frequencies_hz / scale
@@ -99,7 +97,7 @@ def overview(survey: Survey) -> tuple[bytes, bool]:
 
 
 def emitter(
-    survey: Survey, event: Event, pictures: Pictures | None, modulation: Modulation | None
+    survey: Survey, event: Event, pictures: FrameMaps | None, modulation: Modulation | None
 ) -> bytes:
     source, tuning = survey.scan.source, survey.scan.model.tuning
     figure = Figure(figsize=(9, 2.7))
@@ -111,14 +109,12 @@ def emitter(
     shown = range(
         max(segment.start, event.start - margin), min(segment.stop, event.start + length + margin)
     )
-    resolution = Resolution(tuning.geometry.fft_size)
-    frequencies_hz = event.origin_hz + resolution.offsets_hz(
-        source.sample_rate_hz, source.is_complex
-    )
+    spectra = source.spectra(Resolution(tuning.geometry.fft_size))
+    frequencies_hz = spectra.frequencies_hz(event.start)
     scale, label = _frequency_axis(frequencies_hz, tuning.center_frequency_hz)
     reach_hz = max(event.bandwidth_hz, 24 * tuning.bin_hz)
     near = np.abs(frequencies_hz - event.center_hz) < 1.5 * reach_hz
-    rows, _ = sketch(source, shown, 160, resolution)
+    rows = sketch(spectra, shown, 160).rows
     times_s = shown.start / source.sample_rate_hz, shown.stop / source.sample_rate_hz
     _draw_waterfall(close_up, decibels(rows.mean[:, near]), times_s, frequencies_hz[near] / scale)
     _draw_boxes(close_up, [event], [(event.start_s, event.start_s + event.duration_s)], scale)
@@ -208,7 +204,7 @@ def _draw_boxes(
     pad = 0.012 * np.ptp(axes.get_ylim())  # so that a box does not cover a thin carrier
     boxes = [
         Rectangle(
-            (start_s, e.edges_hz[0] / scale - pad),
+            (start_s, e.band_hz[0] / scale - pad),
             stop_s - start_s,
             e.bandwidth_hz / scale + 2 * pad,
         )

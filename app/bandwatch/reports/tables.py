@@ -14,7 +14,7 @@ from bandwatch.glimpse import Search
 from bandwatch.recordings.annotating import annotation, describe, write_metadata
 from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.spreadsheet import write_sheet
-from bandwatch.survey.survey import Survey, ranked_emitters
+from bandwatch.survey.survey import Survey, modulation_of, owners, ranked_emitters
 from bandwatch.units import Levels
 
 EVENT_COLUMNS = (
@@ -43,7 +43,11 @@ def write_frames(scans: Iterable[Scan], path: Path) -> None:
 def write_events(surveys: Sequence[Survey], path: Path) -> None:
     """JSON or SigMF annotations if the name ends so, else CSV."""
     ranked = enumerate(ranked_emitters(surveys), 1)
-    emitters = {id(event): number for number, emitter in ranked for event in emitter.events}
+    owner, emitters = owners(surveys), dict[int, tuple[int, str | None]]()
+    for number, emitter in ranked:
+        emitters |= dict.fromkeys(
+            map(id, emitter.events), (number, modulation_of(emitter, owner) or None)
+        )
     rows = (row for survey in surveys for row in _event_rows(survey, emitters))
     if path.suffix.lower() == sigmf.META:
         _write_annotations(surveys, path)
@@ -100,11 +104,14 @@ def _hz(value: float | None) -> float | None:
     return None if value is None else round(value, 1)
 
 
-def _event_rows(survey: Survey, emitters: dict[int, int]) -> Iterator[tuple[object, ...]]:
+def _event_rows(
+    survey: Survey, emitters: dict[int, tuple[int, str | None]]
+) -> Iterator[tuple[object, ...]]:
+    """`emitters` has the number and the modulation of each event's emitter, by its `id`."""
     source, levels = survey.scan.source, survey.levels
     for event in survey.events:
         time, review = source.time_at(event.start), survey.notes.review(event)
-        clip = survey.notes.clips.get(event.number)
+        clip, (emitter, modulation) = survey.notes.clips.get(event.number), emitters[id(event)]
         yield (
             source.name,
             round(survey.scan.start_s(event), 9),
@@ -115,10 +122,10 @@ def _event_rows(survey: Survey, emitters: dict[int, int]) -> Iterator[tuple[obje
             round(event.score, 3),
             round(event.above_normal_db, 2),
             str(event.reason),
-            emitters[id(event)],
+            emitter,
             f"{time:%Y-%m-%dT%H:%M:%S.%f}Z" if time else None,
             None if levels.offset_db is None else round(levels.shift(event.peak_dbfs), 2),
-            survey.modulations.get(event.number),
+            modulation,
             str(review.verdict),
             review.note,
             clip.name if clip else None,
@@ -132,11 +139,12 @@ def _write_annotations(surveys: Sequence[Survey], path: Path) -> None:
     document = describe(source)
     document["global"]["core:metadata_only"] = True
     for event in survey.events:
-        label, review = event.as_label(), survey.notes.review(event)
+        label, review = event.as_label(source), survey.notes.review(event)
         label = replace(
             label, comment="; ".join(filter(None, (label.comment, review.verdict, review.note)))
         )
         document["annotations"].append(
-            annotation(label, event.origin_hz) | {"core:generator": "Bandwatch"}
+            annotation(label, source.segment_at(event.start).origin_hz)
+            | {"core:generator": "Bandwatch"}
         )
     write_metadata(path, document)

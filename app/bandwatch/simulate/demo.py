@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from bandwatch.dsp.block import Block
 from bandwatch.simulate import waveforms as w
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.labels import ANOMALY, Label
-from bandwatch.sources.source import Segment, Source
+from bandwatch.sources.samples import SampleSource
+from bandwatch.sources.source import Segment
 
 RATE_HZ, CENTER_HZ = 2.048e6, 868.6e6
 _CHUNK = 1 << 16
@@ -84,8 +85,10 @@ class Burst(NamedTuple):
 
 
 @dataclass(kw_only=True, eq=False)
-class DemoSite(Source):
+class DemoSite(SampleSource):
     """Samples are made as they are read, and are the same however they are read."""
+
+    is_looped: ClassVar[bool] = True
 
     seed: int
     bursts: list[Burst]

@@ -6,11 +6,12 @@ from typing import Self
 from bandwatch.arrays import Samples
 from bandwatch.dsp.block import Block
 from bandwatch.sources.datatype import Datatype
-from bandwatch.sources.source import Segment, Source
+from bandwatch.sources.samples import SampleSource
+from bandwatch.sources.source import Segment
 
 
 @dataclass(kw_only=True, eq=False)
-class MemorySource(Source):
+class MemorySource(SampleSource):
     block: Block
 
     @classmethod
@@ -32,7 +33,7 @@ class MemorySource(Source):
         )
 
     @classmethod
-    def copy_of(cls, source: Source, samples: range) -> Self:
+    def copy_of(cls, source: SampleSource, samples: range) -> Self:
         """Of samples that lie in one segment, with their time, tuning and gain."""
         segment, time = source.segment_at(samples.start), source.time_at(samples.start)
         return cls(

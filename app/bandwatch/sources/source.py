@@ -1,6 +1,5 @@
-"""What files, radios and the simulator have in common."""
+"""What every source has, whether of samples or of spectra: times, tunings, labels and spectra."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -8,10 +7,14 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
+from typing import ClassVar
 
-from bandwatch.arrays import Samples
-from bandwatch.dsp.block import Block
-from bandwatch.sources.datatype import Datatype
+import numpy as np
+
+from bandwatch.arrays import Floats
+from bandwatch.dsp.bands import Band
+from bandwatch.dsp.resolution import Resolution
+from bandwatch.dsp.spectrogram import Rows
 from bandwatch.sources.labels import Label
 from bandwatch.sources.lapse import Cause, Lapse
 
@@ -43,11 +46,14 @@ class Segment:
 
 @dataclass(kw_only=True, eq=False)
 class Source(ABC):
-    """Samples that can be read at any position, from any thread."""
+    """Positions in time count its samples. Its flags say what it can do."""
+
+    has_samples: ClassVar[bool] = False  # or else it has spectra alone
+    is_live: ClassVar[bool] = False  # it grows, and forgets its oldest
+    is_looped: ClassVar[bool] = False  # it is meant to be played round and round
 
     name: str
     sample_rate_hz: float
-    datatype: Datatype
     segments: Sequence[Segment]
     labels: Sequence[Label] = ()
     notices: list[str] = field(default_factory=list)  # what the user should know about it
@@ -56,27 +62,31 @@ class Source(ABC):
     dbm_offset_db: float | None = None  # dBm = dBFS + this, where the source is calibrated
 
     @abstractmethod
-    def read_block(self, start: int, count: int) -> Block:
-        """Read `count` samples as they are stored, or fewer at the end of the source."""
-
-    def read(self, start: int, count: int) -> Samples:
-        return self.read_block(start, count).samples()
-
-    def blocks(self, start: int, stop: int, size: int = 1 << 20) -> Iterator[Block]:
-        for first in range(start, stop, size):
-            yield self.read_block(first, min(size, stop - first))
-
-    def fingerprint(self) -> str:
-        """Tells the same samples again under another name, from a few places in them."""
-        digest = hashlib.sha256(str(self.sample_count).encode())
-        for start in range(0, self.sample_count, max(1, self.sample_count // 16)):
-            for first, last in self.spans(start, start + 4096):
-                digest.update(self.read_block(first, last - first).values.tobytes())
-        return digest.hexdigest()[:16]
+    def spectra(self, resolution: Resolution) -> "Spectra":
+        """Its spectra, at that resolution if it has the choice."""
 
     @property
-    def is_complex(self) -> bool:
-        return self.datatype.is_complex
+    @abstractmethod
+    def span_hz(self) -> Band:
+        """The lowest and highest offset from the tuned frequency."""
+
+    @property
+    def can_scan(self) -> bool:
+        """Whether it has all of its samples."""
+        return self.has_samples
+
+    @property
+    def oldest(self) -> int:
+        """The first sample that is still on offer."""
+        return 0
+
+    @property
+    def outage_s(self) -> float:
+        """How long after its last sample its radio was, or has been, listened to in vain."""
+        return 0.0
+
+    def refresh(self) -> None:  # noqa: B027 (only a live source has anything to do)
+        """Take in what has arrived."""
 
     @property
     def sample_count(self) -> int:
@@ -145,15 +155,51 @@ class Source(ABC):
         elapsed = timedelta(seconds=(sample - segment.start) / self.sample_rate_hz)
         return segment.start_time.astimezone(UTC) + elapsed
 
-    @property
-    def span_hz(self) -> tuple[float, float]:
-        """The lowest and highest offset from the tuned frequency."""
-        return -self.sample_rate_hz / 2 * self.is_complex, self.sample_rate_hz / 2
-
-    def band_hz(self, sample: int = 0) -> tuple[float, float]:
+    def band_hz(self, sample: int = 0) -> Band:
         """The lowest and highest frequency observed at that moment."""
         origin_hz, (low_hz, high_hz) = self.segment_at(sample).origin_hz, self.span_hz
         return origin_hz + low_hz, origin_hz + high_hz
+
+
+class Spectra(ABC):
+    """A source as rows of power, which is all that displays and measurements take.
+
+    A row's time is that of its first sample in `source`.
+    """
+
+    source: Source
+    hop_samples: int  # from one row to the next, at the finest
+    window_samples: int  # that the finest row is made from
+    block_samples: int  # the most to ask for at once
+
+    @property
+    @abstractmethod
+    def offsets_hz(self) -> Floats:
+        """(bins,) from the tuned frequency, ascending and evenly spaced."""
+
+    @property
+    @abstractmethod
+    def rbw_hz(self) -> float: ...
+
+    @abstractmethod
+    def analyse(self, start: int, stop: int, row_count: int, within: range | None = None) -> Rows:
+        """One unbroken block as rows of equal length, using nothing from outside `within`."""
+
+    @abstractmethod
+    def preview(self, start: int, row_samples: int, row_count: int) -> Rows:
+        """Rows from a little of each: as quick for an hour as a second, but a burst can hide."""
+
+    @property
+    def bin_count(self) -> int:
+        return len(self.offsets_hz)
+
+    @property
+    def bin_hz(self) -> float:
+        return float(np.diff(self.offsets_hz[:2])[0])
+
+    def frequencies_hz(self, sample: int) -> Floats:
+        """(bins,) absolute, at the tuning of that moment."""
+        return self.source.segment_at(sample).origin_hz + self.offsets_hz
 
 
 def with_delays(segments: Sequence[Segment], sample_rate_hz: float) -> list[Segment]:

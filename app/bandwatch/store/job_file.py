@@ -1,50 +1,43 @@
 """The job file: one SQLite database, the same for live and recorded work."""
 
 import shutil
-import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from sqlite3 import Connection
 from typing import Any, Self, TypeVar
 
 import msgspec
-import numpy as np
 
 from bandwatch.anomaly import model_file
 from bandwatch.anomaly.coverage import Watched
-from bandwatch.anomaly.events.detection import Band, Finding
 from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scan import Scan
-from bandwatch.anomaly.scores import FRAME_FIELDS, Readings
+from bandwatch.anomaly.scores import FRAME_FIELDS, FrameScores
+from bandwatch.dsp.bands import Band, shifted
 from bandwatch.errors import BandwatchError
 from bandwatch.files import is_writable
 from bandwatch.recordings.sidecar import mark, stand_in
 from bandwatch.sources.datatype import Datatype
-from bandwatch.sources.source import Segment, Source
-from bandwatch.survey.notes import Clip, Details, Notes, Review, Verdict
+from bandwatch.sources.samples import SampleSource
+from bandwatch.sources.source import Segment
+from bandwatch.store import frame_blocks
+from bandwatch.store.database import is_current, reading, writing
+from bandwatch.survey.notes import Clip, Details, Notes, Place, Review, Verdict
 
-VERSION = 1
 SUFFIX = ".bandwatch"
 RUN_FILE = f"job{SUFFIX}"
 
-_SCHEMA = f"""
-CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value BLOB);
-CREATE TABLE IF NOT EXISTS segments (start INTEGER PRIMARY KEY, segment TEXT);
-CREATE TABLE IF NOT EXISTS readings (frames BLOB, findings BLOB);
-CREATE TABLE IF NOT EXISTS events (number INTEGER PRIMARY KEY, event TEXT);
-CREATE TABLE IF NOT EXISTS reviews (event TEXT, verdict TEXT, note TEXT);
-CREATE TABLE IF NOT EXISTS clips (number INTEGER PRIMARY KEY, clip TEXT);
-PRAGMA user_version = {VERSION};
-"""
+_ALWAYS = range(1 << 62)
 
 Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class Scanned:
-    """The source that the stored readings are of."""
+    """The source that the stored scores are of."""
 
     name: str
     sample_rate_hz: float
@@ -54,14 +47,29 @@ class Scanned:
     mark: str
 
 
+@dataclass
+class LogEntry:
+    """What a watch adds to its file at one time."""
+
+    scores: list[tuple[Model, FrameScores]] = field(default_factory=list)  # each by what scored it
+    segments: list[Segment] = field(default_factory=list)  # new, or grown
+    events: dict[int, Event] = field(default_factory=dict)  # likewise, by number
+    withdrawn: set[int] = field(default_factory=set)
+    clips: dict[int, Clip] = field(default_factory=dict)
+    watched: Watched | None = None
+
+
 @dataclass(frozen=True)
 class JobFile:
     """Each call is one transaction on its own connection, so any thread or process may make it."""
 
     path: Path
+    # Notes' bands are stored as offsets from this, so that they follow a recording whose frequency
+    # is corrected later. A run's frequency cannot be, and its notes are absolute.
+    origin_hz: float = 0.0
 
     @classmethod
-    def beside(cls, recording: Path) -> Self:
+    def beside(cls, recording: Path, origin_hz: float) -> Self:
         """In the user's data folder when the recording's own is read-only.
 
         The job of an earlier recording of the same name is left as it is.
@@ -71,58 +79,60 @@ class JobFile:
             if (scanned := cls(path).scanned()) and scanned.mark != mark(recording):
                 path = Path(f"{recording}.{mark(recording)}{SUFFIX}")
         if not elsewhere.exists() and is_writable(path):
-            return cls(path)
+            return cls(path, origin_hz)
         if path.exists() and not elsewhere.exists():
             elsewhere.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, elsewhere)
-        return cls(elsewhere)
+        return cls(elsewhere, origin_hz)
 
-    def begin_scan(self, source: Source, model: Model, threshold: float) -> None:
-        with self._open() as database:
+    def begin_scan(self, source: SampleSource, model: Model, threshold: float) -> None:
+        with writing(self.path) as database:
             _begin_scan(database, source, model, threshold)
 
     def save_scan(self, scan: Scan) -> None:
         """Replace the stored scan. Reviews and notes stay."""
-        with self._open() as database:
+        events = {event.number: event for event in scan.events}
+        with writing(self.path) as database:
             _begin_scan(database, scan.source, scan.model, scan.threshold)
-            _log(database, scan.source.segments, scan.readings, scan.events, ())
+            _log(database, LogEntry([(scan.model, scan.scores)], [*scan.source.segments], events))
 
-    def log(
-        self,
-        segments: Iterable[Segment],
-        readings: Readings,
-        events: Iterable[Event],
-        withdrawn: Iterable[int],
-        clips: dict[int, Clip],
-        watched: Watched,
-    ) -> None:
-        """Add to a watch's log."""
-        with self._open() as database:
-            _log(database, segments, readings, events, withdrawn)
-            rows = ((number, _json(clip)) for number, clip in clips.items())
-            database.executemany("REPLACE INTO clips VALUES (?, ?)", rows)
-            database.execute("REPLACE INTO facts VALUES ('watched', ?)", (_json(watched),))
+    def log(self, entry: LogEntry) -> None:
+        with writing(self.path) as database:
+            _log(database, entry)
 
-    def add_reviews(self, reviews: Iterable[tuple[Event, Review]]) -> None:
-        rows = ((_json(event), str(review.verdict), review.note) for event, review in reviews)
-        with self._open() as database:
+    def add_reviews(self, reviews: Iterable[tuple[Place, Review]]) -> None:
+        rows = ((self._pack(place), str(review.verdict), review.note) for place, review in reviews)
+        with writing(self.path) as database:
             database.executemany("INSERT INTO reviews VALUES (?, ?, ?)", rows)
 
-    def set_details(self, details: Details) -> None:
-        self._set("details", _json(details))
+    def add_modulation(self, place: Place, modulation: str) -> None:
+        """It can be found again, so it is no reason to migrate a file that is only being read."""
+        if is_current(self.path):
+            with writing(self.path) as database:
+                database.execute(
+                    "INSERT INTO modulations VALUES (?, ?)", (self._pack(place), modulation)
+                )
 
-    def set_ignored_bands(self, bands: list[Band]) -> None:
-        self._set("ignored_bands", _json(bands))
+    def set_details(self, details: Details) -> None:
+        with writing(self.path) as database:
+            _set(database, "details", details)
+
+    def set_ignored_bands(self, bands_hz: list[Band]) -> None:
+        with writing(self.path) as database:
+            _set(database, "ignored_bands", [shifted(band, -self.origin_hz) for band in bands_hz])
 
     def set_threshold(self, threshold: float) -> None:
-        self._set("threshold", _json(threshold))
+        with writing(self.path) as database:
+            _set(database, "threshold", threshold)
 
     def set_model(self, model: Model) -> None:
-        with self._open() as database:
-            _set_model(database, model)
+        """For frames from now on. Earlier revisions stay, with the frames that they scored."""
+        with writing(self.path) as database:
+            _set(database, "model_sha256", _keep_model(database, model))
 
     def ignored_bands(self) -> list[Band]:
-        return self._get("ignored_bands", list[Band]) or []
+        offsets_hz = self._get("ignored_bands", list[Band]) or []
+        return [shifted(band, self.origin_hz) for band in offsets_hz]
 
     def threshold(self) -> float | None:
         return self._get("threshold", float)
@@ -134,118 +144,123 @@ class JobFile:
         return self._get("watched", Watched)
 
     def model_hash(self) -> str | None:
+        """Of the latest revision."""
         return self._get("model_sha256", str)
 
-    def model(self) -> Model:
-        with self._open() as database:
-            (content,) = database.execute("SELECT value FROM facts WHERE name = 'model'").fetchone()
-        return model_file.from_bytes(content, f"The model in {self.path.name}")
+    def model(self, sha256: str | None = None) -> Model:
+        """That revision, or else the latest."""
+        sha256 = sha256 or self.model_hash() or ""
+        with reading(self.path) as database:
+            query = "SELECT content FROM models WHERE sha256 = ?"
+            (content,) = database.execute(query, (sha256,)).fetchone()
+        model = model_file.from_bytes(content, f"The model in {self.path.name}")
+        return replace(model, file_sha256=sha256)
 
     def segments(self) -> list[Segment]:
-        with self._open() as database:
+        with reading(self.path) as database:
             rows = database.execute("SELECT segment FROM segments ORDER BY start")
             return [msgspec.json.decode(text, type=Segment) for (text,) in rows]
 
     def notes(self) -> Notes:
         notes = Notes(self._get("details", Details) or Details(), self.ignored_bands())
-        if self.path.exists():
-            with self._open() as database:
-                for event, verdict, note in database.execute(
-                    "SELECT * FROM reviews ORDER BY rowid"
-                ):
-                    notes.add_review(
-                        msgspec.json.decode(event, type=Event), Review(Verdict(verdict), note)
-                    )
-                for number, clip in database.execute("SELECT * FROM clips"):
-                    notes.clips[number] = msgspec.json.decode(clip, type=Clip)
+        with reading(self.path) as database:
+            for place, verdict, note in database.execute("SELECT * FROM reviews ORDER BY rowid"):
+                notes.reviews.add(self._unpack(place), Review(Verdict(verdict), note))
+            for place, name in database.execute("SELECT * FROM modulations ORDER BY rowid"):
+                notes.modulations.add(self._unpack(place), name)
+            for number, clip in database.execute("SELECT * FROM clips"):
+                notes.clips[number] = msgspec.json.decode(clip, type=Clip)
         return notes
 
-    def scan(self, source: Source) -> Scan:
-        model = self.model()
-        with self._open() as database:
-            parts = [
-                Readings(
-                    np.frombuffer(frames, FRAME_FIELDS),
-                    msgspec.msgpack.decode(found, type=list[Finding]),
-                )
-                for frames, found in database.execute("SELECT * FROM readings ORDER BY rowid")
-            ]
-            rows = database.execute("SELECT event FROM events")
-            events = [msgspec.json.decode(text, type=Event) for (text,) in rows]
-        events.sort(key=lambda event: (event.start, event.band))
-        return Scan(
-            source, model, Readings.join(parts), self.threshold() or model.threshold, events
-        )
+    def scores(self, samples: range = _ALWAYS) -> FrameScores:
+        """Of the frames that share a sample with these. The rest of the file is not read."""
+        query = """
+            SELECT columns, rows, detections FROM frames JOIN layouts ON layouts.id = layout
+            WHERE start < ?2
+            AND start >= (SELECT coalesce(max(start), 0) FROM frames WHERE start <= ?1)
+            ORDER BY start
+        """
+        with reading(self.path) as database:
+            rows = database.execute(query, (samples.start, samples.stop))
+            return FrameScores.join([frame_blocks.unpack(*row) for row in rows]).within(samples)
 
-    def _set(self, name: str, value: str) -> None:
-        with self._open() as database:
-            database.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
+    def events(self, samples: range = _ALWAYS) -> list[Event]:
+        """Those that share a sample with these, in order."""
+        with reading(self.path) as database:
+            query = "SELECT event FROM events WHERE stop > ? AND start < ?"
+            rows = database.execute(query, (samples.start, samples.stop))
+            events = [msgspec.json.decode(text, type=Event) for (text,) in rows]
+        return sorted(events, key=lambda event: (event.start, event.band_hz, event.number))
+
+    def scan(self, source: SampleSource) -> Scan:
+        """Of a watch that is still running, as far as it had got when this began."""
+        watched, model = self.watched(), self.model()
+        samples = range(watched.stop) if watched else _ALWAYS
+        with reading(self.path) as database:
+            query = "SELECT (SELECT min(start) FROM frames WHERE model = id), sha256 FROM models"
+            used = {start: sha256 for start, sha256 in database.execute(query) if start is not None}
+        revisions = {}
+        if set(used.values()) - {model.file_sha256}:
+            revisions = {start: self.model(used[start]) for start in sorted(used)}
+        scores, events = self.scores(samples), self.events(samples)
+        threshold = self.threshold() or model.threshold
+        return Scan(source, model, scores, threshold, events, watched, revisions)
+
+    def _pack(self, place: Place) -> str:
+        return _json(replace(place, band_hz=shifted(place.band_hz, -self.origin_hz)))
+
+    def _unpack(self, text: str) -> Place:
+        place = msgspec.json.decode(text, type=Place)
+        return replace(place, band_hz=shifted(place.band_hz, self.origin_hz))
 
     def _get(self, name: str, kind: type[Value]) -> Value | None:
-        if not self.path.exists():
-            return None
-        with self._open() as database:
+        with reading(self.path) as database:
             row = database.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
             return msgspec.json.decode(row[0], type=kind) if row else None
-
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.path, timeout=30)) as database, database:
-                (version,) = database.execute("PRAGMA user_version").fetchone()
-                if version > VERSION:
-                    raise BandwatchError(
-                        f"{self.path.name} was made by a later Bandwatch. Upgrade to open it."
-                    )
-                if not version:
-                    database.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} COMMIT;")
-                yield database
-        except (sqlite3.Error, OSError, msgspec.MsgspecError, ValueError, TypeError) as error:
-            raise BandwatchError(
-                f"Cannot use the job file {self.path.name}: {error}. "
-                "Check the disk, or move the file away."
-            ) from error
 
 
 def _json(value: Any) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _set_model(database: sqlite3.Connection, model: Model) -> None:
-    facts = {
-        "model": model_file.to_bytes(model),
-        "model_sha256": _json(model_file.model_hash(model)),
-    }
-    database.executemany("REPLACE INTO facts VALUES (?, ?)", facts.items())
+def _set(database: Connection, name: str, value: Any) -> None:
+    database.execute("REPLACE INTO facts VALUES (?, ?)", (name, _json(value)))
 
 
-def _begin_scan(
-    database: sqlite3.Connection, source: Source, model: Model, threshold: float
-) -> None:
-    for table in ("segments", "readings", "events"):
+def _keep_model(database: Connection, model: Model) -> str:
+    sha256 = model_file.model_hash(model)
+    if not database.execute("SELECT 1 FROM models WHERE sha256 = ?", (sha256,)).fetchone():
+        row = sha256, model_file.to_bytes(model)
+        database.execute("INSERT INTO models (sha256, content) VALUES (?, ?)", row)
+    return sha256
+
+
+def _begin_scan(database: Connection, source: SampleSource, model: Model, threshold: float) -> None:
+    for table in ("segments", "frames", "events", "models"):
         database.execute(f"DELETE FROM {table}")
     marks = (source.fingerprint(), mark(source.path)) if source.path else ("", "")
     scanned = Scanned(source.name, source.sample_rate_hz, source.datatype, source.hardware, *marks)
-    facts = {"scanned": _json(scanned), "threshold": _json(threshold)}
-    database.executemany("REPLACE INTO facts VALUES (?, ?)", facts.items())
-    _set_model(database, model)
+    _set(database, "scanned", scanned)
+    _set(database, "threshold", threshold)
+    _set(database, "model_sha256", _keep_model(database, model))
 
 
-def _log(
-    database: sqlite3.Connection,
-    segments: Iterable[Segment],
-    readings: Readings,
-    events: Iterable[Event],
-    withdrawn: Iterable[int],
-) -> None:
-    database.executemany(
-        "REPLACE INTO segments VALUES (?, ?)", ((s.start, _json(s)) for s in segments)
-    )
-    if len(readings.frames):
-        stored = readings.frames.tobytes(), msgspec.msgpack.encode(readings.findings)
-        database.execute("INSERT INTO readings VALUES (?, ?)", stored)
-    database.executemany(
-        "REPLACE INTO events VALUES (?, ?)", ((e.number, _json(e)) for e in events)
-    )
-    database.executemany("DELETE FROM events WHERE number = ?", ((n,) for n in withdrawn))
+def _log(database: Connection, entry: LogEntry) -> None:
+    columns = frame_blocks.describe(FRAME_FIELDS)
+    database.execute("INSERT OR IGNORE INTO layouts (columns) VALUES (?)", (columns,))
+    add_block = """
+        INSERT INTO frames (start, stop, rows, detections, model, layout) VALUES (?, ?, ?, ?,
+        (SELECT id FROM models WHERE sha256 = ?), (SELECT id FROM layouts WHERE columns = ?))
+    """
+    for model, scores in entry.scores:
+        sha256 = _keep_model(database, model)
+        database.executemany(add_block, ((*b, sha256, columns) for b in frame_blocks.pack(scores)))
+    segments = ((segment.start, _json(segment)) for segment in entry.segments)
+    database.executemany("REPLACE INTO segments VALUES (?, ?)", segments)
+    database.executemany("DELETE FROM events WHERE number = ?", ((n,) for n in entry.withdrawn))
+    events = ((e.number, e.start, e.stop, _json(e)) for e in entry.events.values())
+    database.executemany("REPLACE INTO events VALUES (?, ?, ?, ?)", events)
+    clips = ((number, _json(clip)) for number, clip in entry.clips.items())
+    database.executemany("REPLACE INTO clips VALUES (?, ?)", clips)
+    if entry.watched:
+        _set(database, "watched", entry.watched)

@@ -1,27 +1,27 @@
-"""Bringing back earlier work: a reviewed recording, or the folder of a live run."""
+"""The folder of a watch: its job file and its clips."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count, islice
 from pathlib import Path
 
-from bandwatch.anomaly.scan import Scan
 from bandwatch.dsp.block import Block
 from bandwatch.errors import BandwatchError, RecordingError
 from bandwatch.recordings import open_recording
 from bandwatch.recordings.recording import Recording
 from bandwatch.recordings.writing import pair
-from bandwatch.sources.source import Source, with_delays
+from bandwatch.sources.samples import SampleSource
+from bandwatch.sources.source import with_delays
 from bandwatch.store.job_file import RUN_FILE, JobFile
 from bandwatch.survey.notes import Clip
-from bandwatch.survey.survey import Survey
 
 CLIPS_FOLDER = "clips"
 
 
 @dataclass(kw_only=True, eq=False)
-class RunSource(Source):
+class RunSource(SampleSource):
     """An earlier run. It has the whole run's length, and samples only where there are clips."""
 
     folder: Path
@@ -29,6 +29,10 @@ class RunSource(Source):
 
     def __post_init__(self) -> None:
         self._opened: dict[str, Recording] = {}
+
+    @property
+    def can_scan(self) -> bool:
+        return False
 
     def spans(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
         for clip in islice(self.clips, self._first_ending_after(start), None):
@@ -54,11 +58,28 @@ def is_run(path: Path) -> bool:
     return path.name == RUN_FILE or (path / RUN_FILE).is_file()
 
 
-def open_run(path: Path) -> tuple[Survey, JobFile]:
+def new_run(folder: Path) -> JobFile:
+    """A folder that holds a run already is left as it is, and the new one goes inside it.
+
+    Making the job file is the claim, so two watches that start together never share one.
+    """
+    for number in count(1):
+        path = (folder if number == 1 else folder / f"run-{number}") / RUN_FILE
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                path.touch(exist_ok=False)
+                break
+        except OSError as error:
+            raise BandwatchError(
+                f"Cannot keep a run in {folder}: {error.strerror}. Choose another folder."
+            ) from error
+    return JobFile(path)
+
+
+def open_run(path: Path) -> tuple[RunSource, JobFile]:
     folder = path.parent if path.name == RUN_FILE else path
     job = JobFile(folder / RUN_FILE)
-    if not job.path.is_file():
-        raise BandwatchError(f"{path} is not the folder of a run. Name a run or a recording.")
     scanned, notes, watched = job.scanned(), job.notes(), job.watched()
     if scanned is None or not (segments := job.segments()):
         raise BandwatchError(f"The run in {folder} ended before it had watched anything.")
@@ -79,17 +100,7 @@ def open_run(path: Path) -> tuple[Survey, JobFile]:
         source.notices.append(
             f"Later runs are in its subfolders, and are not included: {', '.join(later)}."
         )
-    return Survey(replace(job.scan(source), watched=watched), notes), job
-
-
-def stored_scan(recording: Recording, job: JobFile) -> Scan | None:
-    """The last scan of a recording, unless its samples or its tuning have changed since."""
-    scanned = job.scanned()
-    if scanned is None or scanned.fingerprint != recording.fingerprint():
-        return None
-    was = scanned.sample_rate_hz, scanned.datatype, job.segments()
-    is_same = was == (recording.sample_rate_hz, recording.datatype, recording.segments)
-    return job.scan(recording) if is_same else None
+    return source, job
 
 
 def _clip_path(folder: Path, clip: Clip) -> Path:

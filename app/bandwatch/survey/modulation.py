@@ -5,25 +5,28 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from bandwatch.anomaly.events.detection import Band, width
 from bandwatch.anomaly.events.event import Event
+from bandwatch.arrays import Samples
+from bandwatch.dsp.bands import Band, width
 from bandwatch.dsp.scf_plane import Plane, scf_plane
-from bandwatch.dsp.tuning import Tuned, tune
+from bandwatch.dsp.tuning import LEAST_TUNED_SAMPLES, MOST_TUNED_SAMPLES
 from bandwatch.errors import BandwatchError
 from bandwatch.glimpse import MIN_SAMPLES, WINDOW_SAMPLES, Identification, Search
 from bandwatch.progress import Progress, silent
+from bandwatch.sources.channel import Channel
+from bandwatch.sources.samples import SampleSource, samples_of
 from bandwatch.sources.source import Source
-from bandwatch.survey.survey import Survey
 
 if TYPE_CHECKING:
     from bandwatch.glimpse.agent import Agent
 
 _MOST_SAMPLES = 1 << 23  # of a long event, which bounds what one answer costs
+_WHOLE_SPAN_SHARE = 0.8  # a wider band is not worth filtering
 
 
 class Question(NamedTuple):
     samples: range
-    band: Band | None = None
+    band_hz: Band | None = None
     target: str | None = None  # else the likeliest
     conjugate: bool | None = None  # else the plane that the agent looked at first
     coherence: bool = True
@@ -44,9 +47,15 @@ class Modulation:
         return f"{self.identification.modulation} ({self.identification.confidence:.0%})"
 
 
+class _Excerpt(NamedTuple):
+    samples: Samples
+    sample_rate_hz: float
+    center_hz: float
+
+
 def examine(source: Source, question: Question) -> Modulation:
-    samples, band, target, conjugate, coherence = question
-    agent, tuned = _agent(), _tuned(source, samples, band)
+    samples, band_hz, target, conjugate, coherence = question
+    agent, tuned = _agent(), _narrowed(samples_of(source), samples, band_hz)
     identification = agent.identify(tuned.samples, tuned.sample_rate_hz)
     search = identification.search
     if target and target != search.target:
@@ -59,8 +68,7 @@ def examine(source: Source, question: Question) -> Modulation:
     plane = scf_plane(
         window, tuned.sample_rate_hz, conjugate=conjugate, coherence=coherence, rows=256
     )
-    center_hz = source.segment_at(samples.start).origin_hz + tuned.center_hz
-    return Modulation(identification, search, plane, conjugate, center_hz)
+    return Modulation(identification, search, plane, conjugate, tuned.center_hz)
 
 
 def event_samples(event: Event) -> range:
@@ -77,22 +85,14 @@ def of_event(source: Source, event: Event) -> Modulation | None:
         held = event_samples(event)
         if not any(source.spans(held.start, held.stop)):  # a clip holds only an event's start
             held = range(event.start, min(event.stop, event.start + _MOST_SAMPLES))
-        return examine(source, Question(held, event.band))
+        return examine(source, Question(held, event.band_hz))
     except BandwatchError:
         return None
 
 
-def identify_events(survey: Survey, most: int = 200) -> None:
-    """Fill in the survey's modulations: each emitter's clearest event first, then by score."""
-    leaders = {emitter.clearest.number for emitter in survey.emitters}
-    ranked = sorted(survey.events, key=lambda event: (event.number not in leaders, -event.score))
-    for event in ranked[:most]:
-        if found := of_event(survey.scan.source, event):
-            survey.modulations[event.number] = found.summary
-
-
 def find(source: Source, target: str, progress: Progress = silent) -> Iterator[Search]:
     """Search every window. None spans a gap, and frequencies are absolute where that is known."""
+    source = samples_of(source)
     spans = [
         span for span in source.spans(0, source.sample_count) if span[1] - span[0] >= MIN_SAMPLES
     ]
@@ -115,13 +115,13 @@ def _agent() -> "Agent":
     return Agent()
 
 
-def _tuned(source: Source, samples: range, band: Band | None) -> Tuned:
+def _narrowed(source: SampleSource, samples: range, band_hz: Band | None) -> _Excerpt:
     spans = source.spans(samples.start, min(samples.stop, samples.start + _MOST_SAMPLES))
     start, stop = max(spans, key=lambda span: span[1] - span[0], default=(0, 0))
     if start == stop:
         raise BandwatchError("There are no samples there. Select another time.")
-    if band is None or width(band) > 0.8 * width(source.band_hz()):
-        whole = source.read(start, min(stop - start, 4 * WINDOW_SAMPLES))
-        return Tuned(whole, source.sample_rate_hz, 0.0, 1)  # type: ignore[arg-type]
-    blocks = (block.samples() for block in source.blocks(start, stop))
-    return tune(blocks, source.sample_rate_hz, band, stop - start)
+    if band_hz and width(band_hz) <= _WHOLE_SPAN_SHARE * width(source.span_hz):
+        source = Channel.of(source, band_hz, range(start, stop), LEAST_TUNED_SAMPLES)
+        start, stop = 0, source.sample_count
+    held = source.read(start, min(stop - start, MOST_TUNED_SAMPLES))
+    return _Excerpt(held, source.sample_rate_hz, source.segment_at(start).origin_hz)

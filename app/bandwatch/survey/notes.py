@@ -4,13 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Generic, Self, TypeVar
 
-from bandwatch.anomaly.events.detection import Band, overlap
 from bandwatch.anomaly.events.event import Event, Reason
+from bandwatch.dsp.bands import Band, overlap, width
 from bandwatch.sources.source import Source
 from bandwatch.units import Levels
 
 _BUCKET_SAMPLES = 1 << 21  # two of the longest frames
+# An event is in a place if they share this much of the shorter time, and of the wider band.
+_SAME_TIME, _SAME_BAND = 1 / 2, 1 / 3
+_OF_RECEIVER = {Reason.GAIN, Reason.CLIPPING}  # which span the band, and are told by their kind
+
+Noted = TypeVar("Noted")
 
 
 class Verdict(StrEnum):
@@ -24,6 +30,9 @@ class Verdict(StrEnum):
 class Review:
     verdict: Verdict = Verdict.OPEN
     note: str = ""
+
+    def updated(self, verdict: Verdict | None, note: str | None) -> "Review":
+        return Review(Verdict(verdict or self.verdict), self.note if note is None else note)
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,10 @@ class Details:
         """With every value that the other one has."""
         return replace(self, **{k: v for k, v in vars(other).items() if v not in ("", None)})
 
+    def calibrated_as(self, other: "Details") -> "Details":
+        """A calibration holds for one receiver at one gain, so it never goes from job to job."""
+        return replace(self, calibration_db=other.calibration_db)
+
     def levels(self, source: Source) -> Levels:
         """By the user's calibration, or else by the recording's own."""
         return Levels(source.dbm_offset_db if self.calibration_db is None else self.calibration_db)
@@ -55,38 +68,69 @@ class Clip:
     stop: int
 
 
-@dataclass
-class Notes:
-    """A review belongs to a time and a band, so it outlives a new threshold or a new model."""
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where an event was. What is noted there outlives a new threshold or a new model."""
 
-    details: Details = field(default_factory=Details)
-    ignored_bands: list[Band] = field(default_factory=list)
-    clips: dict[int, Clip] = field(default_factory=dict)  # by event number
-    _reviews: list[tuple[Event, Review]] = field(default_factory=list)
-    # Places in that list, by where a short event starts. Long ones are few, and are under None.
-    _near: dict[int | None, list[int]] = field(default_factory=lambda: defaultdict(list))
+    start: int
+    stop: int
+    band_hz: Band
+    reason: Reason
 
-    def add_review(self, event: Event, review: Review) -> None:
-        """It takes the place of any earlier one."""
-        is_long = event.stop - event.start > _BUCKET_SAMPLES
-        self._reviews.append((event, review))
-        self._near[None if is_long else event.start // _BUCKET_SAMPLES].append(
-            len(self._reviews) - 1
+    @classmethod
+    def of(cls, event: Event) -> Self:
+        return cls(event.start, event.stop, event.band_hz, event.reason)
+
+    def holds(self, event: Event) -> bool:
+        shortest = min(self.stop - self.start, event.stop - event.start)
+        widest_hz = max(width(self.band_hz), event.bandwidth_hz)
+        return (
+            overlap((self.start, self.stop), (event.start, event.stop)) > _SAME_TIME * shortest
+            and overlap(self.band_hz, event.band_hz) > _SAME_BAND * widest_hz
+            and (self.reason == event.reason or not {self.reason, event.reason} & _OF_RECEIVER)
         )
 
-    def review(self, event: Event) -> Review:
-        if not self._reviews:
-            return _UNREVIEWED
+
+class ByPlace(Generic[Noted]):
+    """A later entry for a place stands in for an earlier one."""
+
+    def __init__(self) -> None:
+        self._entries: list[tuple[Place, Noted]] = []
+        # Indices in that list, by where a short place starts. Long ones are few, and under None.
+        self._near: dict[int | None, list[int]] = defaultdict(list)
+
+    def add(self, place: Place, noted: Noted) -> None:
+        is_long = place.stop - place.start > _BUCKET_SAMPLES
+        self._entries.append((place, noted))
+        self._near[None if is_long else place.start // _BUCKET_SAMPLES].append(
+            len(self._entries) - 1
+        )
+
+    def at(self, event: Event) -> Noted | None:
+        if not self._entries:
+            return None
         bucket = event.start // _BUCKET_SAMPLES
-        places = (
+        near = (
             i for key in (None, bucket - 1, bucket, bucket + 1) for i in self._near.get(key, ())
         )
-        latest = max((i for i in places if _is_same(self._reviews[i][0], event)), default=None)
-        return _UNREVIEWED if latest is None else self._reviews[latest][1]
+        latest = max((i for i in near if self._entries[i][0].holds(event)), default=None)
+        return None if latest is None else self._entries[latest][1]
+
+
+@dataclass
+class Notes:
+    details: Details = field(default_factory=Details)
+    ignored_bands: list[Band] = field(default_factory=list)  # in absolute hertz
+    clips: dict[int, Clip] = field(default_factory=dict)  # by event number
+    reviews: ByPlace[Review] = field(default_factory=ByPlace)
+    modulations: ByPlace[str] = field(default_factory=ByPlace)  # empty where none could be told
+
+    def review(self, event: Event) -> Review:
+        return self.reviews.at(event) or _UNREVIEWED
 
     def ignores(self, event: Event) -> bool:
         return any(
-            overlap(band, event.band) >= event.bandwidth_hz / 2 for band in self.ignored_bands
+            overlap(band, event.band_hz) >= event.bandwidth_hz / 2 for band in self.ignored_bands
         )
 
 
@@ -101,15 +145,3 @@ def summarise(reviews: Iterable[Review]) -> tuple[str, str]:
         verdicts[review.verdict] += count
     parts = [f"{count:,} " * (len(verdicts) > 1) + verdict for verdict, count in verdicts.items()]
     return ", ".join(parts), "\n".join(dict.fromkeys(r.note for r in counts if r.note))
-
-
-def _is_same(a: Event, b: Event) -> bool:
-    if a.stop <= b.start or b.stop <= a.start:
-        return False
-    of_receiver = {a.reason, b.reason} & {Reason.GAIN, Reason.CLIPPING}
-    shortest = min(a.stop - a.start, b.stop - b.start)
-    return (
-        (a.reason == b.reason or not of_receiver)
-        and overlap((a.start, a.stop), (b.start, b.stop)) > shortest / 2
-        and overlap(a.band, b.band) > max(a.bandwidth_hz, b.bandwidth_hz) / 3
-    )

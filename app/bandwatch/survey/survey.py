@@ -1,6 +1,6 @@
 """A scan together with the notes on it: what a report is made from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -16,7 +16,6 @@ from bandwatch.units import Levels, counted
 class Survey:
     scan: Scan
     notes: Notes = field(default_factory=Notes)
-    modulations: dict[int, str] = field(default_factory=dict)  # by event number, where asked for
 
     @cached_property
     def events(self) -> list[Event]:
@@ -43,8 +42,28 @@ class Survey:
         return self.notes.details.levels(self.scan.source)
 
 
+Owner = Callable[[Event], Survey]
+
+
 def ranked_emitters(surveys: Sequence[Survey]) -> list[Emitter]:
     """Those of a whole session, strongest first. Reports and tables number them in this order."""
-    events = (event for survey in surveys for event in survey.events)
-    emitters = group(events, surveys[0].scan.model.tuning.bin_hz) if surveys else []
+    if len(surveys) == 1:
+        emitters = surveys[0].emitters
+    else:
+        events = (event for survey in surveys for event in survey.events)
+        emitters = group(events, surveys[0].scan.model.tuning.bin_hz) if surveys else []
     return sorted(emitters, key=lambda emitter: -emitter.clearest.above_normal_db)
+
+
+def owners(surveys: Sequence[Survey]) -> Owner:
+    """Finds the survey that an event is from, since an emitter's may be from several."""
+    if len(surveys) == 1:
+        return lambda event: surveys[0]
+    by_identity = {id(event): survey for survey in surveys for event in survey.events}
+    return lambda event: by_identity[id(event)]
+
+
+def modulation_of(emitter: Emitter, owner: Owner) -> str:
+    """That of its clearest event, or else of any that has one."""
+    names = (owner(e).notes.modulations.at(e) for e in (emitter.clearest, *emitter.events))
+    return next(filter(None, names), "")

@@ -1,17 +1,22 @@
-"""What was found in one frame: the pieces that events are made of."""
+"""What was found in one frame: the pieces that events are made of.
+
+Here and in events, hertz are absolute. Where the tuning is unknown, it counts as 0 Hz.
+"""
 
 from dataclasses import dataclass
 
-Band = tuple[float, float]  # its two edges, in Hz from the tuned frequency
+from bandwatch.dsp.bands import Band, overlap, width
+
+_COVERED_SHARE = 0.7  # of a detection's band that must lie in a rule's, as edges are rough
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Detection:
     start: int
     stop: int
-    band: Band
-    entry: Band  # where it starts and where it ends: not the whole band, if it sweeps
-    exit: Band
+    band_hz: Band
+    entry_hz: Band  # where it starts and where it ends: not the whole band, if it sweeps
+    exit_hz: Band
     steady: bool  # there throughout the frame
     peak_dbfs: float
     above_normal_db: float  # negative for a signal that has vanished
@@ -19,27 +24,19 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Allowance:
+class AllowRule:
     """A signal that the user has called normal. Something else in its band is not it."""
 
-    band: Band
+    band_hz: Band
     narrowest_hz: float
     highest_dbfs: float
     vanishes: bool
 
-    def covers(self, finding: Finding) -> bool:
+    def covers(self, detection: Detection) -> bool:
+        width_hz = width(detection.band_hz)
         return (
-            (finding.above_normal_db < 0) == self.vanishes
-            and overlap(self.band, finding.band) >= 0.7 * width(finding.band)
-            and width(finding.band) >= self.narrowest_hz
-            and finding.peak_dbfs <= self.highest_dbfs
+            (detection.above_normal_db < 0) == self.vanishes
+            and overlap(self.band_hz, detection.band_hz) >= _COVERED_SHARE * width_hz
+            and width_hz >= self.narrowest_hz
+            and detection.peak_dbfs <= self.highest_dbfs
         )
-
-
-def overlap(a: tuple[float, float], b: tuple[float, float]) -> float:
-    """The length that two ranges share; negative for the gap between them."""
-    return min(a[1], b[1]) - max(a[0], b[0])
-
-
-def width(band: tuple[float, float]) -> float:
-    return band[1] - band[0]

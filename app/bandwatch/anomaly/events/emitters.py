@@ -9,6 +9,10 @@ from statistics import median
 
 from bandwatch.anomaly.events.event import Event
 
+_LEAST_BINS = 6  # narrower events cannot be told apart by their width
+# Repeats differ by no more than this ratio in width, and this share of it in centre.
+_WIDTH_RATIO, _CENTRE_SHARE = 1.6, 1 / 3
+
 
 @dataclass(frozen=True)
 class Emitter:
@@ -34,9 +38,10 @@ def group(events: Iterable[Event], bin_hz: float) -> list[Emitter]:
     groups: list[list[Event]] = []
     # By kind, octave of width and place: a group is looked for only in the squares around one.
     squares: dict[tuple[object, int, int], list[list[Event]]] = {}
+    least_hz = _LEAST_BINS * bin_hz
     for event in events:
         kind = event.reason.is_signal or event.reason
-        width_hz = max(event.bandwidth_hz, 6 * bin_hz)
+        width_hz = max(event.bandwidth_hz, least_hz)
         octave = round(math.log2(width_hz))
         nearby = (
             members
@@ -44,7 +49,7 @@ def group(events: Iterable[Event], bin_hz: float) -> list[Emitter]:
             for step in (0, -1, 1)
             for members in squares.get((kind, o, int(event.center_hz // 2**o) + step), ())
         )
-        members = next((m for m in nearby if _is_repeat(m[0], event, 6 * bin_hz)), None)
+        members = next((m for m in nearby if _is_repeat(m[0], event, least_hz)), None)
         if members is None:
             groups.append(members := [])
             squares.setdefault((kind, octave, int(event.center_hz // 2**octave)), []).append(
@@ -56,4 +61,5 @@ def group(events: Iterable[Event], bin_hz: float) -> list[Emitter]:
 
 def _is_repeat(first: Event, event: Event, least_hz: float) -> bool:
     narrower, wider = sorted((max(first.bandwidth_hz, least_hz), max(event.bandwidth_hz, least_hz)))
-    return wider <= 1.6 * narrower and abs(first.center_hz - event.center_hz) <= wider / 3
+    is_near = abs(first.center_hz - event.center_hz) <= _CENTRE_SHARE * wider
+    return is_near and wider <= _WIDTH_RATIO * narrower

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from bandwatch.anomaly.events.detection import Band, width
+from bandwatch.dsp.bands import Band, shifted, width
 from bandwatch.sources.labels import Label
+from bandwatch.sources.source import Source
 
 
 class Reason(StrEnum):
@@ -31,14 +32,13 @@ class Event:
     number: int  # stays the same while a live event grows
     start: int
     stop: int
-    band: Band
+    band_hz: Band  # absolute, where the tuning is known
     peak_dbfs: float
     above_normal_db: float
     score: float
     reason: Reason
     clearest: int  # a sample of the frame in which it scored highest
     sample_rate_hz: float
-    origin_hz: float  # the tuned frequency, or 0 where that is unknown
 
     @property
     def start_s(self) -> float:
@@ -50,17 +50,14 @@ class Event:
 
     @property
     def center_hz(self) -> float:
-        return self.origin_hz + sum(self.band) / 2
+        return sum(self.band_hz) / 2
 
     @property
     def bandwidth_hz(self) -> float:
-        return width(self.band)
+        return width(self.band_hz)
 
-    def as_label(self) -> Label:
+    def as_label(self, source: Source) -> Label:
         """Never named "anomaly", or a ROC would grade the detector against itself."""
         comment = f"{self.reason}, score {self.score:.1f}, {self.above_normal_db:+.1f} dB"
-        return Label(self.start, self.stop, "detection", self.band, comment)
-
-    @property
-    def edges_hz(self) -> Band:
-        return self.origin_hz + self.band[0], self.origin_hz + self.band[1]
+        offsets_hz = shifted(self.band_hz, -source.segment_at(self.start).origin_hz)
+        return Label(self.start, self.stop, "detection", offsets_hz, comment)

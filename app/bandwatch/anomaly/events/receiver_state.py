@@ -1,6 +1,6 @@
-"""What happens to the whole band at once: a change of gain, a jammer wider than it, clipping.
+"""What moves the whole band at once: a change of gain, a jammer wider than it, clipping.
 
-Each would flag every frame and distort the site's own traffic. It is named once, and the findings
+Each would flag every frame and distort the site's own traffic. It is named once, and the detections
 that it explains are set aside.
 """
 
@@ -12,19 +12,28 @@ from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import NamedTuple
 
-from bandwatch.anomaly.events.detection import Finding, width
+from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.events.event import Event, Reason
+from bandwatch.anomaly.features.normal_floor import DRIFT_DB
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.training.calibration import DRIFT_DB
+from bandwatch.dsp.bands import width
 from bandwatch.dsp.block import decibels
 
-_JUDGED_FRAMES = 16  # fewer say too little about the site's traffic
-_DISTORTED_DB = 4.0
+_LEAST_STEP_DB, _STEP_SPREADS = 0.5, 2  # a step is twice the level's normal range, or this at least
+_FOLLOWING = 0.2  # of each frame's level that the running level takes up
+_LEVEL_MARGIN = 1  # over the threshold, since the level's score is of one statistic of several
+_PAUSE_SHARE = 8  # an episode outlasts a pause of an eighth of its length
 _ONSET_FRAMES = 2  # in which one strong signal cannot yet be told from a lasting change
+_JUDGED_FRAMES, _REMEMBERED_FRAMES = 16, 256  # fewer say too little about the site's traffic
+_WHOLE_BAND_SHARE = 0.7  # a detection this wide is the change of level itself
+_DISTORTED_DB = 4.0  # of headroom lost, from which traffic no longer looks itself
+_PEAK_SIGMAS = 9  # what the highest of a frame's cells reaches in noise, with its long tail
+_TELLING_DB = 2  # the least that the site's signals must be able to move, to tell gain by
+_LEAST_CLIPPED_SHARE, _OVER_NORMAL_CLIPPING = 1e-3, 5
 
 
 class FrameState(NamedTuple):
-    """The fields of a frame's reading that are used here."""
+    """The fields of a frame's scores that are used here."""
 
     start: int
     stop: int
@@ -45,7 +54,7 @@ class _Episode:
     level_db: float
     score: float = 0
     clipped: bool = False
-    headrooms_db: deque[float] = field(default_factory=lambda: deque(maxlen=256))
+    headrooms_db: deque[float] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_FRAMES))
 
     @property
     def lasts(self) -> bool:
@@ -56,11 +65,11 @@ class _Episode:
         return self.level_db > 0 and len(self.headrooms_db) < _JUDGED_FRAMES
 
 
-class Conditions:
-    def __init__(self, model: Model, origin_hz: float, numbers: Iterator[int]) -> None:
-        self._model, self._origin_hz, self._numbers = model, origin_hz, numbers
-        self._habits, self._band = model.profile.habits, model.tuning.band
-        self._step_db = max(0.5, 2 * self._habits.level_spread_db)
+class ReceiverState:
+    def __init__(self, model: Model, numbers: Iterator[int]) -> None:
+        self._model, self._numbers = model, numbers
+        self._normal, self._band_hz = model.profile.baseline, model.tuning.band_hz
+        self._step_db = max(_LEAST_STEP_DB, _STEP_SPREADS * self._normal.level_spread_db)
         self._baseline_db: float | None = None
         self._previous_db = 0.0
         self._steps: list[tuple[int, float]] = []  # where the level jumped, and how far
@@ -69,24 +78,31 @@ class Conditions:
         self._unsettled: list[_Episode] = []  # the other finished episodes
         self._clipping: _Episode | None = None
 
-    def sift(self, frame: FrameState, findings: list[Finding], threshold: float) -> list[Finding]:
-        """Take note of the next frame, and give back the findings that stand."""
-        overloaded = frame.clipped_share > max(1e-3, 5 * self._habits.clipped_share)
+    def sift(
+        self, frame: FrameState, detections: list[Detection], threshold: float
+    ) -> list[Detection]:
+        """Take note of the next frame, and give back the detections that stand."""
+        usual_share = _OVER_NORMAL_CLIPPING * self._normal.clipped_share
+        overloaded = frame.clipped_share > max(_LEAST_CLIPPED_SHARE, usual_share)
         episode = self._follow_level(frame, overloaded, threshold)
         if self._steps and self._steps[-1][0] == frame.start:
             # Across a step, a steady signal's floor is that of the lower side.
-            findings = [found for found in findings if found.above_normal_db > 0]
+            detections = [found for found in detections if found.above_normal_db > 0]
         if overloaded and frame.score >= threshold:
             self._clipping = self._clipping or self._begin(frame)
             self._clipping.stop = frame.stop
             self._clipping.score = max(self._clipping.score, frame.score)
-        if episode and findings:
-            findings = [found for found in findings if width(found.band) < 0.7 * width(self._band)]
+        if episode and detections:
+            detections = [
+                found
+                for found in detections
+                if width(found.band_hz) < _WHOLE_BAND_SHARE * width(self._band_hz)
+            ]
             if episode.lasts and self._distorts(episode):
-                findings = [f for f in findings if f.steady and f.above_normal_db > 0]
-        if overloaded and findings:  # the strongest is the cause, and the rest its products
-            findings = [max(findings, key=lambda found: found.peak_dbfs)]
-        return findings
+                detections = [f for f in detections if f.steady and f.above_normal_db > 0]
+        if overloaded and detections:  # the strongest is the cause, and the rest its products
+            detections = [max(detections, key=lambda found: found.peak_dbfs)]
+        return detections
 
     def events(self) -> list[Event]:
         """An event for each time that the floor rose, and one each for gain and for clipping."""
@@ -116,7 +132,7 @@ class Conditions:
         first = bisect_left(self._steps, (event.stop - frame, 0))
         last = bisect_right(self._steps, (event.start + frame, math.inf))
         # A wide event is measured by its highest bins, where noise alone stands well up.
-        margin_db = _DISTORTED_DB * (2 if width(event.band) > width(self._band) / 2 else 1)
+        margin_db = _DISTORTED_DB * (2 if width(event.band_hz) > width(self._band_hz) / 2 else 1)
         if any(
             abs(event.above_normal_db) < size_db + margin_db
             for _, size_db in self._steps[first:last]
@@ -138,8 +154,8 @@ class Conditions:
         if jump_db > self._step_db:
             self._steps.append((frame.start, jump_db))
         moved = abs(level_db) > DRIFT_DB or abs(level_db - self._baseline_db) > self._step_db
-        if not moved or frame.level_score < threshold + 1:
-            self._baseline_db += 0.2 * (level_db - self._baseline_db)
+        if not moved or frame.level_score < threshold + _LEVEL_MARGIN:
+            self._baseline_db += _FOLLOWING * (level_db - self._baseline_db)
             return None
         if not self._episodes or not self._continues(self._episodes[-1], frame):
             for finished in self._episodes[-1:]:
@@ -147,7 +163,7 @@ class Conditions:
             self._episodes.append(self._begin(frame))
         episode = self._episodes[-1]
         episode.stop, episode.score = frame.stop, max(episode.score, frame.score, threshold)
-        episode.level_db += 0.2 * (level_db - episode.level_db)
+        episode.level_db += _FOLLOWING * (level_db - episode.level_db)
         episode.clipped |= overloaded
         episode.headrooms_db.append(frame.headroom_db)
         return episode
@@ -164,24 +180,28 @@ class Conditions:
 
     def _continues(self, episode: _Episode, frame: FrameState) -> bool:
         is_level = abs(frame.level_db - episode.level_db) <= max(self._step_db, DRIFT_DB)
-        return is_level and frame.start - episode.stop <= (episode.stop - episode.start) // 8
+        return (
+            is_level
+            and frame.start - episode.stop <= (episode.stop - episode.start) // _PAUSE_SHARE
+        )
 
     def _distorts(self, episode: _Episode) -> bool:
         """Traffic that has been squashed, or has sunk toward the floor, no longer looks itself."""
         return episode.clipped or self._headroom_lost_db([episode]) > _DISTORTED_DB
 
     def _headroom_lost_db(self, episodes: list[_Episode]) -> float:
+        """By the upper quartile, as the baseline's is."""
         headrooms_db = sorted(value for episode in episodes for value in episode.headrooms_db)
-        return self._habits.headroom_db - headrooms_db[3 * len(headrooms_db) // 4]
+        return self._normal.headroom_db - headrooms_db[3 * len(headrooms_db) // 4]
 
     def _reason(self, episodes: list[_Episode]) -> Reason:
         """Gain lifts the site's own signals along with the floor, and a jammer does not."""
         rise_db = median(episode.level_db for episode in episodes)
         if rise_db < 0:
             return Reason.GAIN
-        noise_db = float(decibels(1 + 9 * self._model.tuning.geometry.cell_spread))
-        telling_db = min(rise_db, self._habits.headroom_db - noise_db)
-        if telling_db < 2:
+        noise_db = float(decibels(1 + _PEAK_SIGMAS * self._model.tuning.geometry.cell_spread))
+        telling_db = min(rise_db, self._normal.headroom_db - noise_db)
+        if telling_db < _TELLING_DB:
             return Reason.LEVEL
         allowed_db = telling_db / 2
         if not any(episode.clipped for episode in episodes):
@@ -194,14 +214,13 @@ class Conditions:
             episode.number,
             episode.start,
             episode.stop,
-            self._band,
+            self._band_hz,
             0.0 if reason is Reason.CLIPPING else floor_dbfs,
             episode.level_db,
             episode.score,
             reason,
             episode.start,
             self._model.tuning.sample_rate_hz,
-            self._origin_hz,
         )
 
 

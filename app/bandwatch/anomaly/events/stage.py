@@ -1,36 +1,37 @@
-"""From readings to events. All that needs a memory of earlier frames happens here."""
+"""From scores to events. All that needs a memory of earlier frames happens here."""
 
 from itertools import count, takewhile
 
-from bandwatch.anomaly.events.detection import Finding, overlap
+from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.events.event import Event
-from bandwatch.anomaly.events.receiver_state import Conditions, FrameState
+from bandwatch.anomaly.events.receiver_state import FrameState, ReceiverState
 from bandwatch.anomaly.events.tracking import Track
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.scores import Readings
+from bandwatch.anomaly.scores import FrameScores
+from bandwatch.dsp.bands import overlap
 
 
 class EventStage:
-    """Takes readings in order, in pieces of any size, and can list the events so far at any time.
+    """Takes scores in order, in pieces of any size, and can list the events so far at any time.
 
-    A finding below the threshold cannot raise an event, but can be part of one.
+    A detection below the threshold cannot raise an event, but can be part of one.
     """
 
-    def __init__(self, model: Model, threshold: float, origin_hz: float) -> None:
-        self._tuning, self.threshold, self._origin_hz = model.tuning, threshold, origin_hz
+    def __init__(self, model: Model, threshold: float) -> None:
+        self._tuning, self.threshold = model.tuning, threshold
         self._numbers = count()
-        self._conditions = Conditions(model, origin_hz, self._numbers)
+        self._receiver = ReceiverState(model, self._numbers)
         self._open: list[Track] = []
         self._closed: list[tuple[int, Event]] = []  # each with the sample at which it closed
 
-    def add(self, readings: Readings) -> None:
-        pending, taken = readings.findings, 0
-        for row in readings.frames[list(FrameState._fields)].tolist():
+    def add(self, scores: FrameScores) -> None:
+        pending, taken = scores.detections, 0
+        for row in scores.frames[list(FrameState._fields)].tolist():
             frame, first = FrameState(*row), taken
             while taken < len(pending) and pending[taken].start < frame.stop:
                 taken += 1
-            for finding in self._conditions.sift(frame, pending[first:taken], self.threshold):
-                self._follow(finding)
+            for detection in self._receiver.sift(frame, pending[first:taken], self.threshold):
+                self._follow(detection)
             if self._open:
                 ended = [
                     t for t in self._open if t.expires(self._tuning, self.threshold) < frame.stop
@@ -42,16 +43,18 @@ class EventStage:
         """The events so far. Those that were over before sample `since` may be left out."""
         recent = takewhile(lambda closed: closed[0] >= since, reversed(self._closed))
         signals = [event for _, event in recent] + self._events(self._open)
-        signals = [event for event in signals if not self._conditions.explains(event)]
-        return sorted(signals + self._conditions.events(), key=lambda e: (e.start, e.band))
+        signals = [event for event in signals if not self._receiver.explains(event)]
+        return sorted(signals + self._receiver.events(), key=lambda e: (e.start, e.band_hz))
 
-    def _follow(self, finding: Finding) -> None:
-        takers = [t for t in self._open if t.takes(finding, self._tuning, self.threshold)]
+    def _follow(self, detection: Detection) -> None:
+        takers = [t for t in self._open if t.takes(detection, self._tuning, self.threshold)]
         if takers:
-            max(takers, key=lambda track: overlap(track.latest.exit, finding.entry)).add(finding)
+            max(takers, key=lambda track: overlap(track.latest.exit_hz, detection.entry_hz)).add(
+                detection
+            )
         else:
-            self._open.append(Track.of(next(self._numbers), finding))
+            self._open.append(Track.of(next(self._numbers), detection))
 
     def _events(self, tracks: list[Track]) -> list[Event]:
         raised = (track for track in tracks if track.best.score >= self.threshold)
-        return [track.event(self._tuning, self._origin_hz) for track in raised]
+        return [track.event(self._tuning) for track in raised]

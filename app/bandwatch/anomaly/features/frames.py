@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandwatch.anomaly.features.geometry import COLUMNS, ROWS, Geometry
+from bandwatch.anomaly.features.shapes import Cells, FrameCells, Spectrogram
+from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.arrays import Bools, Floats
 from bandwatch.dsp.converter import inspect
 from bandwatch.dsp.kernel import kernel
 from bandwatch.dsp.spectrogram import spectrogram
-from bandwatch.sources.source import Source
+from bandwatch.sources.samples import SampleSource
 
 Span = tuple[int, int]  # a first sample, and the one after the last
 
@@ -21,22 +23,41 @@ Span = tuple[int, int]  # a first sample, and the one after the last
 class Frame:
     start: int
     stop: int
-    power: Floats  # ROWS by bins. A row past a short tail's end, or of bad samples, is NaN.
-    cells: Floats  # the same, averaged to ROWS by COLUMNS
+    origin_hz: float  # the tuned frequency, or 0 where that is unknown
+    power: Spectrogram  # a row past a short tail's end, or of bad samples, is NaN
+    cells: FrameCells  # the same, with its bins averaged into columns
     clipped_share: float
     bad_samples: int = 0  # in rows that hold NaN, Inf or one value throughout
 
 
-def frame_spans(start: int, stop: int, geometry: Geometry) -> Iterator[Span]:
-    """Cut part of one segment into frames. The last may be short."""
-    for first in range(start, stop, geometry.frame_samples):
-        yield first, min(first + geometry.frame_samples, stop)
+def frame_spans(source: SampleSource, tuning: Tuning, samples: range) -> Iterator[Span]:
+    """The frames that begin among these samples and are at that tuning.
+
+    They lie on a grid from each segment's first sample, so training, scanning and watching cut the
+    same ones. One that meets the end of its segment, or of `samples`, is short.
+    """
+    size = tuning.geometry.frame_samples
+    for start, stop in source.spans(samples.start, samples.stop):
+        segment = source.segment_at(start)
+        if tuning.fits(source, segment):
+            for first in range(start + (segment.start - start) % size, stop, size):
+                yield first, min(first + size, stop)
 
 
-def read_frame(source: Source, span: Span, geometry: Geometry) -> Frame:
-    start, stop = span
+def frame_start(source: SampleSource, sample: int, geometry: Geometry) -> int:
+    """Of the frame that holds a sample. A recording that starts there scans as it did live."""
+    return sample - (sample - source.segment_at(sample).start) % geometry.frame_samples
+
+
+def is_mostly_blank(cells: Cells) -> Bools:
+    """(frames,). With so few good rows, one burst would pass for the floor."""
+    return np.asarray(np.isnan(cells[:, :, 0]).sum(axis=1) > ROWS // 2)
+
+
+def read_frame(source: SampleSource, span: Span, geometry: Geometry) -> Frame:
+    (start, stop), segment = span, source.segment_at(span[0])
     # A tail shorter than one FFT reaches back, as padding it would smear every steady carrier.
-    first = max(min(start, stop - geometry.fft_size), source.segment_at(start).start)
+    first = max(min(start, stop - geometry.fft_size), segment.start)
     block = source.read_block(first, stop - first)
     converter = inspect(block)
     row_count = -(-(stop - start) // geometry.row_samples)
@@ -50,7 +71,8 @@ def read_frame(source: Source, span: Span, geometry: Geometry) -> Frame:
         power[:] = np.nan
     if row_count < ROWS:
         power = np.pad(power, ((0, ROWS - row_count), (0, 0)), constant_values=np.nan)
-    return Frame(start, stop, power, to_columns(power), converter.clipped_share, bad_samples)
+    cells = to_columns(power)
+    return Frame(start, stop, segment.origin_hz, power, cells, converter.clipped_share, bad_samples)
 
 
 @kernel
@@ -69,6 +91,7 @@ def _is_flat(values: NDArray[Any], row_count: int, components: int) -> Bools:
 
 @kernel
 def to_columns(power: Floats) -> Floats:
+    """(n, bins) power, averaged to (n, COLUMNS)."""
     width = power.shape[1] // COLUMNS
     cells = np.zeros((len(power), COLUMNS), np.float32)
     for row in range(len(power)):

@@ -1,4 +1,4 @@
-"""How a source is cut into frames, and a frame into cells."""
+"""How a source is cut into frames, and a frame into cells. A model keeps the one it learned in."""
 
 import math
 from dataclasses import dataclass
@@ -9,9 +9,13 @@ from bandwatch.dsp.resolution import Resolution
 ROWS = COLUMNS = 128  # cells of a frame, in time and in frequency
 PATCH = 4  # cells along each side of the squares in which the network marks signals
 
-_FRAME_S = 0.02
-_SHORTEST, _LONGEST = 14, 20  # powers of two
-_MAX_BINS = 1024
+_FRAME_S = 0.02  # the paper's frame, and about as long as a packet
+_SHORTEST_FRAME = ROWS * COLUMNS  # samples, which gives each cell one
+_LONGEST_FRAME = 1 << 20
+_MOST_BINS = 1024
+_NOISE_SIGMAS = 3
+# Under a Hann window, this is how the powers of bins that lie one and two apart correlate.
+_NEXT_BIN, _NEXT_BUT_ONE = 4 / 9, 1 / 36
 
 
 @dataclass(frozen=True)
@@ -19,12 +23,27 @@ class Geometry:
     frame_samples: int
     fft_size: int
     is_complex: bool
+    overlap: float  # of one FFT with the next
 
     @classmethod
     def for_rate(cls, sample_rate_hz: float, is_complex: bool) -> Self:
         """Frames of 20 to 40 ms, or longer where that would leave a cell without a sample."""
-        power = min(max(math.ceil(math.log2(sample_rate_hz * _FRAME_S)), _SHORTEST), _LONGEST)
-        return cls(1 << power, min(_MAX_BINS, 2 * (1 << power) // ROWS), is_complex)
+        wanted = 2 ** math.ceil(math.log2(sample_rate_hz * _FRAME_S))
+        samples = min(max(wanted, _SHORTEST_FRAME), _LONGEST_FRAME)
+        # Without overlap, the window could hide a pulse much shorter than an FFT. In the longest
+        # frames that is a few microseconds, and not worth twice the work.
+        overlap = 0.5 if samples < _LONGEST_FRAME else 0.0
+        return cls(samples, min(_MOST_BINS, 2 * samples // ROWS), is_complex, overlap)
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether frames can be cut so, however `for_rate` would choose today."""
+        return (
+            0 < self.fft_size <= self.frame_samples <= _LONGEST_FRAME
+            and self.fft_size.bit_count() == self.frame_samples.bit_count() == 1
+            and 0 <= self.overlap < 1
+            and min(self.ffts_per_row, self.bins_per_column) >= 1
+        )
 
     @property
     def row_samples(self) -> int:
@@ -32,9 +51,7 @@ class Geometry:
 
     @property
     def resolution(self) -> Resolution:
-        # Without overlap, the window could hide a pulse much shorter than an FFT. In the longest
-        # frames that is a few microseconds, and not worth twice the work.
-        return Resolution(self.fft_size, overlap=0.5 if self.frame_samples < 1 << _LONGEST else 0)
+        return Resolution(self.fft_size, overlap=self.overlap)
 
     @property
     def ffts_per_row(self) -> int:
@@ -51,12 +68,11 @@ class Geometry:
     @property
     def cell_spread(self) -> float:
         """The standard deviation of a cell's power over its mean, in white noise."""
-        # Under a Hann window, powers one bin apart correlate by 4/9 and two apart by 1/36.
         n = self.bins_per_column
-        shared = 2 * (n - 1) * 4 / 9 + 2 * max(0, n - 2) / 36
+        shared = 2 * (n - 1) * _NEXT_BIN + 2 * max(0, n - 2) * _NEXT_BUT_ONE
         return math.sqrt((n + shared) / n**2 / self.ffts_per_row)
 
     @property
     def noise_top(self) -> float:
         """A cell's power over the floor that noise seldom reaches."""
-        return 1 + 3 * self.cell_spread
+        return 1 + _NOISE_SIGMAS * self.cell_spread

@@ -1,4 +1,4 @@
-"""The detectors that can be trained."""
+"""The methods that can be trained, each in a folder behind `scorer.Scorer`."""
 
 from enum import StrEnum
 

@@ -1,43 +1,49 @@
-"""Teaching a model that a signal is normal here."""
+"""Making a model pass over a signal. Nothing is learned: its detections are struck out."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bandwatch.anomaly.events.detection import Allowance, overlap, width
+from bandwatch.anomaly.events.detection import AllowRule
 from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scan import Scan
+from bandwatch.dsp.bands import overlap, width
 from bandwatch.errors import ModelError
 
-_LOUDER_DB = 10.0  # it may come back this much stronger
 _SAMPLED_EVENTS = 50
+# It may come back this much stronger, this far aside, and this many times narrower.
+_LOUDER_DB = 10.0
+_MARGIN_BINS, _MARGIN_SHARE = 3, 0.15
+_NARROWER = 4
 
 
-def teach(scan: Scan, events: Sequence[Event]) -> Model:
+def with_allow_rule(scan: Scan, events: Sequence[Event]) -> Model:
     """A new revision of the scan's model, which passes over signals like these events."""
     tuning, profile = scan.model.tuning, scan.model.profile
     vanishes = events[0].reason is Reason.VANISHED
-    findings = [
-        finding
+    detections = [
+        detection
         for event in events[:: max(1, len(events) // _SAMPLED_EVENTS)]
-        for finding in scan.readings.findings
-        if finding.start < event.stop
-        and finding.stop > event.start
-        and overlap(finding.band, event.band) > width(finding.band) / 2
+        for detection in scan.scores.detections
+        if detection.start < event.stop
+        and detection.stop > event.start
+        and overlap(detection.band_hz, event.band_hz) > width(detection.band_hz) / 2
     ]
-    if not findings or not (events[0].reason.is_signal or vanishes):
+    if not detections or not (events[0].reason.is_signal or vanishes):
         raise ModelError(
             "A change of the whole band's level cannot be taught. Train again as things are now."
         )
-    low, high = min(event.band[0] for event in events), max(event.band[1] for event in events)
-    margin_hz = max(3 * tuning.bin_hz, 0.15 * (high - low))
-    widths_hz = sorted(width(finding.band) for finding in findings)
-    allowance = Allowance(
-        (low - margin_hz, high + margin_hz),
-        widths_hz[len(widths_hz) // 10] / 4,
-        max(finding.peak_dbfs for finding in findings) + _LOUDER_DB,
+    low_hz, high_hz = min(e.band_hz[0] for e in events), max(e.band_hz[1] for e in events)
+    margin_hz = max(_MARGIN_BINS * tuning.bin_hz, _MARGIN_SHARE * (high_hz - low_hz))
+    widths_hz = sorted(width(detection.band_hz) for detection in detections)
+    lowest_decile_hz = widths_hz[len(widths_hz) // 10]
+    rule = AllowRule(
+        (low_hz - margin_hz, high_hz + margin_hz),
+        lowest_decile_hz / _NARROWER,
+        max(detection.peak_dbfs for detection in detections) + _LOUDER_DB,
         vanishes,
     )
-    allowances = *profile.allowances, allowance
-    taught = replace(profile, allowances=allowances, revision=profile.revision + 1)
-    return replace(scan.model, profile=taught)
+    revised = replace(
+        profile, allow_rules=(*profile.allow_rules, rule), revision=profile.revision + 1
+    )
+    return Model(revised, scan.model.floor, scan.model.weights)

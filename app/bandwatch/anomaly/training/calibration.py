@@ -1,7 +1,7 @@
-"""Turning cues into one score: how rare a frame like this is in the normal session.
+"""Turning a method's statistics into one score: how rare such a frame is in the normal session.
 
 A score of 5 means one normal frame in 10^5. No session is long enough to count that, so the top
-of each cue's distribution is modelled and carried on.
+of each statistic's distribution is modelled and carried on.
 """
 
 import math
@@ -10,21 +10,27 @@ from typing import Self
 
 import numpy as np
 
+from bandwatch.anomaly.features.normal_floor import DRIFT_DB
+from bandwatch.anomaly.features.shapes import LevelsDb, Scores, Statistics
 from bandwatch.arrays import Bools, Floats
 
 DEFAULT_FALSE_EVENTS_PER_HOUR = 2.0
 LOWEST_THRESHOLD = 3.0  # frames below it are not searched for events
-DRIFT_DB = 2.5  # the whole band may move this far without an alarm, as a warming receiver's does
 
 _TAIL_SHARE = 0.25
 _BODY = np.linspace(0, 1 - _TAIL_SHARE, 16)
-_MOST_OUTLIERS = 0.1
-_OUTLIER_SCORE = 4.5
+_THINNEST_TAIL = 0.9  # of the scale that the body's upper half suggests
+_LEAST_SUPPORT = 10  # frames; with fewer, the tail would be too heavy ever to alarm
+_RECURRENCES = 3  # what a normal session shows this often is no accident
+_COVERED_SCALES = 5  # up the tail, where the score is still under `LOWEST_THRESHOLD`
+_MOST_OUTLIERS = 0.1  # of the held-out frames
+_OUTLIER_SCORE = 4.5  # about the default threshold
+_GAIN_CHANGE_SCORE = 6  # over any usual threshold, and under the scores of plain signals
 
 
 @dataclass(frozen=True)
 class Tail:
-    """One cue on normal frames: quantiles up to a knee, and an exponential tail above it."""
+    """One statistic on normal frames: quantiles up to a knee, and an exponential tail above it."""
 
     body: tuple[float, ...]
     scale: float
@@ -37,20 +43,21 @@ class Tail:
         excess = values[values >= body[-1]] - body[-1]
         scale = np.median(excess) / math.log(2) if robustly else excess.mean()
         # A tail can look thin by chance, but it is seldom much thinner than the body under it.
-        least = max(0.9 * (body[-1] - np.median(values)) / math.log(2), 1e-6)
-        return cls(tuple(body.tolist()), float(max(scale, least)), max(len(excess), 10))
+        least = max(_THINNEST_TAIL * (body[-1] - np.median(values)) / math.log(2), 1e-6)
+        return cls(tuple(body.tolist()), float(max(scale, least)), max(len(excess), _LEAST_SUPPORT))
 
     @classmethod
     def covering(cls, values: Floats) -> Self:
         """A tail heavy enough that nothing seen three times would alarm."""
         tail = cls.fit(values)
-        return replace(tail, scale=max(tail.scale, float(np.sort(values)[-3] - tail.body[-1]) / 5))
+        recurring = float(np.sort(values)[-_RECURRENCES] - tail.body[-1])
+        return replace(tail, scale=max(tail.scale, recurring / _COVERED_SCALES))
 
     @property
     def is_sound(self) -> bool:
         return len(self.body) == len(_BODY) and self.scale > 0 and self.support > 0
 
-    def score(self, values: Floats) -> Floats:
+    def score(self, values: Floats) -> Scores:
         """Minus log10 of the chance of a value this high. It never ties at the top."""
         excess = np.maximum(values - self.body[-1], 0) / self.scale
         # An exponential of uncertain scale: the fewer the frames, the heavier the tail.
@@ -58,26 +65,26 @@ class Tail:
         return np.asarray(above - np.log10(1 - np.interp(values, self.body, _BODY)))
 
 
-def outliers(cues: Floats) -> Bools:
-    """Frames of a normal session that would clearly alarm, and are taken to be accidents."""
-    scores = np.max([Tail.fit(cue, robustly=True).score(cue) for cue in cues.T], axis=0)
+def outliers(statistics: Statistics) -> Bools:
+    """(frames,): those of a normal session that would clearly alarm, taken for accidents."""
+    scores = np.max([Tail.fit(each, robustly=True).score(each) for each in statistics.T], axis=0)
     return np.asarray(scores > max(_OUTLIER_SCORE, np.quantile(scores, 1 - _MOST_OUTLIERS)))
 
 
-def fuse(highest: Floats, cue_count: int) -> Floats:
-    """The chance that any of a frame's cues is as high as the highest one, as a score."""
+def fuse(highest: Scores, statistic_count: int) -> Scores:
+    """The chance that any of a frame's statistics is as high as the highest one, as a score."""
     chance = np.clip(10.0 ** -np.asarray(highest, np.float64), 1e-12, 1 - 1e-12)
-    return np.asarray(highest - np.log10(-np.expm1(cue_count * np.log1p(-chance)) / chance))
+    return np.asarray(highest - np.log10(-np.expm1(statistic_count * np.log1p(-chance)) / chance))
 
 
-def forgive_drift(scores: Floats, levels_db: Floats) -> Floats:
+def forgive_drift(scores: Scores, levels_db: LevelsDb) -> Scores:
     """Temper the scores of the whole band's level.
 
     Drift still ranks above a normal frame but cannot be flagged. A change of gain is flagged,
     but stays below the signals that appear during it.
     """
     drifted = LOWEST_THRESHOLD * scores / np.hypot(scores, LOWEST_THRESHOLD)
-    changed = np.minimum(scores, 6 + np.log10(1 + scores))
+    changed = np.minimum(scores, _GAIN_CHANGE_SCORE + np.log10(1 + scores))
     return np.asarray(np.where(np.abs(levels_db) > DRIFT_DB, changed, drifted))
 
 

@@ -8,35 +8,37 @@ from itertools import islice
 import numpy as np
 
 from bandwatch.anomaly.features.floor import measure_floor_db
-from bandwatch.anomaly.features.frames import Frame, Span, read_frame
+from bandwatch.anomaly.features.frames import Frame, Span, frame_spans, read_frame
 from bandwatch.anomaly.features.geometry import COLUMNS, ROWS
-from bandwatch.anomaly.model import Origin, Tuning
+from bandwatch.anomaly.features.shapes import Cells, FloorDb, FloorsDb
+from bandwatch.anomaly.features.tuning import Tuning
+from bandwatch.anomaly.model import Origin
 from bandwatch.arrays import Bools, Floats, Ints
 from bandwatch.errors import ModelError
 from bandwatch.parallel import ordered_map
 from bandwatch.progress import Progress
 from bandwatch.sources.labels import anomalies, touched
-from bandwatch.sources.source import Source
+from bandwatch.sources.samples import SampleSource
 from bandwatch.units import counted, format_seconds
 
-MIN_FRAMES = 100
+MIN_FRAMES = 100  # a quarter are held out, and fewer than that cannot show a tail
 MAX_FRAMES = 4096  # from a longer session, runs spread evenly over it are taken
 RUN_FRAMES = 8
-_SILENCE = 1e-19
+_SILENCE = 1e-19  # power
 
 
 @dataclass(frozen=True)
 class NormalSession:
     tuning: Tuning
     origin: Origin
-    cells: Floats
-    floors_db: Floats
-    clipped_shares: Floats
-    continues: Bools  # whether each frame runs on into the next
+    cells: Cells
+    floors_db: FloorsDb
+    clipped_shares: Floats  # (frames,)
+    continues: Bools  # (frames,) whether each runs on into the next
 
 
 def read_normal_session(
-    sources: Sequence[Source],
+    sources: Sequence[SampleSource],
     span: Span | None,
     anomaly_labels: Collection[str],
     progress: Progress,
@@ -46,7 +48,7 @@ def read_normal_session(
     size, notices = tuning.geometry.frame_samples, []
     places, labelled = [], 0
     for index, source in enumerate(sources):
-        starts = _frame_starts(source, tuning, span)
+        starts = _whole_frame_starts(source, tuning, span)
         marked = touched(starts, starts + size, anomalies(source.labels, anomaly_labels))
         labelled += int(marked.sum())
         places.append(np.column_stack([np.full(len(starts), index), starts])[~marked])
@@ -73,7 +75,7 @@ def read_normal_session(
 
 def gather(
     tuning: Tuning,
-    places: Iterable[tuple[Source, int]],
+    places: Iterable[tuple[SampleSource, int]],
     most: int,
     on_share: Callable[[float], None],
     origin: Origin,
@@ -84,7 +86,7 @@ def gather(
     floors_db = np.empty((most, geometry.bins), np.float32)
     clipped, continues = np.empty(most), np.zeros(most, bool)
 
-    def read(place: tuple[Source, int]) -> tuple[Source, Frame, Floats]:
+    def read(place: tuple[SampleSource, int]) -> tuple[SampleSource, Frame, FloorDb]:
         source, start = place
         frame = read_frame(source, (start, start + geometry.frame_samples), geometry)
         return source, frame, measure_floor_db(frame, geometry)
@@ -105,7 +107,7 @@ def gather(
     )
 
 
-def _commonest_tuning(sources: Sequence[Source], span: Span | None) -> Tuning:
+def _commonest_tuning(sources: Sequence[SampleSource], span: Span | None) -> Tuning:
     first, last = span or (0, 1 << 62)
     samples: Counter[Tuning] = Counter()
     for source in sources:
@@ -124,18 +126,14 @@ def _commonest_tuning(sources: Sequence[Source], span: Span | None) -> Tuning:
     return tuning
 
 
-def _frame_starts(source: Source, tuning: Tuning, span: Span | None) -> Ints:
+def _whole_frame_starts(source: SampleSource, tuning: Tuning, span: Span | None) -> Ints:
+    spans = frame_spans(source, tuning, range(*(span or (0, source.sample_count))))
     size = tuning.geometry.frame_samples
-    first, last = span or (0, source.sample_count)
-    starts = []
-    for segment in tuning.segments(source):
-        skipped = max(0, -(-(first - segment.start) // size))
-        end = min(last, segment.stop) - size + 1
-        starts.append(np.arange(segment.start + skipped * size, end, size, dtype=np.int64))
-    return np.concatenate(starts)
+    return np.fromiter((start for start, stop in spans if stop - start == size), np.int64)
 
 
 def _thin(places: Ints) -> Ints:
+    """`places` is (frames, 2): the number of a source, and a first sample."""
     if len(places) <= MAX_FRAMES:
         return places
     runs = np.linspace(0, len(places) - RUN_FRAMES, MAX_FRAMES // RUN_FRAMES).astype(np.int64)
@@ -144,8 +142,9 @@ def _thin(places: Ints) -> Ints:
 
 def require_enough(count: int, tuning: Tuning, which: str) -> None:
     if count < MIN_FRAMES:
+        needed_s = MIN_FRAMES * tuning.frame_s * 1.005  # so that three digits never round it down
         raise ModelError(
             f"The session is too short to train on: it has {counted(count, 'frame')}{which}, and "
             f"{MIN_FRAMES} are needed. Give it at least "
-            f"{format_seconds(MIN_FRAMES * tuning.frame_s * 1.005)} of normal signal."
+            f"{format_seconds(needed_s)} of normal signal."
         )

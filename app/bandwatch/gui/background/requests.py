@@ -1,109 +1,253 @@
-"""The work that needs torch. It runs in spawned processes, where that cannot stall the window."""
+"""The window's requests of the job layer. A view that computes only for itself has its own."""
 
+import importlib
 import time
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bandwatch import api
-from bandwatch.anomaly.detector import detector_for
 from bandwatch.anomaly.events.event import Event
-from bandwatch.anomaly.features.frames import Span, read_frame
+from bandwatch.anomaly.features.frames import Span
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.scanning import stream
-from bandwatch.anomaly.scores import Pictures, Readings
+from bandwatch.anomaly.model_file import load_model
+from bandwatch.anomaly.scan import Scan
+from bandwatch.anomaly.scores import FrameMaps, FrameScores
 from bandwatch.glimpse import Search
-from bandwatch.gui.background.worker import Channel
-from bandwatch.live.learning import learn_normal
-from bandwatch.live.update import WatchPlan
-from bandwatch.live.watch import watch as watch_radio
+from bandwatch.gui.background.request import Context, Lane, Request, Result
+from bandwatch.job import naming, scanning, training, watching
+from bandwatch.job.exporting import Findings
+from bandwatch.job.opening import Opened, open_jobs
+from bandwatch.live.update import Update, WatchPlan
+from bandwatch.radio.discovery import Discovery, find_radios
 from bandwatch.radio.history import History
+from bandwatch.recordings import Overrides
+from bandwatch.recordings.label_sheet import import_labels
+from bandwatch.recordings.writing import export_samples
+from bandwatch.sources.labels import Label
+from bandwatch.sources.samples import samples_of
 from bandwatch.sources.source import Source
 from bandwatch.store.job_file import JobFile
 from bandwatch.survey import modulation
-from bandwatch.survey.notes import Details
+from bandwatch.survey.notes import Details, Notes
 from bandwatch.survey.survey import Survey
 
 _SEND_EVERY_S = 0.15
 
 
-def train(
-    channel: Channel, sources: Sequence[Source], span: Span | None, labels: Collection[str]
-) -> Model:
-    return api.train(
-        sources,
-        span=span,
-        anomaly_labels=labels,
-        progress=channel.progress,
-        on_loss=channel.partial,
-    )
+@dataclass(frozen=True)
+class Save(Request[Result, None]):
+    """A change to a job or a file, in its turn."""
+
+    lane = Lane.DISK
+    write: Callable[[], Result]
+
+    def run(self, context: Context[None]) -> Result:
+        return self.write()
 
 
-def learn(channel: Channel, history: History, seconds: float) -> Model:
-    return learn_normal(history, seconds, channel.progress, channel.partial)
+@dataclass(frozen=True)
+class Open(Request[Opened, None]):
+    paths: tuple[Path, ...]
+    given: Overrides
+    answers: Overrides | None
+
+    def run(self, context: Context[None]) -> Opened:
+        return open_jobs(self.paths, self.given, self.answers, context.progress)
 
 
-def scan(channel: Channel, source: Source, model: Model) -> None:
-    """Readings are sent as they come, so that scores fill in while the scan runs."""
-    unsent, sent_at = [], time.monotonic()
-    for readings in stream(source, detector_for(model), channel.progress):
-        unsent.append(readings)
-        if time.monotonic() - sent_at > _SEND_EVERY_S:
-            channel.partial(Readings.join(unsent))
-            unsent, sent_at = [], time.monotonic()
-    channel.partial(Readings.join(unsent))
+@dataclass(frozen=True)
+class ImportLabels(Request[list[list[Label]], None]):
+    path: Path
+    sources: tuple[Source, ...]
+
+    def run(self, context: Context[None]) -> list[list[Label]]:
+        return import_labels(self.path, self.sources)
 
 
-def watch(channel: Channel, history: History, model: Model, job: JobFile, plan: WatchPlan) -> None:
-    for update in watch_radio(history, model, job, plan, channel.is_cancelled):
-        channel.partial(update)
+@dataclass(frozen=True)
+class LoadModel(Request[Model, None]):
+    path: Path
+
+    def run(self, context: Context[None]) -> Model:
+        return load_model(self.path)
 
 
-def pictures(
-    channel: Channel, source: Source, model: Model, spans: Sequence[Span]
-) -> list[Pictures]:
-    detector = detector_for(model)
-    return [detector.picture(read_frame(source, span, model.tuning.geometry)) for span in spans]
+@dataclass(frozen=True)
+class Train(Request[Model, float]):
+    """Sends each step's loss."""
+
+    lane = Lane.LONG
+    sources: tuple[Source, ...]
+    span: Span | None
+    anomaly_labels: tuple[str, ...]
+
+    def run(self, context: Context[float]) -> Model:
+        return training.train(
+            self.sources,
+            span=self.span,
+            anomaly_labels=self.anomaly_labels,
+            progress=context.progress,
+            on_loss=context.send,
+        )
 
 
-def examine(
-    channel: Channel, source: Source, question: modulation.Question
-) -> modulation.Modulation:
-    return modulation.examine(source, question)
+@dataclass(frozen=True)
+class Learn(Request[Model, float]):
+    lane = Lane.LONG
+    history: History
+    seconds: float
+
+    def run(self, context: Context[float]) -> Model:
+        return training.learn(self.history, self.seconds, context.progress, context.send)
 
 
-def identify(channel: Channel, source: Source, event: Event) -> str:
-    found = modulation.of_event(source, event)
-    return found.summary if found else ""
+@dataclass(frozen=True)
+class Score(Request[None, FrameScores]):
+    """Sends scores as they come, so that they fill in while the scan runs."""
+
+    lane = Lane.LONG
+    source: Source
+    model: Model
+
+    def run(self, context: Context[FrameScores]) -> None:
+        unsent, sent_at = [], time.monotonic()
+        for scores in scanning.stream(self.source, self.model, context.progress):
+            unsent.append(scores)
+            if time.monotonic() - sent_at > _SEND_EVERY_S:
+                context.send(FrameScores.join(unsent))
+                unsent, sent_at = [], time.monotonic()
+        context.send(FrameScores.join(unsent))
 
 
-def find(channel: Channel, source: Source, target: str) -> list[Search]:
-    return [
-        replace(s, glimpses=()) for s in api.find(source, target, channel.progress) if s.detected
-    ]
+@dataclass(frozen=True)
+class MakeEvents(Request[Survey, None]):
+    source: Source
+    model: Model
+    scores: FrameScores
+    threshold: float
+    notes: Notes
+
+    def run(self, context: Context[None]) -> Survey:
+        scan = Scan.of(samples_of(self.source), self.model, self.scores, self.threshold)
+        return Survey(scan, self.notes).prepared()
 
 
-def report(
-    channel: Channel,
-    surveys: Sequence[Survey],
-    path: Path,
-    labels: Collection[str],
-    unscanned: Sequence[str] = (),
-) -> None:
-    """The report, with its events and each frame's scores beside it."""
-    events_path = path.with_name(f"{path.stem}-events.csv")
-    api.report(surveys, path, events_path, labels, channel.progress, unscanned)
-    api.write_frames([survey.scan for survey in surveys], path.with_name(f"{path.stem}-frames.csv"))
+@dataclass(frozen=True)
+class GroupEvents(Request[Survey, None]):
+    scan: Scan
+    notes: Notes
+
+    def run(self, context: Context[None]) -> Survey:
+        return Survey(self.scan, self.notes).prepared()
 
 
-def report_run(
-    channel: Channel, job: JobFile, details: Details, path: Path, labels: Collection[str]
-) -> None:
-    """A radio's history has moved on, so the pictures come from the run's clips."""
-    survey = api.reopen(job.path)
-    survey.notes.details = details
-    report(channel, [survey], path, labels)
+@dataclass(frozen=True)
+class DrawFrames(Request[list[FrameMaps], None]):
+    lane = Lane.QUICK
+    source: Source
+    frames: tuple[tuple[Span, Model], ...]  # each with the revision that scored it
+
+    def run(self, context: Context[None]) -> list[FrameMaps]:
+        return [scanning.frame_maps(self.source, model, span) for span, model in self.frames]
 
 
-def warm_up(channel: Channel) -> None:
-    """Importing this module was the work."""
+@dataclass(frozen=True)
+class Examine(Request[modulation.Modulation, None]):
+    lane = Lane.QUICK
+    source: Source
+    question: modulation.Question
+
+    def run(self, context: Context[None]) -> modulation.Modulation:
+        return modulation.examine(self.source, self.question)
+
+
+@dataclass(frozen=True)
+class NameEvent(Request[str, None]):
+    lane = Lane.QUICK
+    source: Source
+    event: Event
+
+    def run(self, context: Context[None]) -> str:
+        return naming.name_of(self.source, self.event)
+
+
+@dataclass(frozen=True)
+class FindTarget(Request[list[Search], None]):
+    lane = Lane.LONG
+    source: Source
+    target: str
+
+    def run(self, context: Context[None]) -> list[Search]:
+        searches = modulation.find(self.source, self.target, context.progress)
+        return [replace(search, glimpses=()) for search in searches if search.detected]
+
+
+@dataclass(frozen=True)
+class FindRadios(Request[Discovery, None]):
+    lane = Lane.SEARCH
+    drivers: tuple[str, ...]
+
+    def run(self, context: Context[None]) -> Discovery:
+        return find_radios(self.drivers)
+
+
+@dataclass(frozen=True)
+class PrepareToWatch(Request[None, None]):
+    """Has the watch's process import torch while a model is still being learned."""
+
+    lane = Lane.WATCH
+
+    def run(self, context: Context[None]) -> None:
+        importlib.import_module("bandwatch.live.watcher")
+
+
+@dataclass(frozen=True)
+class Watch(Request[None, Update]):
+    lane = Lane.WATCH
+    history: History
+    model: Model
+    file: JobFile
+    plan: WatchPlan
+
+    def run(self, context: Context[Update]) -> None:
+        watched = self.history, self.model, self.file, self.plan
+        for update in watching.updates(*watched, context.is_cancelled):
+            context.send(update)
+
+
+@dataclass(frozen=True)
+class ExportSamples(Request[Path, None]):
+    source: Source
+    samples: range
+    stem: Path
+    labels: tuple[Label, ...] = ()
+
+    def run(self, context: Context[None]) -> Path:
+        source = samples_of(self.source)
+        return export_samples(
+            source, self.samples, self.stem, context.progress, self.labels
+        ).meta_path
+
+
+@dataclass(frozen=True)
+class ExportEvents(Request[Path, None]):
+    lane = Lane.DISK
+    findings: Findings
+    path: Path
+
+    def run(self, context: Context[None]) -> Path:
+        self.findings.write_events(self.path)
+        return self.path
+
+
+@dataclass(frozen=True)
+class ExportReport(Request[Path, None]):
+    lane = Lane.LONG
+    findings: Findings
+    path: Path
+    details: Details
+    anomaly_labels: tuple[str, ...]
+
+    def run(self, context: Context[None]) -> Path:
+        self.findings.write_report(self.path, self.details, self.anomaly_labels, context.progress)
+        return self.path

@@ -1,77 +1,95 @@
-"""The far side of background work. It runs in threads and spawned processes, and knows no Qt."""
+"""A worker process, from both of its ends."""
 
-import logging
 import multiprocessing
 import os
 import signal
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from multiprocessing.process import BaseProcess
+from typing import Any
 
-from bandwatch.errors import BandwatchError
+from bandwatch.gui.background.request import Context, Kind, Message, Request, describe
 
-_PROGRESS_EVERY_S = 0.05
-
-
-class Message(NamedTuple):
-    number: int  # of the job
-    kind: str  # progress, partial, done, failed or cancelled
-    content: Any = None
+_STOPPED_SHORT = "The work stopped short, perhaps for lack of memory. Try it again."
 
 
-class CancelledError(Exception):
-    pass
+class Worker:
+    """It starts when it is first needed, and again if it dies. A thread tends it."""
 
+    def __init__(self, post: Callable[[Message], None]) -> None:
+        self._post = post
+        self._context = multiprocessing.get_context("spawn")
+        self._cancelled: Any = None  # a shared integer that names a task
+        self._tender = ThreadPoolExecutor(1)
+        self._running: int | None = None
+        self._link: tuple[BaseProcess, Connection] | None = None
 
-class Channel:
-    """Every task takes one of these first, to report on itself and to learn that it should stop."""
-
-    def __init__(
-        self, number: int, send: Callable[[Message], None], is_cancelled: Callable[[], bool]
+    def submit(
+        self, number: int, request: Request[Any, Any], is_stopping: Callable[[], bool]
     ) -> None:
-        self._number, self._send, self.is_cancelled = number, send, is_cancelled
-        self._reported_at = 0.0
+        self._tender.submit(self._run, number, request, is_stopping)
 
-    def progress(self, stage: str, share: float) -> None:
-        if self.is_cancelled():
-            raise CancelledError
-        if time.monotonic() - self._reported_at > _PROGRESS_EVERY_S:
-            self._reported_at = time.monotonic()
-            self._send(Message(self._number, "progress", (stage, share)))
+    def interrupt(self, number: int) -> None:
+        if number == self._running and self._cancelled is not None:
+            self._cancelled.value = number
 
-    def partial(self, content: Any) -> None:
-        self._send(Message(self._number, "partial", content))
+    def close(self, grace_s: float) -> None:
+        self._tender.shutdown(wait=False, cancel_futures=True)
+        deadline = time.monotonic() + grace_s
+        while self._running and time.monotonic() < deadline:
+            time.sleep(0.01)
+        while self._running or self._link:
+            if link := self._link:
+                link[0].terminate()
+                self._link = None
+            time.sleep(0.005)
 
-    def run(self, task: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+    def _run(
+        self, number: int, request: Request[Any, Any], is_stopping: Callable[[], bool]
+    ) -> None:
+        self._running = number
         try:
-            self._send(Message(self._number, "done", task(self, *arguments)))
-        except CancelledError:
-            self._send(Message(self._number, "cancelled"))
+            connection = None if is_stopping() else self._connect()
+            if connection is None or is_stopping():
+                self._post(Message(number, Kind.CANCELLED))
+                return
+            connection.send((number, request))
+            while not (message := connection.recv()).is_last:
+                self._post(message)
+            self._post(message)
+        except (EOFError, OSError):
+            self._link = None
+            self._post(Message(number, Kind.FAILED, _STOPPED_SHORT))
         except Exception as error:
-            self._send(Message(self._number, "failed", describe(error)))
+            self._post(Message(number, Kind.FAILED, describe(error)))
+        finally:
+            self._running = None
+
+    def _connect(self) -> Connection:
+        if self._link is None:
+            self._cancelled = self._context.RawValue("q", 0)
+            ours, theirs = self._context.Pipe()
+            process = self._context.Process(
+                target=_serve, args=(theirs, self._cancelled), daemon=True
+            )
+            process.start()
+            theirs.close()
+            self._link = process, ours
+            return ours
+        return self._link[1]
 
 
-def describe(error: BaseException) -> str:
-    if isinstance(error, BandwatchError):
-        return str(error)
-    logging.getLogger("bandwatch").error("Unexpected error", exc_info=error)
-    return f"Something went wrong that should not have ({type(error).__name__}: {error})."
-
-
-def serve(connection: Connection, cancelled: Any) -> None:
-    """Run tasks one after another. `cancelled` is a shared integer that names a job."""
+def _serve(connection: Connection, cancelled: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the window decides when this ends
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    from bandwatch.gui.background import (
-        requests as tasks,
-    )  # and torch with it, in this process only
+    os.environ["OMP_NUM_THREADS"] = "1"  # torch reads it on import; the other core is the window's
 
-    def run(number: int, name: str, arguments: tuple[Any, ...]) -> None:
-        channel = Channel(number, connection.send, lambda: cancelled.value == number)
-        channel.run(getattr(tasks, name), arguments)
+    def run(number: int, request: Request[Any, Any]) -> None:
+        Context[Any](number, connection.send, lambda: cancelled.value == number).carry_out(request)
 
     with suppress(EOFError, BrokenPipeError):
         while True:

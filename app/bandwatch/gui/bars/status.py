@@ -1,15 +1,18 @@
 """The message banner and the status bar."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from PyQt6.QtWidgets import QFrame, QProgressBar, QStatusBar
 
 from bandwatch.anomaly.scores import frames_within
 from bandwatch.dsp.converter import inspect
 from bandwatch.gui import theme
-from bandwatch.gui.background.tasks import Job, Lane
-from bandwatch.gui.background.worker import Channel
+from bandwatch.gui.background.request import Context, Request
+from bandwatch.gui.background.tasks import ignore
 from bandwatch.gui.widgets.basic import button, row, text_label, timer
 from bandwatch.gui.workspace import Workspace
+from bandwatch.sources.samples import samples_of
 from bandwatch.sources.source import Source
 from bandwatch.units import format_frequency, format_hz, format_rate, format_utc
 
@@ -42,6 +45,21 @@ class Banner(QFrame):
         theme.tint(self.label, colours.orange if self.is_error else colours.blue)
 
 
+@dataclass(frozen=True)
+class _ProbeClipping(Request[float, None]):
+    """The clipped share, from probes spread over what is on show. A scan counts every sample."""
+
+    source: Source
+    samples: range
+
+    def run(self, context: Context[None]) -> float:
+        source = samples_of(self.source)
+        starts = self.samples[:: max(_PROBE_SAMPLES, len(self.samples) // _CLIPPING_PROBES)]
+        spans = (s for start in starts for s in source.spans(max(0, start), start + _PROBE_SAMPLES))
+        shares = [inspect(source.read_block(a, b - a)).clipped_share for a, b in spans]
+        return float(np.mean(shares or [0]))
+
+
 class StatusBar(QStatusBar):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -62,14 +80,14 @@ class StatusBar(QStatusBar):
         self.setMinimumHeight(26)
         self.setContentsMargins(4, 0, 6, 0)
         self._probed: object = None
-        workspace.jobs.changed.connect(self._follow_jobs)
+        workspace.tasks.changed.connect(self._follow_tasks)
         timer(self, 400, self._follow_source).start()
         workspace.opened.connect(self._follow_source)
-        self._follow_jobs()
+        self._follow_tasks()
 
     def point(self, offset_hz: float, seconds: float) -> None:
         source = self._workspace.source
-        bin_hz = source.sample_rate_hz / self._workspace.display.resolution.fft_size
+        bin_hz = self._workspace.spectra.bin_hz
         time = source.time_at(round(seconds * source.sample_rate_hz))
         when = format_utc(time) if time else f"{seconds:.4f} s"
         self._pointer.setText(
@@ -77,56 +95,40 @@ class StatusBar(QStatusBar):
         )
 
     def _cancel(self) -> None:
-        if job := self._workspace.jobs.shown:
-            self._workspace.jobs.cancel_job(job)
+        if task := self._workspace.tasks.shown:
+            self._workspace.tasks.cancel_task(task)
 
-    def _follow_jobs(self) -> None:
-        job = self._workspace.jobs.shown
+    def _follow_tasks(self) -> None:
+        task = self._workspace.tasks.shown
         for widget in (self.activity, self._bar, self.cancel):
-            widget.setVisible(job is not None)
-        if job:
-            self.activity.setText(job.title[:50])
-            self._bar.setValue(round(100 * job.share))
+            widget.setVisible(task is not None)
+        if task:
+            self.activity.setText(task.title[:50])
+            self._bar.setValue(round(100 * task.share))
 
     def _follow_source(self) -> None:
         workspace = self._workspace
         source, visible = workspace.source, workspace.visible
-        rbw_hz = workspace.display.resolution.rbw_hz(source.sample_rate_hz)
-        coverage = workspace.document.coverage
-        facts = format_rate(source.sample_rate_hz), f"RBW {format_hz(rbw_hz, digits=3)}"
+        rbw = f"RBW {format_hz(workspace.spectra.rbw_hz, digits=3)}"
+        coverage = workspace.job.coverage
+        facts = [format_rate(source.sample_rate_hz), rbw] if source.has_samples else [rbw]
         self.facts.setText("  ·  ".join([*facts, ""]))
         self.coverage.setText(f"{coverage.summary}  ·  ")
         self.coverage.setToolTip(coverage.reasons)
         colours = workspace.theme
         theme.tint(self.coverage, colours.orange if coverage.missed_s else colours.text)
-        for label in (self.facts, self.coverage, self.clipping):
-            label.setVisible(not workspace.document.is_blank)
-        frames = frames_within(workspace.document.readings.frames, visible)
+        for label in (self.facts, self.coverage):
+            label.setVisible(not workspace.is_blank)
+        self.clipping.setVisible(source.has_samples and not workspace.is_blank)
+        frames = frames_within(workspace.job.scores.frames, visible)
         if len(frames):
             self._show_clipping(float(frames["clipped_share"].mean()))
-        elif (source, visible) != self._probed and not workspace.jobs.is_busy("clipping"):
+        elif (source, visible) != self._probed and not workspace.tasks.is_busy("clipping"):
             self._probed = source, visible
-            job = Job(
-                _clipped_share,
-                (source, visible),
-                self._show_clipping,
-                on_error=lambda _: None,
-                key="clipping",
-            )
-            workspace.jobs.start(Lane.THREAD, job)
+            request = _ProbeClipping(source, visible)
+            workspace.tasks.start(request, self._show_clipping, on_error=ignore, key="clipping")
 
     def _show_clipping(self, share: float) -> None:
         is_clipping, colours = share > 1e-5, self._workspace.theme
         self.clipping.setText(f"clipping {100 * share:.2g}%" if is_clipping else "no clipping")
         theme.tint(self.clipping, colours.orange if is_clipping else colours.text)
-
-
-def _clipped_share(channel: Channel, source: Source, samples: range) -> float:
-    """From probes spread over what is on show; a scan then counts every sample."""
-    starts = samples[:: max(_PROBE_SAMPLES, len(samples) // _CLIPPING_PROBES)]
-    spans = (
-        span for start in starts for span in source.spans(max(0, start), start + _PROBE_SAMPLES)
-    )
-    return float(
-        np.mean([inspect(source.read_block(a, b - a)).clipped_share for a, b in spans] or [0])
-    )

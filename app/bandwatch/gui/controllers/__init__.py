@@ -1,1 +1,23 @@
 """Dialogs and wiring between the window and the job layer, which does the deciding."""
+
+from PyQt6.QtWidgets import QWidget
+
+from bandwatch.gui.controllers.exporting import Exporter
+from bandwatch.gui.controllers.labelling import Labeller
+from bandwatch.gui.controllers.models import Models
+from bandwatch.gui.controllers.opening import Opener
+from bandwatch.gui.controllers.radio import RadioController
+from bandwatch.gui.controllers.reviewing import Reviewer
+from bandwatch.gui.controllers.scanning import Scanner
+from bandwatch.gui.workspace import Workspace
+
+
+class Controllers:
+    """`window` is the parent of their dialogs."""
+
+    def __init__(self, window: QWidget, workspace: Workspace) -> None:
+        self.opener, self.exporter = Opener(window, workspace), Exporter(window, workspace)
+        self.labeller, self.scanner = Labeller(window, workspace), Scanner(workspace)
+        self.models = Models(window, workspace, self.scanner)
+        self.reviewer = Reviewer(window, workspace, self.models, self.scanner)
+        self.radio = RadioController(window, workspace, self.models, self.scanner)

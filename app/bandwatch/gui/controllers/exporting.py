@@ -1,6 +1,5 @@
 """Exporting the report, events and samples."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,14 +13,13 @@ from PyQt6.QtWidgets import (
 )
 
 from bandwatch.errors import BandwatchError
-from bandwatch.gui.background.tasks import Job, Lane
-from bandwatch.gui.background.worker import Channel
+from bandwatch.gui.background.request import Request
+from bandwatch.gui.background.requests import ExportEvents, ExportReport, ExportSamples
 from bandwatch.gui.widgets.basic import ask_where_to_save, text_label
 from bandwatch.gui.workspace import Workspace
-from bandwatch.recordings.writing import export_samples
-from bandwatch.reports.tables import write_events
+from bandwatch.job.exporting import Findings
+from bandwatch.sources.samples import samples_of
 from bandwatch.survey.notes import Details
-from bandwatch.survey.survey import Survey
 
 _LINES = ("operator", "site", "position", "receiver", "antenna")
 
@@ -62,8 +60,8 @@ class Exporter:
 
     def ask_for_report(self) -> None:
         workspace = self._workspace
-        self._surveys()
-        details = workspace.settings.details.updated(workspace.document.notes.details)
+        self._findings()
+        details = workspace.settings.details.updated(workspace.job.notes.details)
         is_calibrated = workspace.levels.offset_db is not None
         levels = (
             "dBm"
@@ -76,65 +74,47 @@ class Exporter:
         dialog.open()
 
     def ask_for_events(self) -> None:
-        surveys = self._surveys()
+        findings = self._findings()
         kinds = {".csv": "CSV", ".json": "JSON", ".sigmf-meta": "SigMF annotations"}
-        if path := ask_where_to_save(
-            self._window, "Export events", self._suggest("events.csv"), kinds
-        ):
-            self._start(Lane.DISK, Job(lambda _: write_events(surveys, path)), path)
+        suggestion = self._suggest("events.csv")
+        if path := ask_where_to_save(self._window, "Export events", suggestion, kinds):
+            self._start(ExportEvents(findings, path))
 
     def ask_for_samples(self) -> None:
-        selection, source = self._workspace.selection, self._workspace.source
+        selection, source = self._workspace.selection, samples_of(self._workspace.source)
         if selection is None:
             raise BandwatchError("Select an event, or drag on the waterfall, first.")
-        labels = [selection.event.as_label()] if selection.event else []
-        suggestion = self._suggest(
-            f"{selection.samples.start / source.sample_rate_hz:.3f}s.sigmf-meta"
-        )
+        labels = (selection.event.as_label(source),) if selection.event else ()
+        name = self._suggest(f"{selection.samples.start / source.sample_rate_hz:.3f}s.sigmf-meta")
         if path := ask_where_to_save(
-            self._window, "Export samples", suggestion, {".sigmf-meta": "SigMF"}
+            self._window, "Export samples", name, {".sigmf-meta": "SigMF"}
         ):
-
-            def write(channel: Channel) -> None:
-                export_samples(source, selection.samples, path, channel.progress, labels)
-
-            self._start(Lane.THREAD, Job(write, key=f"samples {path}"), path)
+            self._start(ExportSamples(source, selection.samples, path, labels), f"samples {path}")
 
     def export_report(self, details: Details) -> None:
-        workspace, document = self._workspace, self._workspace.document
-        # A calibration holds for one receiver at one gain, so it is never carried to the next job.
-        workspace.settings.details = replace(details, calibration_db=None)
-        kinds = {".html": "Web page", ".pdf": "PDF"}
+        workspace, kinds = self._workspace, {".html": "Web page", ".pdf": "PDF"}
+        workspace.settings.details = details.calibrated_as(Details())
         path = ask_where_to_save(self._window, "Export report", self._suggest("report.html"), kinds)
         if path is None:
             return
-        for each in workspace.documents:
-            each.notes.details = replace(details, calibration_db=each.notes.details.calibration_db)
-            if each.job:
-                workspace.jobs.save(partial(each.job.set_details, each.notes.details))
-        labels = workspace.settings.anomaly_labels
-        unscanned = [each.source.name for each in workspace.documents if not each.survey]
-        job = Job("report", (self._surveys(), path, labels, unscanned))
-        if document.is_live:
-            job = Job("report_run", (document.job, document.notes.details, path, labels))
-        self._start(Lane.LONG, job, path)
+        for job in workspace.jobs:
+            workspace.tasks.save(partial(job.describe, details.calibrated_as(job.notes.details)))
+        labels = tuple(workspace.settings.anomaly_labels)
+        self._start(ExportReport(self._findings(), path, details, labels))
 
-    def _start(self, lane: Lane, job: Job, path: Path) -> None:
-        job.title, job.on_done = "Exporting", lambda _: self._workspace.say(f"Saved {path}")
-        self._workspace.jobs.start(lane, job)
+    def _start(self, request: Request[Path, None], key: str = "") -> None:
+        say = self._workspace.say
+        self._workspace.tasks.start(
+            request, lambda path: say(f"Saved {path}"), title="Exporting", key=key
+        )
 
-    def _surveys(self) -> list[Survey]:
-        surveys = [document.survey for document in self._workspace.documents if document.survey]
-        if self._workspace.jobs.is_busy("scan"):
+    def _findings(self) -> Findings:
+        if self._workspace.tasks.is_busy("scan"):
             raise BandwatchError("The scan is still running. Export when it has finished.")
-        if not surveys:
-            raise BandwatchError(
-                "There is nothing to export yet. Click Train, or Scan if you have a model."
-            )
-        return surveys
+        return Findings.of(self._workspace.jobs)
 
     def _suggest(self, ending: str) -> Path:
-        document = self._workspace.document
-        if path := document.source.path:
+        job = self._workspace.job
+        if path := job.source.path:
             return path.with_name(f"{path.stem}-{ending}")
-        return document.job.path.with_name(ending) if document.job else Path(f"bandwatch-{ending}")
+        return job.file.path.with_name(ending) if job.file else Path(f"bandwatch-{ending}")

@@ -1,6 +1,6 @@
 """Asking what a file does not say, beside a preview of what the answer makes of it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from PyQt6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QGridLayout, QSpinBox, QWidget
@@ -11,8 +11,7 @@ from bandwatch.dsp.block import decibels
 from bandwatch.dsp.resolution import Resolution
 from bandwatch.errors import BandwatchError
 from bandwatch.gui import theme
-from bandwatch.gui.background.tasks import Job, Lane
-from bandwatch.gui.background.worker import Channel
+from bandwatch.gui.background.request import Context, Request
 from bandwatch.gui.widgets.basic import HertzField, check_box, column, row, text_label, throttled
 from bandwatch.gui.widgets.plots import FrequencyAxis, Plot, paint, place
 from bandwatch.gui.workspace import Workspace
@@ -34,6 +33,21 @@ _COMMON_TYPES = (
     "ru8",
 )
 _PREVIEW_SAMPLES = 1 << 20
+
+
+@dataclass(frozen=True)
+class _Preview(Request[tuple[Source, Floats, bool], None]):
+    """The file as it would open, its first rows in dB, and whether its rate is known."""
+
+    path: Path
+    entered: Overrides
+
+    def run(self, context: Context[None]) -> tuple[Source, Floats, bool]:
+        rate_hz = self.entered.sample_rate_hz
+        source = open_recording(self.path, replace(self.entered, sample_rate_hz=rate_hz or 1))
+        samples = range(min(source.sample_count, _PREVIEW_SAMPLES))
+        rows = sketch(source.spectra(Resolution(256)), samples, 200).rows
+        return source, decibels(rows.mean), bool(rate_hz)
 
 
 class FormatDialog(QDialog):
@@ -98,7 +112,7 @@ class FormatDialog(QDialog):
         self.ok = ok
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
-        self.finished.connect(lambda: workspace.jobs.cancel("preview"))
+        self.finished.connect(lambda: workspace.tasks.cancel("preview"))
         advice = text_label(
             "With the right format, signals stand out from an even floor. Your answers are kept in "
             "a SigMF file beside the recording, and used for the other files that need them.",
@@ -135,11 +149,12 @@ class FormatDialog(QDialog):
         if not entered.datatype:
             self._refuse("Choose a format.")
             return
-        job = Job(_draw, (self._path, entered), self._show, on_error=self._refuse, key="preview")
-        self._workspace.jobs.start(Lane.THREAD, job)
+        self._workspace.tasks.start(
+            _Preview(self._path, entered), self._show, on_error=self._refuse, key="preview"
+        )
 
     def _refuse(self, reason: str) -> None:
-        self._workspace.jobs.cancel("preview")
+        self._workspace.tasks.cancel("preview")
         self.ok.setEnabled(False)
         self.status.setText(reason)
         self._image.clear()
@@ -158,18 +173,7 @@ class FormatDialog(QDialog):
         times_s = 0, min(source.sample_count, _PREVIEW_SAMPLES) / source.sample_rate_hz
         place(self._image, source.span_hz, times_s)
         self._plot.box.setRange(xRange=source.span_hz, yRange=times_s, padding=0)
-        self._plot.name_axis(
-            "bottom", self._axis.tune(source.center_frequency_hz, source.sample_rate_hz)
-        )
+        self._plot.name_axis("bottom", self._axis.tune(source.center_frequency_hz, source.span_hz))
         self._plot.name_axis("left", "Time (s)")
         for side in ("left", "bottom"):
             self._plot.plotItem.showAxis(side, has_rate)
-
-
-def _draw(channel: Channel, path: Path, entered: Overrides) -> tuple[Source, Floats, bool]:
-    """The picture does not depend on the rate, so it is drawn before there is one."""
-    source = open_recording(path, replace(entered, sample_rate_hz=entered.sample_rate_hz or 1))
-    rows, _ = sketch(
-        source, range(min(source.sample_count, _PREVIEW_SAMPLES)), 200, Resolution(256)
-    )
-    return source, decibels(rows.mean), bool(entered.sample_rate_hz)

@@ -2,22 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PyQt6.QtGui import QUndoCommand, QUndoStack
 from PyQt6.QtWidgets import QFileDialog, QInputDialog, QWidget
 
 from bandwatch.errors import BandwatchError
-from bandwatch.gui.background.tasks import Job, Lane
-from bandwatch.gui.document import Selection
+from bandwatch.gui.background.requests import ImportLabels
+from bandwatch.gui.selection import Selection
 from bandwatch.gui.widgets.basic import ask_where_to_save
 from bandwatch.gui.workspace import Workspace
-from bandwatch.recordings.annotating import save_labels
-from bandwatch.recordings.label_sheet import export_labels, import_labels
-from bandwatch.recordings.recording import Recording
-from bandwatch.simulate.demo import DemoSite
+from bandwatch.job.job import Job
+from bandwatch.recordings.label_sheet import export_labels
 from bandwatch.sources.labels import Label
-from bandwatch.sources.source import Source
 from bandwatch.units import counted
 
 
@@ -44,9 +42,9 @@ class Labeller:
         if selection is None:
             raise BandwatchError("Drag on the waterfall to select what to label.")
         samples, text = selection.samples, self._workspace.settings.anomaly_labels[0]
-        label = Label(samples.start, samples.stop, text, selection.band)
-        self._change("label", source, [*source.labels, label])
-        self._workspace.select(Selection(samples, selection.band, label=label))
+        label = Label(samples.start, samples.stop, text, selection.offsets_hz(source))
+        self._change("label", self._workspace.job, [*source.labels, label])
+        self._workspace.select(Selection.of_label(label, source))
 
     def rename(self) -> None:
         label = self._selected()
@@ -65,8 +63,9 @@ class Labeller:
         if selection is None or max(shared, default=0) <= 0:
             raise BandwatchError("Drag the new outline over a label first.")
         label = shared[max(shared)]
+        offsets_hz = selection.offsets_hz(self._workspace.source)
         moved = replace(
-            label, start=samples.start, stop=samples.stop, offsets_hz=selection.band, edited=True
+            label, start=samples.start, stop=samples.stop, offsets_hz=offsets_hz, edited=True
         )
         self._swap("resizing", label, moved)
 
@@ -86,14 +85,15 @@ class Labeller:
     def ask_to_import(self) -> None:
         kinds = "Spreadsheet (*.csv *.tsv *.txt);;All files (*)"
         name, _ = QFileDialog.getOpenFileName(self._window, "Import labels", "", kinds)
-        sources = [document.source for document in self._workspace.documents]
+        jobs = self._workspace.jobs
+        sources = tuple(job.source for job in jobs)
 
         def done(imported: list[list[Label]]) -> None:
             self.history.beginMacro("import")
-            for source, labels in zip(sources, imported, strict=True):
-                present = set(source.labels)
+            for job, labels in zip(jobs, imported, strict=True):
+                present = set(job.source.labels)
                 if new := [label for label in labels if label not in present]:
-                    self._change("import", source, [*source.labels, *new])
+                    self._change("import", job, [*job.source.labels, *new])
             self.history.endMacro()
             self._workspace.say(
                 " ".join(
@@ -102,16 +102,14 @@ class Labeller:
             )
 
         if name:
-            self._workspace.jobs.start(
-                Lane.THREAD, Job(lambda _: import_labels(name, sources), on_done=done)
-            )
+            self._workspace.tasks.start(ImportLabels(Path(name), sources), done)
 
     def ask_to_export(self) -> None:
         source = self._workspace.source
         if path := ask_where_to_save(
             self._window, "Export labels", Path("labels.csv"), {".csv": "CSV"}
         ):
-            self._workspace.jobs.save(lambda: export_labels(path, source))
+            self._workspace.tasks.save(lambda: export_labels(path, source))
 
     def _selected(self) -> Label:
         selection = self._workspace.selection
@@ -120,36 +118,28 @@ class Labeller:
         return selection.label
 
     def _swap(self, what: str, old: Label, new: Label | None) -> None:
-        source = self._workspace.source
-        labels = [new if label is old else label for label in source.labels]
-        self._change(what, source, [label for label in labels if label])
-        self._workspace.select(
-            Selection(range(new.start, new.stop), new.offsets_hz, label=new) if new else None
-        )
+        job = self._workspace.job
+        labels = [new if label is old else label for label in job.source.labels]
+        self._change(what, job, [label for label in labels if label])
+        self._workspace.select(Selection.of_label(new, job.source) if new else None)
 
-    def _change(self, what: str, source: Source, labels: Sequence[Label]) -> None:
-        before = source.labels
+    def _change(self, what: str, job: Job, labels: Sequence[Label]) -> None:
+        before = job.source.labels
         self.history.push(
-            _Change(what, lambda: self._set(source, labels), lambda: self._set(source, before))
+            _Change(what, lambda: self._set(job, labels), lambda: self._set(job, before))
         )
 
-    def _set(self, source: Source, labels: Sequence[Label]) -> None:
-        source.labels, workspace = labels, self._workspace
+    def _set(self, job: Job, labels: Sequence[Label]) -> None:
+        source, workspace = job.source, self._workspace
+        source.labels = labels
         workspace.labelled.emit()
-        if isinstance(source, Recording):
-            beside = source.path.parent
 
-            def done(path: Path) -> None:
-                if path.parent != beside:
-                    workspace.say(
-                        "The recording's folder cannot be written, so its labels are kept in "
-                        f"{path}."
-                    )
+        def done(path: Path | None) -> None:
+            if path and source.path and path.parent != source.path.parent:
+                workspace.say(
+                    f"The recording's folder cannot be written, so its labels are kept in {path}."
+                )
+            elif path is None:
+                workspace.say("Labels here are saved only with the samples that you export.")
 
-            workspace.jobs.start(
-                Lane.DISK, Job(lambda _: save_labels(source, labels), on_done=done)
-            )
-        elif not isinstance(source, DemoSite):
-            workspace.say(
-                "A radio's labels are saved with the samples that you export, and not otherwise."
-            )
+        workspace.tasks.save(partial(job.save_labels, labels), done)

@@ -1,36 +1,22 @@
-"""Opening recordings, sessions, earlier runs and the demo site."""
+"""Choosing what to open, and asking what a file does not say of itself."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from PyQt6.QtWidgets import QFileDialog, QWidget
 
 from bandwatch.errors import BandwatchError
-from bandwatch.gui.background.tasks import Job, Lane
-from bandwatch.gui.background.worker import Channel
+from bandwatch.gui.background.requests import Open
 from bandwatch.gui.controllers.format_dialog import FormatDialog
-from bandwatch.gui.document import Document, GrowingReadings
 from bandwatch.gui.workspace import Workspace
-from bandwatch.recordings import Overrides, open_recording
-from bandwatch.recordings.annotating import save_answers
+from bandwatch.job.opening import Opened, correct, demo_job
+from bandwatch.recordings import Overrides
 from bandwatch.recordings.formats import sigmf
-from bandwatch.recordings.opening import MissingDetailError
-from bandwatch.recordings.recording import Recording
-from bandwatch.recordings.session import SAMPLE_SUFFIXES, session_paths
-from bandwatch.simulate.demo import demo_site
-from bandwatch.store.job_file import SUFFIX, JobFile
-from bandwatch.store.run import is_run, open_run, stored_scan
-from bandwatch.survey.survey import Survey
+from bandwatch.recordings.session import SAMPLE_SUFFIXES
+from bandwatch.store.job_file import SUFFIX
 
 _PATTERNS = " ".join(f"*{s}" for s in sorted(SAMPLE_SUFFIXES - {sigmf.DATA} | {sigmf.META, SUFFIX}))
-
-
-@dataclass
-class _Opened:
-    documents: list[Document] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-    question: MissingDetailError | None = None
 
 
 class Opener:
@@ -48,7 +34,7 @@ class Opener:
             self.open([Path(name)])
 
     def open_demo(self) -> None:
-        self._workspace.open([Document(demo_site())])
+        self._workspace.open([demo_job()])
 
     def open(
         self,
@@ -56,21 +42,14 @@ class Opener:
         given: Overrides | None = None,
         answers: Overrides | None = None,
     ) -> None:
-        """`given` holds for every file, and `answers` for those that cannot do without."""
         if paths:
-            job = Job(
-                _load,
-                (paths, given or Overrides(), answers),
-                lambda opened: self._show(paths, given, opened),
-                title="Opening",
-                key="open",
-            )
-            self._workspace.jobs.start(Lane.THREAD, job)
+            request = Open(tuple(paths), given or Overrides(), answers)
+            show = partial(self._show, request)
+            self._workspace.tasks.start(request, show, title="Opening", key="open")
 
     def correct_details(self) -> None:
         """Let the user overrule what the open file says of itself."""
-        recording = self._workspace.source
-        if not isinstance(recording, Recording):
+        if (recording := self._workspace.job.recording) is None:
             raise BandwatchError("Only a file's details can be changed. Open a recording first.")
         known = Overrides(
             recording.sample_rate_hz,
@@ -81,8 +60,8 @@ class Opener:
         )
 
         def apply(answers: Overrides) -> None:
-            job = Job(_correct, (recording.path, answers), lambda _: self.open([recording.path]))
-            self._workspace.jobs.start(Lane.DISK, job)
+            path = recording.path
+            self._workspace.tasks.save(partial(correct, path, answers), lambda _: self.open([path]))
 
         self._ask(recording.path, known, recording.origins, apply)
 
@@ -98,83 +77,18 @@ class Opener:
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
 
-    def _show(self, paths: Sequence[Path], given: Overrides | None, opened: _Opened) -> None:
+    def _show(self, request: Open, opened: Opened) -> None:
         workspace = self._workspace
         if question := opened.question:
-            self._ask(
-                question.path,
-                question.known,
-                question.origins,
-                lambda answers: self.open(paths, given, answers),
-            )
-            return
-        if opened.documents:
-            workspace.settings.remember(paths[0])
-            workspace.open(opened.documents)
+            again = partial(self.open, request.paths, request.given)
+            self._ask(question.path, question.known, question.origins, again)
+        if opened.jobs:
+            workspace.settings.remember(request.paths[0])
+            workspace.open(opened.jobs)
         if opened.problems:
-            more = f" {len(opened.problems) - 1} more could not be opened." * (
-                len(opened.problems) > 1
-            )
-            workspace.fail(opened.problems[0] + more)
+            first, *others = opened.problems
+            workspace.fail(f"{first} {len(others)} more could not be opened." if others else first)
 
     def _last_folder(self) -> str:
-        return (
-            str(Path(self._workspace.settings.recent[0]).parent)
-            if self._workspace.settings.recent
-            else ""
-        )
-
-
-def _load(
-    channel: Channel, paths: Sequence[Path], given: Overrides, answers: Overrides | None
-) -> _Opened:
-    if is_run(paths[0]):
-        survey, job = open_run(paths[0])
-        return _Opened([_with_survey(Document(survey.scan.source, job, survey.notes), survey)])
-    opened = _Opened()
-    members = session_paths(
-        path.with_suffix("") if path.suffix == SUFFIX else path for path in paths
-    )
-    for index, path in enumerate(members):
-        channel.progress("Opening", index / len(members))
-        try:
-            opened.documents.append(_document(_open(path, given, answers)))
-        except MissingDetailError as error:
-            if answers is None:
-                return _Opened(question=error)
-            opened.problems.append(str(error))
-        except BandwatchError as error:
-            opened.problems.append(str(error))
-    return opened
-
-
-def _open(path: Path, given: Overrides, answers: Overrides | None) -> Recording:
-    try:
-        return open_recording(path, given)
-    except MissingDetailError as error:
-        if answers is None:
-            raise
-        known = {name: value for name, value in vars(answers).items() if value is not None}
-        return _correct(None, path, replace(error.known, **known))
-
-
-def _correct(channel: Channel | None, path: Path, answers: Overrides) -> Recording:
-    recording = open_recording(path, answers)
-    save_answers(recording, answers)
-    return recording
-
-
-def _document(recording: Recording) -> Document:
-    job = JobFile.beside(recording.path)
-    try:
-        document, scan = Document(recording, job, job.notes()), stored_scan(recording, job)
-    except BandwatchError as error:  # the samples are still worth seeing
-        recording.notices.append(f"{error} Until then, verdicts and notes are not saved.")
-        return Document(recording)
-    return _with_survey(document, Survey(scan, document.notes)) if scan else document
-
-
-def _with_survey(document: Document, survey: Survey) -> Document:
-    document.model, document.readings = survey.scan.model, GrowingReadings(survey.scan.readings)
-    document.survey, document.modulations = survey.prepared(), survey.modulations
-    return document
+        recent = self._workspace.settings.recent
+        return str(Path(recent[0]).parent) if recent else ""

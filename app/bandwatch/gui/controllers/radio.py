@@ -10,54 +10,59 @@ from typing import Any
 from PyQt6.QtCore import QObject, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
+from bandwatch.anomaly.features.frames import frame_start
 from bandwatch.anomaly.features.geometry import Geometry
 from bandwatch.anomaly.model import Model
 from bandwatch.errors import ModelError, RadioError
-from bandwatch.gui.background.tasks import Job, Lane
-from bandwatch.gui.background.worker import Channel, describe
-from bandwatch.gui.controllers.scanning import Detection
-from bandwatch.gui.controllers.watch_feed import LiveLog
-from bandwatch.gui.document import Document, GrowingReadings
+from bandwatch.gui.background.request import describe
+from bandwatch.gui.background.requests import ExportSamples, Learn, PrepareToWatch, Watch
+from bandwatch.gui.background.tasks import Task
+from bandwatch.gui.controllers.models import Models
+from bandwatch.gui.controllers.scanning import Scanner
+from bandwatch.gui.controllers.watch_feed import WatchFeed
 from bandwatch.gui.widgets.basic import confirm, timer
 from bandwatch.gui.workspace import Workspace
-from bandwatch.live.following import frame_boundary
-from bandwatch.live.update import WatchPlan, new_run
+from bandwatch.job.job import Job
+from bandwatch.job.watching import WatchMirror, open_watch
+from bandwatch.live.update import WatchPlan
 from bandwatch.radio.history import History
 from bandwatch.radio.receiver import Receiver
 from bandwatch.radio.recorder import Recorder
 from bandwatch.radio.remembered import recall, remember
 from bandwatch.radio.settings import RadioSettings
-from bandwatch.recordings.writing import export_samples
 from bandwatch.sources.source import Segment
-from bandwatch.survey.notes import Notes
 from bandwatch.units import format_seconds
 
 _SAVED_S = 10
 
 
-class Live(QObject):
+class RadioController(QObject):
     """Nothing here waits for the radio. What it has to say is picked up on a timer."""
 
     changed = pyqtSignal()  # started, stopped, lost, recording or watching
     tuned = pyqtSignal()  # there are new values read back
 
-    def __init__(self, window: QWidget, workspace: Workspace, detection: Detection) -> None:
+    def __init__(
+        self, window: QWidget, workspace: Workspace, models: Models, scanner: Scanner
+    ) -> None:
         super().__init__(workspace)
-        self._window, self._workspace, self._detection = window, workspace, detection
+        self._window, self._workspace = window, workspace
+        self._models, self._scanner = models, scanner
+        self._history: History | None = None  # the latest radio's, which outlasts its receiver
         self.receiver: Receiver | None = None
         self._stopped: Receiver | None = None  # which may not have let go of the radio yet
         self.recorder: Recorder | None = None
-        self.document: Document | None = None  # the radio's, whether or not it is on show
-        self.log: LiveLog | None = None  # of the running watch
-        self._watch: Job | None = None
-        self._learning: Job | None = None
+        self.job: Job | None = None  # the radio's, whether or not it is on show
+        self.feed: WatchFeed | None = None  # of the running watch
+        self._watch: Task | None = None
+        self._learning: Task | None = None
         self._awaited: list[tuple[Future[Any], Callable[[Future[Any]], None]]] = []
         timer(self, 50, self._poll).start()
         workspace.opened.connect(self._on_opened)
 
     @property
     def is_running(self) -> bool:
-        return self.document is not None
+        return self.job is not None
 
     @property
     def is_watching(self) -> bool:
@@ -76,11 +81,11 @@ class Live(QObject):
         self.stop_watching()
         self.record(False)
         if self._learning:
-            self._workspace.jobs.cancel_job(self._learning)
+            self._workspace.tasks.cancel_task(self._learning)
         if self.receiver:
             self.receiver.stop(wait_s=0)
             self._stopped = self.receiver
-        self.receiver = self.document = self._learning = None
+        self.receiver = self.job = self._learning = None
         self.changed.emit()
 
     def close(self) -> None:
@@ -94,13 +99,13 @@ class Live(QObject):
             then()
             return
         text = f"Bandwatch is {self.work}, and this would end it."
-        if self.log and self.log.is_held_back:
+        if self.feed and self.feed.is_held_back:
             text += " The disk is full, and part of the run is in memory only: make room first."
         confirm(self._window, text, act, then)
 
     def show(self) -> None:
-        if self.document and self._workspace.document is not self.document:
-            self._workspace.open([self.document])
+        if self.job and self._workspace.job is not self.job:
+            self._workspace.open([self.job])
 
     def apply(self, asked: RadioSettings) -> None:
         receiver = self._running()
@@ -115,21 +120,16 @@ class Live(QObject):
 
     def learn(self) -> None:
         """Listen, train and then watch, all while the waterfall runs."""
-        arguments = self._running().history, self._workspace.settings.listen_s
-
-        def done(model: Model) -> None:
-            self._detection.adopt(model)
-            self._begin_watch(model)
+        request = Learn(self._running().history, self._workspace.settings.listen_s)
 
         def ended() -> None:
-            if self._learning is job:
+            if self._learning is task:
                 self._learning = None
                 self.changed.emit()
 
         self.show()
-        self._workspace.jobs.start(Lane.WATCH, Job("warm_up"))
-        job = self._learning = Job("learn", arguments, done, on_end=ended)
-        self._detection.start_training(job)
+        self._workspace.tasks.start(PrepareToWatch())
+        task = self._learning = self._models.start_training(request, self._begin_watch, ended)
         self.changed.emit()
 
     def watch(self) -> None:
@@ -138,15 +138,15 @@ class Live(QObject):
         model = self._workspace.model
         if model is None:
             raise ModelError("There is no model yet. Click Learn normal.")
-        if self.is_watching and self.document and self.document.model is model:
+        if self.is_watching and self.job and self.job.model is model:
             self._workspace.say("The radio is being watched already.")
         else:
             self._begin_watch(model)
 
     def stop_watching(self) -> None:
         if self._watch:
-            self._workspace.jobs.stop(self._watch)
-            self._watch = self.log = None
+            self._workspace.tasks.stop(self._watch)
+            self._watch = self.feed = None
             self.changed.emit()
 
     def record(self, is_on: bool) -> None:
@@ -164,18 +164,15 @@ class Live(QObject):
             self.changed.emit()
 
     def save_last_seconds(self) -> None:
-        history = self.receiver.history if self.receiver and self.document else None
-        source, stem = history or self._workspace.source, self._new_path("clip")
-        if not isinstance(source, History):
+        """They can be saved after the radio has stopped too, for as long as it is on show."""
+        history = self._history
+        if history is None:
             raise RadioError("Start a radio first, in the Radio panel.")
-        count = min(round(_SAVED_S * source.sample_rate_hz), source.capacity * 7 // 8)
-        samples = range(_aligned(source, max(0, source.sample_count - count)), source.sample_count)
-
-        def write(channel: Channel) -> Path:
-            return export_samples(source, samples, stem, channel.progress).meta_path
-
-        job = Job(write, on_done=lambda path: self._workspace.say(f"Saved {path}"), title="Saving")
-        self._workspace.jobs.start(Lane.THREAD, job)
+        count = min(round(_SAVED_S * history.sample_rate_hz), history.capacity * 7 // 8)
+        start = _aligned(history, max(0, history.sample_count - count))
+        request = ExportSamples(history, range(start, history.sample_count), self._new_path("clip"))
+        say = self._workspace.say
+        self._workspace.tasks.start(request, lambda path: say(f"Saved {path}"), title="Saving")
 
     def _start(
         self, arguments: str, asked: RadioSettings, earlier: Callable[[str], list[RadioSettings]]
@@ -187,30 +184,23 @@ class Live(QObject):
         self.changed.emit()
 
     def _begin_watch(self, model: Model) -> None:
-        workspace, history, document = self._workspace, self._running().history, self.document
-        assert document is not None
-        if not model.tuning.fits(history, history.segments[-1]):
-            raise ModelError(
-                f"The model was trained at {model.tuning}. Tune there, or click Learn normal."
-            )
-        job = new_run(self._new_path("run"))
+        workspace, history, job = self._workspace, self._running().history, self.job
+        assert job is not None
+        file = open_watch(history, model, self._new_path("run"), job.notes)
         self.stop_watching()
         threshold = model.threshold_for(workspace.false_events_per_hour)
-        # An ignored band is an offset from one tuning, and would hide something else at another.
-        is_retuned = document.model is not None and document.model.tuning != model.tuning
-        bands = [] if is_retuned else document.notes.ignored_bands
-        document.job, document.notes = job, Notes(document.notes.details, bands)
-        document.begin_scan(model, GrowingReadings())
-        workspace.jobs.save(partial(job.set_ignored_bands, document.notes.ignored_bands))
-        workspace.jobs.save(partial(job.set_details, document.notes.details))
-        log = self.log = LiveLog(workspace, self._detection, document)
         budget_bytes = workspace.settings.clip_budget_mb * 10**6
         plan = WatchPlan(threshold, history.present_s, clip_budget_bytes=budget_bytes)
-        started = self._watch = Job("watch", (history, model, job, plan), on_partial=log.add)
-        started.on_end = lambda: self.stop_watching() if self._watch is started else None
-        workspace.jobs.start(Lane.WATCH, started)
+        feed = self.feed = WatchFeed(
+            workspace, self._scanner, WatchMirror(job, history, model, file)
+        )
+        task = self._watch = workspace.tasks.start(
+            Watch(history, model, file, plan),
+            on_part=feed.add,
+            on_end=lambda: self.stop_watching() if self._watch is task else None,
+        )
         workspace.surveyed.emit()
-        workspace.say(f"Watching. Events and clips go to {job.path.parent}")
+        workspace.say(f"Events and clips go to {file.path.parent}")
         self.changed.emit()
 
     def _running(self) -> Receiver:
@@ -245,7 +235,7 @@ class Live(QObject):
             self.stop()
             self._workspace.fail(describe(error))
             return
-        self._stopped, self.document = None, Document(receiver.history)
+        self._stopped, self._history, self.job = None, receiver.history, Job(receiver.history)
         self._workspace.settings.radio = receiver.arguments
         self.show()
         self._on_tuned(started)
@@ -254,12 +244,12 @@ class Live(QObject):
     def _on_tuned(self, answer: Future[Any]) -> None:
         if error := answer.exception():
             self._workspace.fail(describe(error))
-        if (receiver := self.receiver) and self.document:
-            self._workspace.jobs.save(
+        if (receiver := self.receiver) and self.job:
+            self._workspace.tasks.save(
                 partial(remember, receiver.abilities.identity, receiver.chosen)
             )
             self.tuned.emit()
-            model, segment = self.document.model, Segment(0, 0, receiver.settings.frequency_hz)
+            model, segment = self.job.model, Segment(0, 0, receiver.settings.frequency_hz)
             if self.is_watching and model and not error:
                 fits = model.tuning.fits(receiver.history, segment)
                 away = f"Nothing is observed until the radio is back at {model.tuning}."
@@ -278,11 +268,13 @@ class Live(QObject):
 
     def _on_opened(self) -> None:
         """A radio that is only being looked at gives way to a file. One at work goes on."""
-        if self.is_running and self._workspace.document is not self.document and not self.work:
+        if self.is_running and self._workspace.job is not self.job and not self.work:
             self.stop()
+        if not self.is_running and self._workspace.source is not self._history:
+            self._history = None
         self.changed.emit()
 
 
 def _aligned(history: History, sample: int) -> int:
     geometry = Geometry.for_rate(history.sample_rate_hz, history.is_complex)
-    return frame_boundary(history, sample, geometry.frame_samples)
+    return frame_start(history, sample, geometry)

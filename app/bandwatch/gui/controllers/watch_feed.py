@@ -1,59 +1,44 @@
-"""The window's copy of a running watch's readings and events."""
+"""Showing a running watch's updates, no more often than they can be read."""
 
 import time
 
 from PyQt6.QtWidgets import QApplication
 
-from bandwatch.anomaly.events.event import Event
-from bandwatch.anomaly.scan import Scan
-from bandwatch.gui.controllers.scanning import Detection
-from bandwatch.gui.document import Document
+from bandwatch.gui.background.requests import GroupEvents
+from bandwatch.gui.controllers.scanning import Scanner
 from bandwatch.gui.workspace import Workspace
+from bandwatch.job.watching import WatchMirror
 from bandwatch.live.update import Update
 
-_REGROUP_EVERY_S = 0.5
+_REGROUP_EVERY_S = 0.5  # for events that only grow; a new one is shown at once
 
 
-class LiveLog:
-    def __init__(self, workspace: Workspace, detection: Detection, document: Document) -> None:
-        self._workspace, self._detection, self._document = workspace, detection, document
-        self._readings, self._notes = document.readings, document.notes
-        self._events: dict[int, Event] = {}
-        self._published_at, self._is_stale, self._has_news = 0.0, False, True
-        self.is_held_back = False
+class WatchFeed:
+    def __init__(self, workspace: Workspace, scanner: Scanner, mirror: WatchMirror) -> None:
+        self._workspace, self._scanner, self._mirror = workspace, scanner, mirror
+        self._shown_at, self._is_stale, self._has_news = 0.0, False, True
+        self._has_observed = self.is_held_back = False
 
     def add(self, update: Update) -> None:
-        workspace, document = self._workspace, self._document
-        self._readings.add(update.readings)
-        self._notes.clips |= update.clips
+        workspace, mirror = self._workspace, self._mirror
+        mirror.add(update)
         self.is_held_back = update.is_held_back
-        update.apply_to(self._events)
-        if workspace.settings.sound and not all(map(self._notes.ignores, update.new)):
+        if workspace.settings.sound and not all(map(mirror.notes.ignores, update.new)):
             QApplication.beep()
         for notice in update.notices:
             workspace.said.emit(notice, update.is_held_back or update.watched.is_over)
-        if document.readings is self._readings:  # or else another watch has begun
-            had_observed = bool(document.watched and document.watched.coverage.observed_s)
-            has_observed, document.watched = (
-                bool(update.watched.coverage.observed_s),
-                update.watched,
-            )
-            self._is_stale |= bool(update.grown or update.withdrawn)
-            self._has_news |= bool(update.new) or has_observed != had_observed
-            is_due = self._is_stale and time.monotonic() - self._published_at > _REGROUP_EVERY_S
-            if update.watched.is_over or (
-                (self._has_news or is_due) and not self._detection.is_publishing(document)
-            ):
-                self._publish(update)
-        if document is workspace.document:
+        if mirror.is_current:
+            self._regroup_if_due(update)
+        if mirror.job is workspace.job:
             workspace.scored.emit()
 
-    def _publish(self, update: Update) -> None:
-        document, events = self._document, list(self._events.values())
-        assert document.model is not None
-        self._published_at, self._is_stale, self._has_news = time.monotonic(), False, False
-        readings = self._readings.snapshot()
-        scan = Scan(
-            document.source, document.model, readings, update.threshold, events, update.watched
-        )
-        self._detection.publish(document, lambda: scan)
+    def _regroup_if_due(self, update: Update) -> None:
+        mirror, has_observed = self._mirror, bool(update.watched.coverage.observed_s)
+        self._is_stale |= bool(update.grown or update.withdrawn)
+        self._has_news |= bool(update.new) or has_observed != self._has_observed
+        self._has_observed = has_observed
+        is_due = self._is_stale and time.monotonic() - self._shown_at > _REGROUP_EVERY_S
+        is_free = not self._scanner.is_surveying(mirror.job)
+        if update.watched.is_over or (is_free and (self._has_news or is_due)):
+            self._shown_at, self._is_stale, self._has_news = time.monotonic(), False, False
+            self._scanner.survey(mirror.job, GroupEvents(mirror.scan(update), mirror.notes))

@@ -43,7 +43,7 @@ class DisplayPanel(QWidget):
             lambda w: self._resolve(window=w),
             "Flat-top reads a carrier's level truly; Hann resolves finer.",
         )
-        overlap = combo_box(
+        self._overlap = combo_box(
             {"None": 0, "50%": 0.5, "75%": 0.75},
             resolution.overlap,
             lambda o: self._resolve(overlap=o),
@@ -86,7 +86,7 @@ class DisplayPanel(QWidget):
         )
         form.addRow("RBW", self.rbw)
         form.addRow("Window", self.window_kind)
-        form.addRow("Overlap", overlap)
+        form.addRow("Overlap", self._overlap)
         form.addRow("Detector", self.detector)
         form.addRow("Colours", colours)
         form.addRow("Colour range", row(self._low, self._high, self._auto))
@@ -111,21 +111,17 @@ class DisplayPanel(QWidget):
     def _calibrate(self) -> None:
         workspace = self._workspace
         offset_db = self.offset.value() if self.calibrated.isChecked() else None
-        for document in workspace.documents:
-            details = document.notes.details = replace(
-                document.notes.details, calibration_db=offset_db
-            )
-            if document.job:
-                workspace.jobs.save(partial(document.job.set_details, details))
-        workspace.restyle()
+        for job in workspace.jobs:
+            workspace.tasks.save(partial(job.calibrate, offset_db), lambda _: workspace.restyle())
 
     def _follow(self) -> None:
         workspace, offset_db = self._workspace, self._workspace.levels.offset_db
         for index, size in enumerate(_FFT_SIZES):
-            rbw_hz = replace(workspace.display.resolution, fft_size=size).rbw_hz(
-                workspace.source.sample_rate_hz
-            )
-            self.rbw.setItemText(index, f"{format_hz(rbw_hz, digits=3)} ({size} points)")
+            spectra = workspace.source.spectra(replace(workspace.display.resolution, fft_size=size))
+            points = f" ({size} points)" if workspace.source.has_samples else ""
+            self.rbw.setItemText(index, format_hz(spectra.rbw_hz, digits=3) + points)
+        for box in (self.rbw, self.window_kind, self._overlap):
+            box.setEnabled(workspace.source.has_samples)
         with (
             QSignalBlocker(self.offset),
             QSignalBlocker(self.calibrated),

@@ -1,24 +1,28 @@
 """The Measure panel: what a bench analyzer would say of the selection."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QFormLayout, QSpinBox, QWidget
 
-from bandwatch.analysis.channel import Channel, measure_channel
+from bandwatch.analysis.channel_power import ChannelPower, measure_channel
 from bandwatch.arrays import Floats
-from bandwatch.dsp.resolution import Window
-from bandwatch.gui.background import worker
-from bandwatch.gui.background.tasks import Job, Lane
+from bandwatch.dsp.bands import Band
+from bandwatch.dsp.resolution import Resolution, Window
+from bandwatch.gui.background.request import Context, Request
 from bandwatch.gui.widgets.basic import column, row, text_label
 from bandwatch.gui.widgets.plots import Plot
 from bandwatch.gui.workspace import Workspace
+from bandwatch.sources.source import Source
 from bandwatch.units import format_frequency, format_hz, format_seconds
 
 _EMPTY = "Drag over a signal on the waterfall, or select an event, to measure it."
+_LEAST_BINS = 10  # the window spreads a carrier over so many, and an event's box may be narrower
+_SKIRT_SHARE = 0.2  # of an event's width, on each side
+_SLOW_SAMPLES = 1 << 27
 _TIPS = {
     "Channel power": "The mean power in the selected band.",
     "Peak": "The highest point of the mean spectrum, through a flat-top window.",
@@ -28,6 +32,20 @@ _TIPS = {
     "Noise density": "From the quiet parts of the whole span.",
     "Occupancy": "The share of time for which the band is 6 dB or more over its noise.",
 }
+
+
+@dataclass(frozen=True)
+class _Measure(Request[ChannelPower, None]):
+    source: Source
+    samples: range
+    band_hz: Band
+    resolution: Resolution
+    x_db: float
+
+    def run(self, context: Context[None]) -> ChannelPower:
+        return measure_channel(
+            self.source, self.samples, self.band_hz, self.resolution, self.x_db, context.progress
+        )
 
 
 class PowerPlot(Plot):
@@ -76,36 +94,27 @@ class MeasurePanel(QWidget):
     def _ask(self) -> None:
         workspace = self._workspace
         selection, source = workspace.selection, workspace.source
-        workspace.jobs.cancel("measure")
+        workspace.tasks.cancel("measure")
         self._clear("Measuring…" if selection else _EMPTY)
         if selection is None or not self.isVisible():
             return
         resolution = replace(workspace.display.resolution, window=Window.FLAT_TOP)
-        x_db = self._x_db.value()
-        low_hz, high_hz = selection.band or source.span_hz
-        # The window spreads a carrier over several bins, and an event's box may be narrower.
-        spare_hz = max(0, 10 * source.sample_rate_hz / resolution.fft_size - (high_hz - low_hz)) / 2
-        spare_hz += 0.2 * (high_hz - low_hz) if selection.event else 0  # for its skirts
-        origin_hz = source.segment_at(selection.samples.start).origin_hz
-        band_hz = origin_hz + low_hz - spare_hz, origin_hz + high_hz + spare_hz
+        low_hz, high_hz = selection.band_hz or source.band_hz(selection.samples.start)
+        least_hz = _LEAST_BINS * source.spectra(resolution).bin_hz
+        spare_hz = max(0, least_hz - (high_hz - low_hz)) / 2
+        spare_hz += _SKIRT_SHARE * (high_hz - low_hz) if selection.event else 0
+        band_hz = low_hz - spare_hz, high_hz + spare_hz
         duration = format_seconds(len(selection.samples) / source.sample_rate_hz)
         wide = format_hz(band_hz[1] - band_hz[0], digits=4)
         caption = f"{wide} around {format_hz(sum(band_hz) / 2)}, for {duration}"
 
-        def measure(channel: worker.Channel) -> Channel:
-            return measure_channel(
-                source, selection.samples, band_hz, resolution, x_db, channel.progress
-            )
-
-        is_long = len(selection.samples) > 1 << 27
-        job = Job(
-            measure,
-            on_done=lambda found: self._show(found, caption),
+        workspace.tasks.start(
+            _Measure(source, selection.samples, band_hz, resolution, self._x_db.value()),
+            lambda found: self._show(found, caption),
             on_error=self._clear,
-            title="Measuring" * is_long,
+            title="Measuring" if len(selection.samples) > _SLOW_SAMPLES else "",
             key="measure",
         )
-        workspace.jobs.start(Lane.THREAD, job)
 
     def _clear(self, reason: str) -> None:
         self.caption.setText(reason)
@@ -113,7 +122,7 @@ class MeasurePanel(QWidget):
         for value in self.values.values():
             value.clear()
 
-    def _show(self, channel: Channel, caption: str) -> None:
+    def _show(self, channel: ChannelPower, caption: str) -> None:
         found, levels, spectrum = channel.measurements, self._workspace.levels, channel.spectrum
         self.caption.setText(
             " ".join([f"{caption}; RBW {format_hz(spectrum.rbw_hz, digits=3)}.", *spectrum.notices])

@@ -3,8 +3,9 @@
 import numpy as np
 import pyqtgraph as pg
 
-from bandwatch.anomaly.scores import Pictures, frames_within
-from bandwatch.gui.background.tasks import Job, Lane
+from bandwatch.anomaly.scores import FrameMaps, frames_within
+from bandwatch.gui.background.requests import DrawFrames
+from bandwatch.gui.background.tasks import ignore
 from bandwatch.gui.widgets.basic import throttled
 from bandwatch.gui.widgets.plots import Plot, place
 
@@ -22,37 +23,40 @@ class AttentionOverlay:
             signal.connect(refresh)
 
     def _refresh(self) -> None:
-        workspace, document = self._workspace, self._workspace.document
+        workspace, job = self._workspace, self._workspace.job
         wanted = {}
-        if workspace.display.shows_attention and document.model:
-            frames = frames_within(document.readings.frames, workspace.visible)
+        if workspace.display.shows_attention and job.model:
+            frames = frames_within(job.scores.frames, workspace.visible)
             flagged = frames[frames["score"] >= workspace.threshold][-_MOST_FRAMES:]
             wanted = dict(flagged[["start", "stop"]].tolist())
-        is_stale, self._owner = self._owner is not document.readings, document.readings
+        is_stale, self._owner = self._owner is not job.scores, job.scores
         for start in [start for start in self.images if is_stale or start not in wanted]:
             self._plot.box.removeItem(self.images.pop(start))
-        source = document.source
+        source = job.source
         spans = [
             s
             for s in wanted.items()
             if s[0] not in self.images and next(source.spans(*s), None) == s
         ]
-        if spans and (is_stale or not workspace.jobs.is_busy("overlay")):
-            arguments = source, document.model, spans
-            workspace.jobs.start(
-                Lane.QUICK,
-                Job("pictures", arguments, self._add, on_error=lambda _: None, key="overlay"),
+        if spans and job.model and (is_stale or not workspace.tasks.is_busy("overlay")):
+            scored = tuple((span, job.model_at(span[0]) or job.model) for span in spans)
+            workspace.tasks.start(
+                DrawFrames(source, scored), self._add, on_error=ignore, key="overlay"
             )
 
-    def _add(self, frames: list[Pictures]) -> None:
-        document = self._workspace.document
-        if self._owner is not document.readings or document.model is None:
+    def _add(self, frames: list[FrameMaps]) -> None:
+        job = self._workspace.job
+        if self._owner is not job.scores or job.model is None:
             return
-        tuning = document.model.tuning
+        tuning = job.model.tuning
         for frame in frames:
             image = self.images[frame.start] = self._plot.image()
             strength = np.clip(frame.weighted_attention * 2, 0, 1) ** 0.7 * 255
             image.setImage(strength.astype(np.uint8), autoLevels=False, levels=None, lut=_COLOURS)
             start_s = frame.start / tuning.sample_rate_hz
-            place(image, tuning.band, (start_s, start_s + tuning.frame_s))
+            place(
+                image,
+                self._workspace.offsets_hz(tuning.band_hz),
+                (start_s, start_s + tuning.frame_s),
+            )
         self._refresh()

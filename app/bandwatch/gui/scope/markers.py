@@ -85,7 +85,7 @@ class Markers:
         if reading is None and not self.readout.isVisible():
             return
         if reading:
-            bin_hz = workspace.source.sample_rate_hz / workspace.display.resolution.fft_size
+            bin_hz = workspace.spectra.bin_hz
             frequency = format_frequency(workspace.origin_hz + reading[0], bin_hz)
             text = f"{frequency}   {reading[1]:.2f} {workspace.levels.unit}"
             if self._reference:

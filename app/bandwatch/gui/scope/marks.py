@@ -11,7 +11,7 @@ from PyQt6.QtGui import QBrush, QColor, QPainter
 
 from bandwatch.anomaly.events.event import Event
 from bandwatch.gui import theme
-from bandwatch.gui.document import Selection
+from bandwatch.gui.selection import Selection
 from bandwatch.gui.workspace import Workspace
 from bandwatch.sources.labels import Label
 from bandwatch.survey.notes import Verdict
@@ -65,13 +65,9 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
         """The smallest event or label under a point."""
         point = self.sceneTransform().map(QPointF(offset_hz, seconds))
         visible = self._workspace.visible
-        choices = [
-            Selection(range(e.start, e.stop), e.band, event=e) for e in self._events.within(visible)
-        ]
-        choices += [
-            Selection(range(b.start, b.stop), b.offsets_hz, label=b)
-            for b in self._labels.within(visible)
-        ]
+        source = self._workspace.source
+        choices = [Selection.of_event(event) for event in self._events.within(visible)]
+        choices += [Selection.of_label(label, source) for label in self._labels.within(visible)]
         boxes = [
             (
                 self._box(
@@ -90,7 +86,7 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
 
     def paint(self, painter: QPainter, *_: Any) -> None:
         workspace, transform = self._workspace, painter.transform()
-        source, visible, notes = workspace.source, workspace.visible, workspace.document.notes
+        source, visible, notes = workspace.source, workspace.visible, workspace.job.notes
         painter.resetTransform()
         hatch = QBrush(QColor(200, 200, 200, 110), Qt.BrushStyle.BDiagPattern)
         for band in notes.ignored_bands:
@@ -102,7 +98,7 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
         for label in labels:
             box = self._box(
                 transform,
-                Selection(range(label.start, label.stop), label.offsets_hz),
+                Selection.of_label(label, source),
                 2 * _PADDING_PIXELS,
             )
             painter.drawRect(box)
@@ -118,9 +114,7 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
                 continue
             is_cleared = notes.review(event).verdict in (Verdict.DISMISSED, Verdict.NORMAL)
             painter.setPen(pg.mkPen("#aab2bd" if is_cleared else theme.EVENT))
-            box = self._box(
-                transform, Selection(range(event.start, event.stop), event.band), _PADDING_PIXELS
-            )
+            box = self._box(transform, Selection.of_event(event), _PADDING_PIXELS)
             painter.drawRect(box)
             if len(events) <= _MOST_CAPTIONS:
                 painter.drawText(
@@ -153,7 +147,7 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
 
     def _box(self, transform: Any, selection: Selection, padding: float) -> QRectF:
         source, samples = self._workspace.source, selection.samples
-        low_hz, high_hz = selection.band or source.span_hz
+        low_hz, high_hz = self._workspace.offsets_hz(selection.band_hz)
         start_s, stop_s = (
             sample / source.sample_rate_hz for sample in (samples.start, samples.stop)
         )
@@ -164,7 +158,7 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
         return padded.intersected(view)
 
     def _index_events(self) -> None:
-        survey = self._workspace.document.survey
+        survey = self._workspace.job.survey
         events = survey.events if survey else []
         if events is not self._events.items:
             self._events = TimeIndex(events)

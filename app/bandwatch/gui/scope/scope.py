@@ -14,8 +14,6 @@ from bandwatch.gui.scope.timeline import Timeline
 from bandwatch.gui.scope.waterfall_view import WaterfallView
 from bandwatch.gui.widgets.basic import timer
 from bandwatch.gui.workspace import Workspace
-from bandwatch.radio.history import History
-from bandwatch.simulate.demo import DemoSite
 
 _TICK_MS = 16
 
@@ -53,7 +51,7 @@ class Scope(QWidget):
         for view in (self.waterfall, self.scores, self.timeline):
             view.handled.connect(self.pause)
         workspace.opened.connect(
-            lambda: self.play(isinstance(workspace.source, History | DemoSite))
+            lambda: self.play(workspace.source.is_live or workspace.source.is_looped)
         )
         workspace.selected.connect(lambda: self.pause() if workspace.selection else None)
         self._ticked_at, self._ticks = time.monotonic(), 0
@@ -81,12 +79,12 @@ class Scope(QWidget):
     def _tick(self) -> None:
         workspace, source = self._workspace, self._workspace.source
         elapsed_s, self._ticked_at = time.monotonic() - self._ticked_at, time.monotonic()
-        if isinstance(source, History):
+        if source.is_live:
             source.refresh()
             if workspace.is_playing and workspace.now_s != source.duration_s:
                 workspace.view(source.duration_s)
         elif workspace.is_playing and workspace.now_s >= source.duration_s:
-            self.play(isinstance(source, DemoSite))  # which goes round again
+            self.play(source.is_looped)
         elif workspace.is_playing:
             workspace.view(workspace.now_s + min(elapsed_s, 0.1) * self.speed)
         self.waterfall.refresh()

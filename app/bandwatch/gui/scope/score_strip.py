@@ -59,7 +59,7 @@ class ScoreStrip(Plot):
             return
         self._is_stale, workspace = False, self.workspace
         name, threshold = workspace.display.score, workspace.threshold or 5
-        frames = frames_within(workspace.document.readings.frames, workspace.visible)
+        frames = frames_within(workspace.job.scores.frames, workspace.visible)
         self.name_axis("bottom", SCORE_TITLES[name].removeprefix("Reconstruction ").capitalize())
         self._line.setVisible(name == "score" and len(frames) > 0)
         if not self._line.moving:
@@ -89,7 +89,7 @@ class ScoreStrip(Plot):
         self.box.setRange(xRange=(low, high), yRange=times, padding=0)
 
     def traces(self) -> dict[str, Floats]:
-        frames = self.workspace.document.readings.frames
+        frames = self.workspace.job.scores.frames
         times_s = frames["start"] / self.workspace.source.sample_rate_hz
         return {"start_s": times_s} | {name: frames[name] for name in SCORES} if len(frames) else {}
 

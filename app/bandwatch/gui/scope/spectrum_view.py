@@ -88,10 +88,7 @@ class SpectrumView(Plot):
         return {n: workspace.levels.shift(decibels(p)) for n, p in power.items() if p is not None}
 
     def offsets_hz(self) -> Floats:
-        source = self.workspace.source
-        return self.workspace.display.resolution.offsets_hz(
-            source.sample_rate_hz, source.is_complex
-        )
+        return self.workspace.spectra.offsets_hz
 
     def traces(self) -> dict[str, Floats]:
         unit, levels = self.workspace.levels.unit.lower(), self.levels_db()
@@ -183,10 +180,9 @@ class SpectrumView(Plot):
     def _normal(self) -> Floats | None:
         """The model's floor, as it would read at the resolution on show."""
         workspace, source = self.workspace, self.workspace.source
-        model = workspace.document.model or workspace.model
-        if not model or not model.tuning.fits(source, source.segment_at(workspace.focus)):
+        model = workspace.job.model or workspace.model
+        if not model or not model.fits(source, workspace.focus):
             return None
-        trained, rate_hz = model.tuning.geometry.resolution, source.sample_rate_hz
-        widening = workspace.display.resolution.rbw_hz(rate_hz) / trained.rbw_hz(rate_hz)
-        power = model.floor.power_at(widening)
-        return np.interp(self.offsets_hz(), trained.offsets_hz(rate_hz, source.is_complex), power)
+        shown, trained = workspace.spectra, source.spectra(model.tuning.geometry.resolution)
+        power = model.floor.power_at(shown.rbw_hz / trained.rbw_hz)
+        return np.interp(shown.offsets_hz, trained.offsets_hz, power)

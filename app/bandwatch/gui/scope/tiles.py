@@ -10,15 +10,16 @@ import numpy as np
 
 from bandwatch.analysis import waterfall
 from bandwatch.dsp.resolution import Resolution
-from bandwatch.dsp.spectrogram import Rows
-from bandwatch.gui.background.worker import describe
-from bandwatch.radio.history import History, OverrunError
+from bandwatch.dsp.spectrogram import Rows, blank_rows
+from bandwatch.gui.background.request import describe
+from bandwatch.radio.history import OverrunError
 from bandwatch.sources.source import Source
 
 TILE_ROWS = 128
 _CACHE_BYTES = 96 << 20
 _OVERVIEW_ROWS = 4096
-_STEP_SAMPLES = 1 << 22  # how much is computed before looking again at what is wanted
+_PREVIEWED_WINDOWS = 8  # a tile with longer rows than this is previewed first
+_STEP_BLOCKS = 4  # how much is computed before looking again at what is wanted
 
 
 class Key(NamedTuple):
@@ -33,7 +34,7 @@ class Key(NamedTuple):
 
 class Tile:
     def __init__(self, key: Key, bins: int) -> None:
-        self.key, self.rows = key, waterfall.blank_rows(TILE_ROWS, bins)
+        self.key, self.rows = key, blank_rows(TILE_ROWS, bins)
         self.done = 0  # rows that have seen every sample
         self.version = 0
         self.is_taken = False
@@ -44,14 +45,14 @@ class Tiles:
 
     def __init__(self, source: Source, on_error: Callable[[str], None]) -> None:
         self.source, self._on_error = source, on_error
-        self._is_live = isinstance(source, History)
         self._tiles: OrderedDict[Key, Tile] = OrderedDict()
         self._wanted: list[Tile] = []
         self._changed = threading.Condition()
         self._is_closed = False
         self.overview_waits = False  # while something else needs the disk and the cores
-        row_samples = 1 << max(9, (source.sample_count // _OVERVIEW_ROWS).bit_length())
-        count = 0 if self._is_live else -(-source.sample_count // (row_samples * TILE_ROWS))
+        finest = source.spectra(Resolution()).hop_samples
+        row_samples = max(finest, 1 << (source.sample_count // _OVERVIEW_ROWS).bit_length())
+        count = 0 if self.source.is_live else -(-source.sample_count // (row_samples * TILE_ROWS))
         self.overview = [self._make(Key(Resolution(), row_samples, n)) for n in range(count)]
         self._threads = [
             threading.Thread(target=self._work, args=(does_overview,), name="tiles", daemon=True)
@@ -91,12 +92,13 @@ class Tiles:
         return self._tiles[key]
 
     def _make(self, key: Key) -> Tile:
-        return Tile(key, key.resolution.bin_count(self.source.is_complex))
+        return Tile(key, self.source.spectra(key.resolution).bin_count)
 
     def _available_rows(self, key: Key) -> int:
         samples = self.source.sample_count - key.start
-        if self._is_live:  # a row waits for the samples that its last FFT reaches into
-            return min(TILE_ROWS, (samples - key.resolution.fft_size) // key.row_samples)
+        if self.source.is_live:  # a row waits for the samples that its last FFT reaches into
+            reach = self.source.spectra(key.resolution).window_samples
+            return min(TILE_ROWS, (samples - reach) // key.row_samples)
         return min(TILE_ROWS, -(-samples // key.row_samples))
 
     def _work(self, does_overview: bool) -> None:
@@ -125,17 +127,20 @@ class Tiles:
 
     def _advance(self, tile: Tile) -> None:
         (resolution, row_samples, _), start = tile.key, tile.key.start
-        if not tile.version and not self._is_live and row_samples > 8 * resolution.fft_size:
-            rows = waterfall.preview(self.source, start, row_samples, TILE_ROWS, resolution)
+        spectra = self.source.spectra(resolution)
+        is_coarse = row_samples > _PREVIEWED_WINDOWS * spectra.window_samples
+        if is_coarse and not (tile.version or self.source.is_live):
+            rows = spectra.preview(start, row_samples, TILE_ROWS)
             tile.rows.mean[:], tile.rows.peak[:] = rows
             self._borrow(tile)
         else:
             first = tile.done
             count = min(
-                max(1, _STEP_SAMPLES // row_samples), self._available_rows(tile.key) - first
+                max(1, _STEP_BLOCKS * spectra.block_samples // row_samples),
+                self._available_rows(tile.key) - first,
             )
             start += first * row_samples
-            rows = waterfall.waterfall(self.source, start, row_samples, count, resolution)
+            rows = waterfall.waterfall(spectra, start, row_samples, count)
             tile.rows.mean[first : first + count], tile.rows.peak[first : first + count] = rows
             tile.done += count
         tile.version += 1

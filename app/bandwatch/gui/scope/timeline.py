@@ -15,7 +15,7 @@ from bandwatch.dsp.block import decibels
 from bandwatch.gui import theme
 from bandwatch.gui.scope.lapse_marks import LapseMarks
 from bandwatch.gui.scope.score_strip import steps
-from bandwatch.gui.scope.tiles import TILE_ROWS, Key
+from bandwatch.gui.scope.tiles import Key
 from bandwatch.gui.scope.waterfall_image import WaterfallImage
 from bandwatch.gui.widgets.basic import timer
 from bandwatch.gui.widgets.plots import Plot, TimeAxis, paint, place
@@ -69,7 +69,7 @@ class Timeline(Plot):
         position, _ = self.under(self.mapToScene(event.pos()))
         self.setToolTip(self.missed.describe(position) or _TIP)
         if event.buttons() & Qt.MouseButton.LeftButton:
-            if self.workspace.document.is_live:
+            if self.workspace.job.source.is_live:
                 self.handled.emit()
             sample, _ = self._time.time_scale.samples_at(position)
             seconds = int(sample) / self.workspace.source.sample_rate_hz
@@ -81,9 +81,9 @@ class Timeline(Plot):
         self._refresh()
 
     def _refresh(self) -> None:
-        workspace, document = self.workspace, self.workspace.document
-        samples = document.timeline_samples
-        laid_out = document, samples, document.survey, round(document.outage_s, 1)
+        workspace, job = self.workspace, self.workspace.job
+        samples = job.samples
+        laid_out = job, samples, job.survey, round(job.source.outage_s, 1)
         if laid_out != self._laid_out:
             self._laid_out = laid_out
             self._lay_out(samples)
@@ -95,12 +95,12 @@ class Timeline(Plot):
         state = (
             laid_out,
             sum(tile.version for tile in self._picture.tiles.overview),
-            len(document.readings.frames),
+            len(job.scores.frames),
             workspace.threshold,
-            id(document.hits),
+            id(workspace.hits.get(job)),
             workspace.settings.colour_map,
             self.width(),
-            id(document.readings),
+            id(job.scores),
         )
         if state != self._drawn:
             self._drawn = state
@@ -108,7 +108,7 @@ class Timeline(Plot):
             self._draw_scores(samples)
 
     def _lay_out(self, samples: range) -> None:
-        source, lapses = self.workspace.source, self.workspace.document.lapses(samples)
+        source, lapses = self.workspace.source, self.workspace.job.lapses(samples)
         scale = self._time.time_scale = TimeScale(source, samples, lapses)
         began = scale.time_at(0)
         self._time.set_origin(began.timestamp() % 86_400 if began else 0)
@@ -119,10 +119,8 @@ class Timeline(Plot):
         overview, scale = self._picture.tiles.overview, self._time.time_scale
         for tile in overview:
             if self._bands.get(tile.key, (-1,))[0] != tile.version:
-                self._bands[tile.key] = (
-                    tile.version,
-                    tile.rows.peak.reshape(TILE_ROWS, _BANDS, -1).max(axis=2),
-                )
+                bins_per_band = -(-tile.rows.peak.shape[1] // _BANDS)
+                self._bands[tile.key] = tile.version, shrink(tile.rows.peak, bins_per_band, 1)
         if overview:
             power = np.concatenate([bands for _, bands in self._bands.values()])
             power = scale.spread(power, 0, overview[0].key.row_samples)
@@ -135,8 +133,8 @@ class Timeline(Plot):
             place(self._image, (0, scale.length), (0, 1))
 
     def _draw_scores(self, samples: range) -> None:
-        document, scale = self.workspace.document, self._time.time_scale
-        frames = frames_within(document.readings.frames, samples)
+        job, scale = self.workspace.job, self._time.time_scale
+        frames = frames_within(job.scores.frames, samples)
         threshold, positions, scores = self.workspace.threshold or 5, np.zeros(0), np.zeros(0)
         if len(frames):
             corners, values, _ = steps(frames, "score", max(1, self.width() // 2))
@@ -144,7 +142,8 @@ class Timeline(Plot):
             positions[1::2] = scale.position(corners[1::2], ending=True)
         self._scores.setData(positions, np.minimum(scores / (4 * threshold), 0.75))
         _ticks(self.flagged, positions[scores >= threshold], (0.8, 1))
-        hits = scale.position([hit.start_sample + hit.sample_count / 2 for hit in document.hits])
+        found = self.workspace.hits.get(job, ())
+        hits = scale.position([hit.start_sample + hit.sample_count / 2 for hit in found])
         _ticks(self.hits, hits[:: len(hits) // 4000 + 1], (0, 0.3))
 
 

@@ -49,18 +49,19 @@ class WaterfallImage:
         """Bring the picture up to date, and say whether it changed."""
         workspace, source = self._workspace, self._workspace.source
         visible, resolution = workspace.visible, workspace.display.resolution
-        pixel_samples = max(resolution.hop, 1 << (len(visible) // max(1, height)).bit_length())
+        spectra = workspace.spectra
+        pixel_samples = max(spectra.hop_samples, 1 << (len(visible) // max(1, height)).bit_length())
         row_samples = pixel_samples
         for tile in self.tiles.overview[:1]:  # anything coarser is made from it, and not read again
             if tile.key.resolution == resolution:
                 row_samples = min(row_samples, tile.key.row_samples)
         size = row_samples * TILE_ROWS
         first, last = max(0, visible.start // size), max(0, visible.stop - 1) // size
-        ahead = workspace.is_playing and not workspace.document.is_live
+        ahead = workspace.is_playing and not workspace.job.source.is_live
         keys = [Key(resolution, row_samples, n) for n in range(first, last + 1 + ahead)]
         self.shown = self.tiles.want(keys)[: last + 1 - first]
 
-        offsets_hz = resolution.offsets_hz(source.sample_rate_hz, source.is_complex)
+        offsets_hz = spectra.offsets_hz
         low, high = np.searchsorted(offsets_hz, band_hz).tolist()
         low, high = max(0, low - 1), min(len(offsets_hz), high + 1)
         bins = range(low, high, -(-(high - low) // max(1, width)))
@@ -80,7 +81,7 @@ class WaterfallImage:
         self._coloured = {tile.key: self._colour(tile, look) for tile in self.shown}
         picture = np.concatenate([indices for _, indices in self._coloured.values()])
         paint(self.item, picture, colour_map)
-        bin_hz = source.sample_rate_hz / resolution.fft_size
+        bin_hz = spectra.bin_hz
         left_hz = offsets_hz[low] - bin_hz / 2
         times_s = np.array([first, last + 1]) * (size / source.sample_rate_hz)
         place(self.item, (left_hz, left_hz + len(bins) * bins.step * bin_hz), times_s.tolist())

@@ -8,10 +8,11 @@ from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QMenu
 
 from bandwatch.anomaly.scores import frames_within
-from bandwatch.gui.document import Selection
+from bandwatch.dsp.bands import shifted
 from bandwatch.gui.scope.attention_overlay import AttentionOverlay
 from bandwatch.gui.scope.marks import Marks
 from bandwatch.gui.scope.waterfall_image import WaterfallImage
+from bandwatch.gui.selection import Selection
 from bandwatch.gui.widgets.plots import (
     BOTTOM_AXIS_PIXELS,
     LEFT_AXIS_PIXELS,
@@ -76,7 +77,7 @@ class WaterfallView(Plot):
         """Called on every tick of the window's clock."""
         scale = self.devicePixelRatioF()
         size = round(self.box.width() * scale), round(self.box.height() * scale)
-        self.picture.tiles.overview_waits = self.workspace.jobs.shown is not None
+        self.picture.tiles.overview_waits = self.workspace.tasks.shown is not None
         if self.picture.update(self.box.viewRange()[0], *size):
             self.rows_changed.emit()
 
@@ -95,7 +96,7 @@ class WaterfallView(Plot):
             self.workspace.view(
                 (samples.stop + len(samples) / 4) / rate_hz, 1.5 * len(samples) / rate_hz
             )
-            self.box.setXRange(*(selection.band or self.workspace.source.span_hz), padding=0.25)
+            self.box.setXRange(*self.workspace.offsets_hz(selection.band_hz), padding=0.25)
 
     def show_everything(self) -> None:
         source = self.workspace.source
@@ -116,7 +117,7 @@ class WaterfallView(Plot):
     def _follow_view(self) -> None:
         workspace, source = self.workspace, self.workspace.source
         center_hz = source.segment_at(workspace.focus).center_frequency_hz
-        self.name_axis("bottom", self._frequency.tune(center_hz, source.sample_rate_hz))
+        self.name_axis("bottom", self._frequency.tune(center_hz, source.span_hz))
         self.name_axis("left", self._time.follow(workspace.focus))
         self.box.setYRange(workspace.now_s - workspace.span_s, workspace.now_s, padding=0)
 
@@ -147,11 +148,8 @@ class WaterfallView(Plot):
         )
         band = max(offsets_hz[0], source.span_hz[0]), min(offsets_hz[1], source.span_hz[1])
         is_upright = abs(one.x() - other.x()) < 4 or band[0] >= band[1]  # a stretch of time alone
-        return (
-            Selection(range(start, stop), None if is_upright else band, is_drawn=True)
-            if start < stop
-            else None
-        )
+        band_hz = None if is_upright else shifted(band, self.workspace.origin_hz)
+        return Selection(range(start, stop), band_hz, is_drawn=True) if start < stop else None
 
     def _click(self, event: Any) -> None:
         offset_hz, seconds = self.under(event.scenePos())
@@ -177,7 +175,7 @@ class WaterfallView(Plot):
 def frame_selection(workspace: Workspace, seconds: float) -> Selection | None:
     """The scanned frame at a moment."""
     sample = round(seconds * workspace.source.sample_rate_hz)
-    frames = frames_within(workspace.document.readings.frames, range(sample, sample + 1))
+    frames = frames_within(workspace.job.scores.frames, range(sample, sample + 1))
     return (
         Selection(range(int(frames["start"][0]), int(frames["stop"][0]))) if len(frames) else None
     )

@@ -15,6 +15,7 @@ from PyQt6.QtGui import QContextMenuEvent
 from PyQt6.QtWidgets import QMenu
 
 from bandwatch.arrays import Floats
+from bandwatch.dsp.bands import Band
 from bandwatch.errors import BandwatchError
 from bandwatch.gui.theme import Theme, colour_table
 from bandwatch.gui.widgets.basic import ask_where_to_save
@@ -145,9 +146,9 @@ class FrequencyAxis(ShiftedAxis):
         super().__init__("bottom", self._number)
         self._hertz = 1.0
 
-    def tune(self, center_hz: float | None, sample_rate_hz: float) -> str:
+    def tune(self, center_hz: float | None, span_hz: Band) -> str:
         """Give the title that the axis now needs."""
-        self._hertz, unit = hertz_unit(abs(center_hz or 0) + sample_rate_hz / 2)
+        self._hertz, unit = hertz_unit(abs(center_hz or 0) + span_hz[1])
         self.set_origin(center_hz or 0)
         return (
             f"Frequency ({unit})" if center_hz is not None else f"Offset ({unit}); tuning unknown"

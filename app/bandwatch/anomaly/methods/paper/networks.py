@@ -1,4 +1,4 @@
-"""The two VAEs of the noise-attention paper (Xu, Tian, Yuan and Liu), and its two scores."""
+"""The two VAEs of the noise-attention paper (Xu, Tian, Yuan and Liu)."""
 
 from itertools import pairwise
 
@@ -7,22 +7,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 SIDE = 64
-
-
-def noise_attention_map(amplitude: Tensor, rebuilt: Tensor) -> Tensor:
-    """The terms of equation 9: each cell's error as a share of its own amplitude."""
-    return (amplitude - rebuilt).abs_().div_(amplitude)
-
-
-def reconstruction_error(amplitude: Tensor, rebuilt: Tensor) -> Tensor:
-    """Equation 10."""
-    return (amplitude - rebuilt).abs_().sum((1, 2))
+_LEAST_AMPLITUDE = 1e-4  # of the frame's maximum, since equation 9 divides by it
 
 
 def amplitude_image(cells: Tensor) -> Tensor:
-    """Linear amplitude, 64 x 64, over the frame's own maximum."""
+    """(frames, 64, 64): linear amplitude over the frame's own maximum."""
     amplitude = functional.adaptive_avg_pool2d(cells, SIDE).sqrt()
-    return (amplitude / amplitude.amax((1, 2), keepdim=True).clamp(min=1e-20)).clamp(min=1e-4)
+    return (amplitude / amplitude.amax((1, 2), keepdim=True).clamp(min=1e-20)).clamp(
+        min=_LEAST_AMPLITUDE
+    )
 
 
 class PaperVae(nn.Module):

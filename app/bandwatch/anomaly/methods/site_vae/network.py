@@ -1,7 +1,7 @@
 """The default VAE: it rebuilds a frame as the site would normally look.
 
-Its latent is a 16 x 16 map, so it keeps where things are. It practises on frames with made-up
-signals added and has to rebuild them without, so a foreign signal is what it leaves out. A second
+Its latent is a 16 x 16 map, so it keeps where things are. It trains on frames with synthetic
+anomalies added and has to rebuild them without, so a foreign signal is what it leaves out. A second
 head gives the odds that a patch holds one, which say where noise attention deserves weight.
 """
 
@@ -17,13 +17,17 @@ from bandwatch.anomaly.methods.site_vae.synthesizer import STRENGTHS_DB
 from bandwatch.arrays import Floats
 from bandwatch.dsp.kernel import kernel
 
-_WIDTH, _LATENT = 32, 8
+_WIDTH, _LATENT = 32, 8  # channels
 _SIDE = 2 * PATCH  # cells along the square that each place in the latent stands for
+_FIRST_LOG_VARIANCE = -4  # the latent starts narrow, so that its noise does not drown the start
+_PRIOR_LOG_ODDS = -4  # foreign signals are rare
+_NOISE_SIGMA = 0.7  # what one standard deviation of noise reads in the sharp view
+_SHARP_LIMIT, _RIDGE_LIMIT = 3, 4  # beyond which the whole-range view takes over
 
 
 class Output(NamedTuple):
-    rebuilt: Tensor  # log power, like the input
-    log_odds: Tensor  # by frame, strength and patch
+    rebuilt: Tensor  # (frames, ROWS, COLUMNS) log power, like the input
+    log_odds: Tensor  # (frames, strengths, patch rows, patch columns) of a foreign signal
     divergence: Tensor  # Kullback-Leibler, for each latent value
 
 
@@ -48,13 +52,13 @@ class SiteVae(nn.Module):
 
     def forward(self, log_power: Tensor, noise: torch.Generator | None = None) -> Output:
         """Sample the latent with `noise`, or take its mean without."""
-        views = _views(log_power.numpy(), 0.7 * (1 + self._spread) / self._spread)
+        views = _views(log_power.numpy(), _NOISE_SIGMA * (1 + self._spread) / self._spread)
         hidden = (
             self.patches(torch.from_numpy(views).permute(0, 3, 1, 2)).add_(self.frequency).relu_()
         )
         hidden = self.context(self.reduce(hidden).relu_())
         mean, log_variance = self.posterior(hidden).chunk(2, dim=1)
-        log_variance = log_variance - 4  # starts narrow, so that noise does not drown the start
+        log_variance = log_variance + _FIRST_LOG_VARIANCE
         latent = mean
         if noise is not None:
             latent = mean + torch.randn(mean.shape, generator=noise) * (log_variance / 2).exp()
@@ -62,14 +66,14 @@ class SiteVae(nn.Module):
         squares = self.rebuild(hidden).permute(0, 2, 3, 1).unflatten(3, (_SIDE, _SIDE))
         return Output(
             squares.transpose(2, 3).reshape(log_power.shape),  # quicker than pixel_shuffle
-            functional.pixel_shuffle(self.judge(hidden), 2) - 4,  # foreign signals are rare
+            functional.pixel_shuffle(self.judge(hidden), 2) + _PRIOR_LOG_ODDS,
             (mean**2 + log_variance.exp() - log_variance - 1) / 2,
         )
 
 
 @kernel
 def _views(log_power: Floats, sharpness: float) -> Floats:
-    """The whole range of levels; the range just around the noise; and thin ridges."""
+    """(frames, ROWS, COLUMNS, 3): all levels; those just around the noise; and thin ridges."""
     views = np.empty((len(log_power), ROWS, COLUMNS, 3), np.float32)
     sharp, zero = np.empty(COLUMNS + 4, np.float32), np.float32(0)
     for frame in range(len(log_power)):
@@ -81,8 +85,10 @@ def _views(log_power: Floats, sharpness: float) -> Floats:
             for c in range(COLUMNS):
                 ridge = sharp[c + 2] - max(sharp[c], sharp[c + 4], zero)
                 out[c, 0] = levels[c] / np.float32(2)
-                out[c, 1] = min(max(sharp[c + 2], np.float32(-3)), np.float32(3))
-                out[c, 2] = min(max(ridge, zero), np.float32(4))
+                out[c, 1] = min(
+                    max(sharp[c + 2], np.float32(-_SHARP_LIMIT)), np.float32(_SHARP_LIMIT)
+                )
+                out[c, 2] = min(max(ridge, zero), np.float32(_RIDGE_LIMIT))
     return views
 
 

@@ -1,7 +1,8 @@
-"""Practice frames: the site's own, varied, with made-up signals drawn on them.
+"""Training frames: the site's own, varied, with synthetic anomalies drawn on them.
 
-A made-up signal is a band of random width, strength, length and on-off pattern that may wander.
-It is drawn in cells, and knows nothing of any real waveform.
+An anomaly is a band of random width, strength, length and on-off pattern that may wander. It is
+drawn in cells, and knows nothing of any real waveform. The ranges below are wide on purpose: none
+is fitted to a kind of signal.
 """
 
 import math
@@ -11,6 +12,7 @@ import numpy as np
 
 from bandwatch.anomaly.features.frames import to_columns
 from bandwatch.anomaly.features.geometry import COLUMNS, PATCH, ROWS, Geometry
+from bandwatch.anomaly.features.shapes import FrameCells, RelativeCells
 from bandwatch.arrays import Bools, Floats
 from bandwatch.dsp.block import Block
 from bandwatch.dsp.kernel import kernel
@@ -21,58 +23,97 @@ from bandwatch.simulate.waveforms import Rng, noise
 # own oddities tend to be of one strength, and this keeps them from dulling the other two.
 STRENGTHS_DB = ((-math.inf, 3.0), (0.0, 17.0), (13.0, math.inf))
 
+_MOST_ANOMALIES = 4  # in one frame
+_MISPLACED_SHARE = 0.25  # of them are the site's own traffic, moved
+_TAIL_SHARE = 0.04  # of frames end early, as the last of a segment does
+
+# Normal traffic is varied, since a short session misses the extremes.
+_LEVEL_SIGMA, _TRAFFIC_SIGMA_OCTAVES = 0.01, 0.8
+_BUSIER_SHARE = 0.4  # the chance of one more frame's traffic on top, again and again
+
+_BRIEF_SHARE, _BRIEF_ROWS, _MOST_ROWS = 0.12, 24, 160  # over ROWS, so that many fill the frame
+_LEAST_COLUMNS, _NARROW_COLUMNS, _MOST_COLUMNS = 0.1, 4, 1.2 * COLUMNS
+_UPRIGHT_SHARE = 0.55
+_STRAIGHT_SHARE, _MOST_TURNS = 0.6, 8  # of those that wander
+_UNKEYED_SHARE, _KEYING_ROWS, _DUTIES = 0.65, (1.2, 30), (0.05, 0.7)
+_SKIRTS = 0.01, 0.5  # of the power, one column out
+# The faintest anomaly could only just be found if its shape were known. Most lie within 20 dB of
+# that, where there is most to learn, and the rest reach far over the traffic.
+_MATCHED_SIGMAS, _LEAST_CELL_SIGMAS = 7, 0.4
+_FAINT_SHARE, _FAINT_RANGE, _STRONGEST = 0.6, 100, 1e4
+
+_LEAST_MISPLACED_PATCHES = 5  # in time
+_MISPLACED_OVER_NOISE, _STRONGEST_MISPLACED = 4, 3000
+_CORE_SHARE = 0.1  # of its peak, above which moved traffic is in the mask
+
+# Without a weight, the wide signals would have all the say and the thin ones none.
+_UNWEIGHTED_SIDE_CELLS, _MOST_WEIGHT = 30, 4
+_MASKED_SHARE = 0.2  # of a cell that a signal must cover to be in the mask
+_SKIRT_REACH = 20  # a skirt is drawn until it is a twentieth of the noise
+_BEAT_SPREAD, _MOST_BEAT = 0.7, 0.9  # of the cosine between a signal and what is under it
+
 
 class Batch(NamedTuple):
-    shown: Floats
-    clean: Floats  # the same frames without the made-up signals
-    marks: Floats  # by frame, strength and patch: a weight where there is a signal, else 0
+    shown: RelativeCells
+    clean: RelativeCells  # the same frames without the synthetic signals
+    masks: Floats  # (frames, strengths, patch rows, patch columns): a weight on a signal, else 0
 
 
-class Practice:
+class AnomalySynthesizer:
     """Cells here are power over the normal floor, so that noise is 1."""
 
-    def __init__(self, normal: Floats, continues: Bools, geometry: Geometry, rng: Rng) -> None:
+    def __init__(
+        self, normal: RelativeCells, continues: Bools, geometry: Geometry, rng: Rng
+    ) -> None:
         """`continues` says which frames run on into the next without a break."""
         self._rows, self._continues = normal.reshape(-1, COLUMNS), continues
         self._rng, self._spread = rng, geometry.cell_spread
         self._noise_top = geometry.noise_top
-        self._grain = _grain(geometry, rng)
+        self._noise_texture = _noise_texture(geometry, rng)
 
     def batch(self, size: int) -> Batch:
         rng = self._rng
         clean = np.stack([self._varied() for _ in range(size)])
-        marks = np.zeros((size, len(STRENGTHS_DB), ROWS // PATCH, COLUMNS // PATCH), np.float32)
+        masks = np.zeros((size, len(STRENGTHS_DB), ROWS // PATCH, COLUMNS // PATCH), np.float32)
         shown = clean.copy()
         for index in range(size):
-            for _ in range(rng.integers(5)):
-                add = self._add_stray if rng.random() < 0.25 else self._add_signal
-                add(shown[index], marks[index])
-            if rng.random() < 0.04:  # as a short tail is
+            for _ in range(rng.integers(_MOST_ANOMALIES + 1)):
+                is_misplaced = rng.random() < _MISPLACED_SHARE
+                add = self._add_misplaced_traffic if is_misplaced else self._add_signal
+                add(shown[index], masks[index])
+            if rng.random() < _TAIL_SHARE:
                 blank = rng.integers(1, ROWS)
                 shown[index, blank:] = clean[index, blank:] = 1
-                marks[index, :, -(-blank // PATCH) :] = 0
-        return Batch(shown, clean, marks)
+                masks[index, :, -(-blank // PATCH) :] = 0
+        return Batch(shown, clean, masks)
 
-    def _pick(self) -> Floats:
+    def _pick(self) -> FrameCells:
+        """From any row on, and backward in time as often as forward."""
         rng = self._rng
         frame = rng.integers(len(self._continues))
         first = frame * ROWS + rng.integers(ROWS) * self._continues[frame]
         return self._rows[first : first + ROWS][:: 1 if rng.random() < 0.5 else -1]
 
-    def _varied(self) -> Floats:
-        """Normal traffic, perhaps busier or louder: a short session misses the extremes."""
+    def _varied(self) -> FrameCells:
+        """Normal traffic, perhaps busier or louder."""
         rng, noise_top = self._rng, self._noise_top
-        cells = self._pick() * np.float32(1 + rng.normal(0, 0.01))
-        _add_traffic(cells, cells, noise_top, 2 ** rng.normal(0, 0.8) - 1)
-        while rng.random() < 0.4:
-            _add_traffic(cells, self._pick().copy(), noise_top, 2 ** rng.normal(0, 0.8))
+        cells = self._pick() * np.float32(1 + rng.normal(0, _LEVEL_SIGMA))
+        _add_traffic(cells, cells, noise_top, 2 ** rng.normal(0, _TRAFFIC_SIGMA_OCTAVES) - 1)
+        while rng.random() < _BUSIER_SHARE:
+            other = self._pick().copy()
+            _add_traffic(cells, other, noise_top, 2 ** rng.normal(0, _TRAFFIC_SIGMA_OCTAVES))
         return cells
 
-    def _add_signal(self, cells: Floats, marks: Floats) -> None:
+    def _add_signal(self, cells: FrameCells, masks: Floats) -> None:
         rng = self._rng
-        length = _log_uniform(rng, 1, 24) if rng.random() < 0.12 else rng.uniform(24, 160)
+        is_brief = rng.random() < _BRIEF_SHARE
+        length = (
+            _log_uniform(rng, 1, _BRIEF_ROWS) if is_brief else rng.uniform(_BRIEF_ROWS, _MOST_ROWS)
+        )
         length = min(ROWS, round(length))
-        width = _log_uniform(rng, 0.1, 1.2 * COLUMNS if rng.random() < 0.5 else 4)
+        width = _log_uniform(
+            rng, _LEAST_COLUMNS, _MOST_COLUMNS if rng.random() < 0.5 else _NARROW_COLUMNS
+        )
         path, keying = self._path(length, width), self._keying(length)
         swept = np.maximum(1, width + np.abs(np.diff(path)))
         density = keying / swept
@@ -80,26 +121,26 @@ class Practice:
             return
         density /= density.max()
         area = float(np.sum(density**2 * swept))
-        # From what could only just be found, if its shape were known, to far above the traffic.
-        faintest = self._spread * max(7 / math.sqrt(area), 0.4)
-        strength = _log_uniform(rng, faintest, 100 * faintest if rng.random() < 0.6 else 1e4)
-        skirt = _log_uniform(rng, 0.01, 0.5) if rng.random() < 0.5 else 0.0
+        faintest = self._spread * max(_MATCHED_SIGMAS / math.sqrt(area), _LEAST_CELL_SIGMAS)
+        strongest = _FAINT_RANGE * faintest if rng.random() < _FAINT_SHARE else _STRONGEST
+        strength = _log_uniform(rng, faintest, strongest)
+        skirt = _log_uniform(rng, *_SKIRTS) if rng.random() < 0.5 else 0.0
         first = int(rng.integers(ROWS - length + 1))
-        covered = np.zeros(marks.shape[1:], np.float32)
-        flicker = self._draw_grain() if rng.random() < 0.5 else self._grain[:0]
+        covered = np.zeros(masks.shape[1:], np.float32)
+        flicker = self._draw_texture() if rng.random() < 0.5 else self._noise_texture[:0]
         _paint(
             cells, covered, first, path, density * np.float32(strength), width, skirt,
-            rng.random() < 0.5, flicker, self._draw_grain(),
+            rng.random() < 0.5, flicker, self._draw_texture(),
         )  # fmt: skip
-        _mark(marks, covered, strength, area)
+        _add_to_masks(masks, covered, strength, area)
 
-    def _add_stray(self, cells: Floats, marks: Floats) -> None:
+    def _add_misplaced_traffic(self, cells: FrameCells, masks: Floats) -> None:
         """Move a piece of the site's own traffic to where it does not belong.
 
         A foreign device is often of the same make as a local one, and differs only in that.
         """
         rng = self._rng
-        length = PATCH * rng.integers(5, ROWS // PATCH + 1)
+        length = PATCH * rng.integers(_LEAST_MISPLACED_PATCHES, ROWS // PATCH + 1)
         traffic = np.maximum(self._pick()[:length] - np.float32(self._noise_top), 0)
         spectrum = traffic.mean(axis=0)
         peak_column = int(spectrum.argmax())
@@ -107,52 +148,52 @@ class Practice:
             return
         traffic = np.roll(traffic, rng.integers(COLUMNS) - peak_column, axis=1)
         patches = traffic.reshape(length // PATCH, PATCH, -1, PATCH).max(axis=1).max(axis=2)
-        core = patches > 0.1 * patches.max()
-        strength = _log_uniform(rng, 4 * self._noise_top, 3000)
+        core = patches > _CORE_SHARE * patches.max()
+        strength = _log_uniform(rng, _MISPLACED_OVER_NOISE * self._noise_top, _STRONGEST_MISPLACED)
         first = rng.integers(ROWS // PATCH - len(core) + 1)
         cells[first * PATCH : first * PATCH + length] += traffic * np.float32(
             strength / patches.max()
         )
-        covered = np.zeros(marks.shape[1:], np.float32)
+        covered = np.zeros(masks.shape[1:], np.float32)
         covered[first : first + len(core)] = core
-        _mark(marks, covered, strength / 2, PATCH**2 * int(core.sum()) / 2)
+        _add_to_masks(masks, covered, strength / 2, PATCH**2 * int(core.sum()) / 2)
 
     def _path(self, length: int, width: float) -> Floats:
-        """The centre, in columns, at the start of each row and at the end of the last."""
+        """(length + 1,): the centre, in columns, as each row starts and as the last ends."""
         rng, margin = self._rng, min(width, COLUMNS) / 4
         centre = rng.uniform(margin, COLUMNS - margin)
-        if rng.random() < 0.55:
+        if rng.random() < _UPRIGHT_SHARE:
             return np.full(length + 1, centre)
-        turns = rng.uniform(0, length, 0 if rng.random() < 0.6 else rng.integers(1, 9))
+        turn_count = 0 if rng.random() < _STRAIGHT_SHARE else rng.integers(1, _MOST_TURNS + 1)
+        turns = rng.uniform(0, length, turn_count)
         knots, reach = np.sort([0, length, *turns]), rng.uniform(2, COLUMNS / 2)
         places = np.clip(centre + rng.uniform(-reach, reach, len(knots)), 0, COLUMNS)
         return np.interp(np.arange(length + 1), knots, places)
 
     def _keying(self, length: int) -> Floats:
-        """The share of each row that the signal is on for."""
+        """(length,): the share of each row that the signal is on for."""
         rng = self._rng
-        if rng.random() < 0.65:
+        if rng.random() < _UNKEYED_SHARE:
             return np.ones(length)
-        period, duty = _log_uniform(rng, 1.2, 30), rng.uniform(0.05, 0.7)
+        period, duty = _log_uniform(rng, *_KEYING_ROWS), rng.uniform(*_DUTIES)
         cycles = np.arange(length + 1) / period + rng.uniform(0, duty)
         time_on = np.floor(cycles) * duty + np.minimum(cycles % 1, duty)
         return np.round(np.diff(time_on) * period, 3)
 
-    def _draw_grain(self) -> Floats:
-        first = self._rng.integers(len(self._grain) - ROWS)
-        return self._grain[first : first + ROWS]
+    def _draw_texture(self) -> Floats:
+        first = self._rng.integers(len(self._noise_texture) - ROWS)
+        return self._noise_texture[first : first + ROWS]
 
 
-def _mark(marks: Floats, covered: Floats, strength: float, area_cells: float) -> None:
-    # Without a weight, the wide signals would have all the say and the thin ones none.
-    weight = np.float32(min(4, 30 / math.sqrt(area_cells)))
-    for marked, (low_db, high_db) in zip(marks, STRENGTHS_DB, strict=True):
+def _add_to_masks(masks: Floats, covered: Floats, strength: float, area_cells: float) -> None:
+    weight = np.float32(min(_MOST_WEIGHT, _UNWEIGHTED_SIDE_CELLS / math.sqrt(area_cells)))
+    for marked, (low_db, high_db) in zip(masks, STRENGTHS_DB, strict=True):
         if low_db < 10 * math.log10(strength) < high_db:
             np.maximum(marked, covered * weight, out=marked)
 
 
-def _grain(geometry: Geometry, rng: Rng) -> Floats:
-    """Cells of white noise, so that a made-up signal flickers exactly as a real one would."""
+def _noise_texture(geometry: Geometry, rng: Rng) -> Floats:
+    """(4 ROWS, COLUMNS) of white noise, so that a synthetic signal flickers as a real one would."""
     frames = 4
     samples = noise(rng, frames * geometry.frame_samples)
     block = Block.of(samples if geometry.is_complex else samples.real)
@@ -183,22 +224,22 @@ def _paint(
     skirt: float,
     steep: bool,
     flicker: Floats,
-    grain: Floats,
+    noise_texture: Floats,
 ) -> None:
     """Add a signal to `cells`, and set the patches of `covered` that it passes through."""
     for step in range(len(powers)):
         row, power = first_row + step, powers[step]
         low = min(path[step], path[step + 1]) - width / 2
         high = max(path[step], path[step + 1]) + width / 2
-        reach = math.sqrt(20 * skirt * power)
+        reach = math.sqrt(_SKIRT_REACH * skirt * power)
         for column in range(max(0, int(low - reach)), min(COLUMNS, int(high + reach) + 1)):
             inside = max(0, min(high, column + 1) - max(low, column)) / min(1, high - low)
             fall = 1 / (1 + max(low - column - 0.5, column + 0.5 - high, 0)) ** 2
             added = power * max(inside, skirt * fall * (fall if steep else 1))
-            if inside > 0.2 and power > 0:
+            if inside > _MASKED_SHARE and power > 0:
                 covered[row // PATCH, column // PATCH] = 1
             if len(flicker):
                 added *= flicker[row, column]
             # The signal beats with what is there already, so the two powers do not simply add.
-            beat = min(0.7 * (grain[row, column] - 1), 0.9)
+            beat = min(_BEAT_SPREAD * (noise_texture[row, column] - 1), _MOST_BEAT)
             cells[row, column] += added + 2 * beat * math.sqrt(cells[row, column] * added)

@@ -3,10 +3,10 @@
 import numpy as np
 from PyQt6.QtWidgets import QWidget
 
-from bandwatch.anomaly.scores import Pictures, frames_within
+from bandwatch.anomaly.scores import FrameMaps, frames_within
 from bandwatch.dsp.block import decibels
 from bandwatch.gui import theme
-from bandwatch.gui.background.tasks import Job, Lane
+from bandwatch.gui.background.requests import DrawFrames
 from bandwatch.gui.widgets.basic import column, row, text_label
 from bandwatch.gui.widgets.plots import Plot, paint
 from bandwatch.gui.workspace import Workspace
@@ -18,7 +18,7 @@ class FrameView(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.pictures: Pictures | None = None
+        self.pictures: FrameMaps | None = None
         self.caption = text_label(faint=True, wrap=False)
         tips = {
             "Frame": "The frame as received, over the site's normal floor.",
@@ -42,36 +42,35 @@ class FrameView(QWidget):
         workspace.surveyed.connect(self._follow)
 
     def _follow(self) -> None:
-        workspace, document = self._workspace, self._workspace.document
+        workspace, job = self._workspace, self._workspace.job
         samples = workspace.selection.samples if workspace.selection else range(0)
-        frames = frames_within(document.readings.frames, samples)
-        if not samples and document.survey and document.survey.events and not document.is_live:
-            first = document.survey.events[0]
-            frames = frames_within(document.readings.frames, range(first.start, first.stop))
+        frames = frames_within(job.scores.frames, samples)
+        if not samples and job.survey and job.survey.events and not job.source.is_live:
+            first = job.survey.events[0]
+            frames = frames_within(job.scores.frames, range(first.start, first.stop))
         frame = frames[frames["score"].argmax()] if len(frames) else None
         span = None if frame is None else (int(frame["start"]), int(frame["stop"]))
-        if (span, document.readings) == self._asked:
+        if (span, job.scores) == self._asked:
             return
-        self._asked = span, document.readings
-        workspace.jobs.cancel("frame")
-        if frame is None or span is None:
+        self._asked = span, job.scores
+        workspace.tasks.cancel("frame")
+        model = span and job.model_at(span[0])
+        if frame is None or span is None or model is None:
             self._show([], "After a scan, click a frame to see what the model made of it.")
             return
         caption = (
-            f"Frame at {span[0] / document.source.sample_rate_hz:.3f} s: score "
+            f"Frame at {span[0] / job.source.sample_rate_hz:.3f} s: score "
             f"{frame['score']:.1f}, "
             f"attention {frame['noise_attention']:,.0f}, error {frame['reconstruction_error']:,.0f}"
         )
-        job = Job(
-            "pictures",
-            (document.source, document.model, [span]),
+        workspace.tasks.start(
+            DrawFrames(job.source, ((span, model),)),
             lambda found: self._show(found, caption),
+            on_error=lambda reason: self._show([], reason),
             key="frame",
         )
-        job.on_error = lambda reason: self._show([], reason)
-        workspace.jobs.start(Lane.QUICK, job)
 
-    def _show(self, found: list[Pictures], caption: str) -> None:
+    def _show(self, found: list[FrameMaps], caption: str) -> None:
         self.pictures = pictures = found[0] if found else None
         self.caption.setText(caption)
         if pictures is None:

@@ -8,7 +8,8 @@ from PyQt6.QtWidgets import QSlider, QStackedWidget, QWidget
 
 from bandwatch.anomaly.evaluation import SCORE_TITLES
 from bandwatch.arrays import Floats
-from bandwatch.gui.controllers.scanning import Detection
+from bandwatch.gui.controllers.models import Models
+from bandwatch.gui.controllers.scanning import Scanner
 from bandwatch.gui.panels.detector.frame_view import FrameView
 from bandwatch.gui.panels.detector.roc_view import RocView
 from bandwatch.gui.widgets.basic import check_box, column, combo_box, row, text_label, throttled
@@ -20,7 +21,7 @@ _STEPS_PER_DECADE = 10
 
 
 class DetectorPanel(QWidget):
-    def __init__(self, workspace: Workspace, detection: Detection) -> None:
+    def __init__(self, workspace: Workspace, models: Models, scanner: Scanner) -> None:
         super().__init__()
         self._workspace = workspace
         self.model_label, self.expectation = text_label(), text_label(faint=True, wrap=False)
@@ -31,7 +32,7 @@ class DetectorPanel(QWidget):
             "that the normal session was too short to count so few."
         )
         self.sensitivity.valueChanged.connect(
-            lambda step: detection.set_sensitivity(10 ** (step / _STEPS_PER_DECADE))
+            lambda step: scanner.set_sensitivity(10 ** (step / _STEPS_PER_DECADE))
         )
         self.loss = LossPlot(workspace)
         self.roc = RocView(workspace)
@@ -65,9 +66,9 @@ class DetectorPanel(QWidget):
         layout.setStretchFactor(self.pages, 5)
         layout.setStretchFactor(self.frame, 4)
         self.setLayout(layout)
-        detection.training_began.connect(self._begin_training)
-        detection.training_ended.connect(self._follow)
-        detection.loss_reported.connect(self.loss.add_loss)
+        models.training_began.connect(self._begin_training)
+        models.training_ended.connect(self._follow)
+        models.loss_reported.connect(self.loss.add_loss)
         follow = throttled(self, 50, self._follow)
         for signal in (workspace.model_changed, workspace.scored):
             signal.connect(follow)
@@ -79,15 +80,15 @@ class DetectorPanel(QWidget):
 
     def _follow(self) -> None:
         workspace, model = self._workspace, self._workspace.model
-        is_training = workspace.jobs.is_busy("train")
+        is_training = workspace.tasks.is_busy("train")
         self.pages.setCurrentWidget(self.loss if is_training else self.roc)
         text = model.describe() if model else _NO_MODEL
-        if model and not model.tuning.segments(workspace.source):
+        if model and not model.fits(workspace.source):
             text += " It does not fit what is open: click Train for one that does."
-        elif model and not workspace.document.model and not workspace.jobs.is_busy("scan"):
+        elif model and not workspace.job.model and not workspace.tasks.is_busy("scan"):
             text += " Click Scan to use it here."
         self.model_label.setText("Learning what is normal here…" if is_training else text)
-        scored = workspace.document.model or model
+        scored = workspace.job.model or model
         self.sensitivity.setEnabled(scored is not None)
         threshold = workspace.threshold
         self.expectation.setText(

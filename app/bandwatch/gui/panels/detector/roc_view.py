@@ -1,17 +1,29 @@
 """The ROC of each score, against the labels of the open session."""
 
+from dataclasses import dataclass
+
 import pyqtgraph as pg
 from PyQt6.QtWidgets import QWidget
 
 from bandwatch.anomaly.evaluation import SCORE_TITLES, Evaluation, evaluate
+from bandwatch.anomaly.scan import Scan
 from bandwatch.arrays import Floats
 from bandwatch.gui import theme
-from bandwatch.gui.background.tasks import Job, Lane
+from bandwatch.gui.background.request import Context, Request
 from bandwatch.gui.widgets.basic import column, row, text_label, throttled
 from bandwatch.gui.widgets.plots import Plot
 from bandwatch.gui.workspace import Workspace
 
 _ROC_COLOURS = dict(zip(SCORE_TITLES, ("blue", "green", "purple"), strict=True))
+
+
+@dataclass(frozen=True)
+class _Grade(Request[Evaluation, None]):
+    scans: tuple[Scan, ...]
+    anomaly_labels: tuple[str, ...]
+
+    def run(self, context: Context[None]) -> Evaluation:
+        return evaluate(self.scans, self.anomaly_labels)
 
 
 class RocPlot(Plot):
@@ -61,27 +73,26 @@ class RocView(QWidget):
 
     def _grade(self) -> None:
         workspace = self._workspace
-        scans = [d.survey.scan for d in workspace.documents if d.survey]
+        scans = [job.survey.scan for job in workspace.jobs if job.survey]
         names = list(workspace.settings.anomaly_labels)
         graded = scans, [scan.source.labels for scan in scans], names
         if graded == self._graded:
             return
         self._graded = graded
         if not any(graded[1]):
-            workspace.jobs.cancel("grade")
+            workspace.tasks.cancel("grade")
             self._show(
                 None,
                 "For a ROC, scan a recording whose anomalies are labelled. To label one, hold "
                 "Shift and drag over it.",
             )
             return
-        job = Job(
-            lambda _: evaluate(scans, names),
-            key="grade",
+        workspace.tasks.start(
+            _Grade(tuple(scans), tuple(names)),
+            lambda found: self._show(found, " ".join([found.summary, *found.notices[:1]])),
             on_error=lambda reason: self._show(None, reason),
+            key="grade",
         )
-        job.on_done = lambda found: self._show(found, " ".join([found.summary, *found.notices[:1]]))
-        workspace.jobs.start(Lane.THREAD, job)
 
     def _show(self, evaluation: Evaluation | None, summary: str) -> None:
         self.evaluation = evaluation

@@ -8,9 +8,8 @@ from PyQt6.QtWidgets import QHeaderView, QLineEdit, QTableView, QWidget
 
 from bandwatch.anomaly.events.event import Event
 from bandwatch.errors import BandwatchError
-from bandwatch.gui.background.tasks import Job, Lane
 from bandwatch.gui.controllers.reviewing import Reviewer
-from bandwatch.gui.panels.events.table import COLUMNS, EventsModel, Query, Row, list_rows
+from bandwatch.gui.panels.events.table import COLUMNS, EventsModel, ListRows, Query, Row
 from bandwatch.gui.widgets.basic import button, check_box, column, row, text_label
 from bandwatch.gui.workspace import Workspace
 from bandwatch.survey.notes import Verdict
@@ -128,16 +127,12 @@ class EventsPanel(QWidget):
 
     def _ask(self, **changes: Any) -> None:
         query = self._query = replace(self._query, **changes)
-        if (survey := self._workspace.document.survey) is None:
-            self._workspace.jobs.cancel("rows")
+        if (survey := self._workspace.job.survey) is None:
+            self._workspace.tasks.cancel("rows")
             self._show(None, [], {})
             return
-        job = Job(
-            lambda _: list_rows(survey, query),
-            on_done=lambda found: self._show(survey, *found),
-            key="rows",
-        )
-        self._workspace.jobs.start(Lane.THREAD, job)
+        request = ListRows(survey, query)
+        self._workspace.tasks.start(request, lambda found: self._show(survey, *found), key="rows")
 
     def _show(self, survey: Survey | None, rows: list[Row], row_of: dict[int, int]) -> None:
         bars = [

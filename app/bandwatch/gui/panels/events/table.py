@@ -8,8 +8,9 @@ from PyQt6.QtCore import QAbstractTableModel, QModelIndex, Qt
 
 from bandwatch.anomaly.events.emitters import Emitter
 from bandwatch.anomaly.events.event import Event
+from bandwatch.gui.background.request import Context, Request
 from bandwatch.survey.notes import summarise
-from bandwatch.survey.survey import Survey
+from bandwatch.survey.survey import Survey, modulation_of
 from bandwatch.units import format_frequency, format_hz, format_seconds
 
 _ROOT = QModelIndex()
@@ -94,13 +95,22 @@ class Query:
     descending: bool = False
 
 
-def list_rows(survey: Survey, query: Query) -> tuple[list[Row], dict[int, int]]:
+@dataclass(frozen=True)
+class ListRows(Request[tuple[list[Row], dict[int, int]], None]):
     """The rows, and the row that each event's number is in."""
-    rows, notes, known = [], survey.notes, dict(survey.modulations)
+
+    survey: Survey
+    query: Query
+
+    def run(self, context: Context[None]) -> tuple[list[Row], dict[int, int]]:
+        return _list_rows(self.survey, self.query)
+
+
+def _list_rows(survey: Survey, query: Query) -> tuple[list[Row], dict[int, int]]:
+    rows, notes = [], survey.notes
     for whole in survey.emitters:
-        shared = next((known[e.number] for e in whole.events if known.get(e.number)), "")
+        modulation = modulation_of(whole, lambda event: survey)
         for emitter in [whole] if query.groups_repeats else (Emitter([e]) for e in whole.events):
-            modulation = shared if query.groups_repeats else known.get(emitter.events[0].number, "")
             row = Row(emitter, *summarise(map(notes.review, emitter.events)), modulation)
             if query.words:
                 text = " ".join(COLUMNS[i].text(row, survey) for i in (1, 2, 4, 6, 11)).casefold()

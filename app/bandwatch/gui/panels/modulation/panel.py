@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QWidget
 
 from bandwatch.errors import BandwatchError
 from bandwatch.glimpse import TARGETS, WINDOW_SAMPLES, Search
-from bandwatch.gui.background.tasks import Job, Lane
+from bandwatch.gui.background.requests import Examine, FindTarget
 from bandwatch.gui.panels.modulation.scf_view import PlaneView, ProfileView
 from bandwatch.gui.widgets.basic import button, check_box, column, combo_box, row, text_label, timer
 from bandwatch.gui.workspace import Workspace
@@ -79,27 +79,25 @@ class ModulationPanel(QWidget):
         self._show_steps(1)
 
     def find_target(self) -> None:
-        workspace, document = self._workspace, self._workspace.document
+        workspace, job = self._workspace, self._workspace.job
         target = self._question.target
-        if target is None or document.is_live:
+        if target is None or job.source.is_live:
             raise BandwatchError("Open a recording and choose a target, such as BPSK, to find.")
 
         def done(hits: list[Search]) -> None:
-            document.hits = hits
+            workspace.hits[job] = hits
             workspace.say(
                 f"{target} is in {counted(len(hits), 'window')}, marked in pink on the timeline."
             )
 
-        workspace.jobs.start(
-            Lane.LONG, Job("find", (document.source, target), done, title="Searching", key="find")
-        )
+        workspace.tasks.start(FindTarget(job.source, target), done, title="Searching", key="find")
 
     def _change(self, **changes: Any) -> None:
         self._question = self._question._replace(**changes)
         self._ask()
 
     def _follow_playing(self) -> None:
-        if self._workspace.is_playing and not self._workspace.jobs.is_busy("examine"):
+        if self._workspace.is_playing and not self._workspace.tasks.is_busy("examine"):
             self._ask()
 
     def _ask(self) -> None:
@@ -107,26 +105,23 @@ class ModulationPanel(QWidget):
         selection, source = workspace.selection, workspace.source
         if not self.isVisible():
             return
-        band = selection.band if selection else None
+        band_hz = selection.band_hz if selection else None
         if workspace.is_playing:  # the selected band, or all of it, as it passes
-            count = round(_FOLLOWED_S * source.sample_rate_hz) if band else 0
+            count = round(_FOLLOWED_S * source.sample_rate_hz) if band_hz else 0
             stop = workspace.visible.stop
             samples = range(max(0, stop - max(WINDOW_SAMPLES, min(count, 1 << 21))), stop)
         elif selection:
             samples = event_samples(selection.event) if selection.event else selection.samples
         else:
-            workspace.jobs.cancel("examine")
+            workspace.tasks.cancel("examine")
             self._show(None, _EMPTY)
             return
-        question = self._question._replace(samples=samples, band=band)
-        job = Job(
-            "examine",
-            (source, question),
+        workspace.tasks.start(
+            Examine(source, self._question._replace(samples=samples, band_hz=band_hz)),
             self._show,
             on_error=lambda why: self._show(None, why),
             key="examine",
         )
-        workspace.jobs.start(Lane.QUICK, job)
 
     def _show(self, modulation: Modulation | None, reason: str = "") -> None:
         self.modulation = modulation

@@ -6,24 +6,24 @@ from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QSpinBox, QWidget
 
 from bandwatch.errors import RadioError
-from bandwatch.gui.background.tasks import Job, Lane
-from bandwatch.gui.controllers.radio import Live
+from bandwatch.gui.background.requests import FindRadios
+from bandwatch.gui.controllers.radio import RadioController
 from bandwatch.gui.panels.radio.controls import RadioControls, StartControls
 from bandwatch.gui.widgets.basic import button, check_box, column, row, text_label
 from bandwatch.gui.workspace import Workspace
 from bandwatch.radio.arguments import NETWORK_DRIVERS, USB_DRIVERS
-from bandwatch.radio.discovery import Discovery, find_radios
+from bandwatch.radio.discovery import Discovery
 from bandwatch.radio.remembered import recall
 from bandwatch.radio.settings import RadioSettings
 from bandwatch.units import counted, format_seconds
 
 
 class RadioPanel(QWidget):
-    def __init__(self, workspace: Workspace, live: Live) -> None:
+    def __init__(self, workspace: Workspace, radio: RadioController) -> None:
         super().__init__()
-        self._workspace, self._live, settings = workspace, live, workspace.settings
+        self._workspace, self._radio, settings = workspace, radio, workspace.settings
         self._found: dict[str, str] | None = None  # arguments, by label
-        self._finding = "Choose a radio and click Start."
+        self._outcome = "Choose a radio and click Start."
         self.controls: RadioControls | None = None
         self.start_controls = StartControls()
         self.device = QComboBox()
@@ -42,7 +42,7 @@ class RadioPanel(QWidget):
         self.start_button = button("Start", self._start_or_stop)
         self.status = text_label(faint=True)
         self.learn_button = button(
-            "Learn normal", live.learn, "Listen for this long, train on it, and start watching."
+            "Learn normal", radio.learn, "Listen for this long, train on it, and start watching."
         )
         self.watch_button = button(
             "Stop watching",
@@ -50,7 +50,7 @@ class RadioPanel(QWidget):
             "Score the radio with the present model, and log events.",
         )
         self.save_button = button(
-            "Save the last seconds", live.save_last_seconds, "Up to 10 s of history, as SigMF."
+            "Save the last seconds", radio.save_last_seconds, "Up to 10 s of history, as SigMF."
         )
         self._folder = button("Folder…", self._choose_folder)
         self._slot, storage = column(self.start_controls), QFormLayout()
@@ -87,8 +87,8 @@ class RadioPanel(QWidget):
             column(chooser, self.status, *parts, storage, sound, self._network, None, margin=6)
         )
         self.device.currentTextChanged.connect(self._suggest)
-        live.changed.connect(self._follow)
-        live.tuned.connect(self._show_settings)
+        radio.changed.connect(self._follow)
+        radio.tuned.connect(self._show_settings)
         self._follow()
 
     def showEvent(self, event: QShowEvent | None) -> None:
@@ -96,30 +96,24 @@ class RadioPanel(QWidget):
             self.search()
 
     def search(self) -> None:
-        self._found, drivers = (
-            self._found or {},
-            USB_DRIVERS + NETWORK_DRIVERS * self._network.isChecked(),
-        )
+        self._found = self._found or {}
+        drivers = USB_DRIVERS + (NETWORK_DRIVERS if self._network.isChecked() else ())
         self.status.setText("Searching…")
-        job = Job(
-            lambda _: find_radios(drivers),
-            on_done=self._list,
-            on_error=self.status.setText,
-            key="radios",
-        )
-        self._workspace.jobs.start(Lane.DRIVER, job)
+        tasks = self._workspace.tasks
+        tasks.start(FindRadios(drivers), self._list, on_error=self.status.setText, key="radios")
 
     def _list(self, discovery: Discovery) -> None:
         radios, typed = discovery.radios, self._arguments()
         self._found = dict(radios)
         found = f"Found {counted(len(radios), 'radio')}. Click Start."
         nothing = "No radio was found. Plug one in and click Find, or type driver=NAME above."
-        self._finding = " ".join([*[found] * bool(radios), *discovery.notices]) or nothing
+        sentences = [found, *discovery.notices] if radios else discovery.notices
+        self._outcome = " ".join(sentences) or nothing
         self.device.clear()
         self.device.addItems(self._found)
         labels = {arguments: label for label, arguments in radios}
         # A radio that is in use may not be listed, and what the user has just typed must stay.
-        is_stale = typed == self._workspace.settings.radio and radios and not self._live.receiver
+        is_stale = typed == self._workspace.settings.radio and radios and not self._radio.receiver
         if typed in labels or (typed and not is_stale):
             self.device.setCurrentText(labels.get(typed, typed))
         self._follow()
@@ -135,15 +129,15 @@ class RadioPanel(QWidget):
             self.start_controls.suggest(RadioSettings())
 
     def _start_or_stop(self) -> None:
-        if self._live.receiver:
-            self._live.unless_at_work("Stop the radio", self._live.stop)
+        if self._radio.receiver:
+            self._radio.unless_at_work("Stop the radio", self._radio.stop)
         elif arguments := self._arguments():
-            self._live.start(arguments, self.start_controls.asked())
+            self._radio.start(arguments, self.start_controls.asked())
         else:
             raise RadioError("Choose a radio, or type its driver, such as driver=rtlsdr.")
 
     def _watch_or_stop(self) -> None:
-        (self._live.stop_watching if self._live.is_watching else self._live.watch)()
+        (self._radio.stop_watching if self._radio.is_watching else self._radio.watch)()
 
     def _setting(self, name: str, limits: tuple[int, int], unit: str, tip: str) -> QSpinBox:
         box, settings = QSpinBox(), self._workspace.settings
@@ -162,36 +156,36 @@ class RadioPanel(QWidget):
         settings.runs_folder = chosen or settings.runs_folder
 
     def _show_settings(self) -> None:
-        live, receiver = self._live, self._live.receiver
+        radio, receiver = self._radio, self._radio.receiver
         assert receiver is not None
         if self.controls is None:
-            self.controls = RadioControls(receiver.abilities, live.apply)
+            self.controls = RadioControls(receiver.abilities, radio.apply)
             self.start_controls.clear()
             self._slot.addWidget(self.controls)
         self.controls.show_settings(receiver.settings)
 
     def _follow(self) -> None:
-        live, receiver = self._live, self._live.receiver
+        radio, receiver = self._radio, self._radio.receiver
         self.start_button.setText("Stop" if receiver else "Start")
-        self.watch_button.setText("Stop watching" if live.is_watching else "Watch")
+        self.watch_button.setText("Stop watching" if radio.is_watching else "Watch")
         for each in (self.learn_button, self.watch_button, self.save_button):
-            each.setEnabled(live.is_running)
-        self.start_controls.setVisible(not live.is_running)
+            each.setEnabled(radio.is_running)
+        self.start_controls.setVisible(not radio.is_running)
         self.device.setEnabled(not receiver)
         self._suggest()
-        if self.controls and not live.is_running:
+        if self.controls and not radio.is_running:
             self.controls.deleteLater()
             self.controls = None
-        if receiver and live.is_running:
+        if receiver and radio.is_running:
             state = (
                 "Radio lost; waiting for it"
                 if receiver.fault
                 else "Watching"
-                if live.is_watching
+                if radio.is_watching
                 else "Receiving"
             )
             self.status.setText(
                 f"{state}. History holds {format_seconds(receiver.history.capacity_s)}."
             )
         else:
-            self.status.setText("Starting…" if receiver else self._finding)
+            self.status.setText("Starting…" if receiver else self._outcome)

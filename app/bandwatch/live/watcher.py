@@ -5,14 +5,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from bandwatch.anomaly.detector import Detector
+from bandwatch.anomaly.detector import BATCH_FRAMES, Detector
 from bandwatch.anomaly.events.event import Event
+from bandwatch.anomaly.events.stage import EventStage
+from bandwatch.anomaly.features.frames import frame_start
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.scan import event_stage
-from bandwatch.anomaly.scanning import BATCH_FRAMES, read_spans
-from bandwatch.anomaly.scores import Readings
+from bandwatch.anomaly.scores import FrameScores
 from bandwatch.live.clips import Clipper
-from bandwatch.live.following import Follower, frame_boundary
+from bandwatch.live.following import Follower
 from bandwatch.live.metering import Meter
 from bandwatch.live.run_log import RunLog
 from bandwatch.live.update import Update, WatchPlan
@@ -27,7 +27,7 @@ _REVISED_WITHIN_S = 10.0
 _CATCH_UP_S = 2.0  # once it is time to end; what is still unscored then was not observed
 
 
-def watch(
+def run_watch(
     history: History, model: Model, job: JobFile, plan: WatchPlan, should_stop: Callable[[], bool]
 ) -> Iterator[Update]:
     """Watch for the planned time, or until told to stop or the radio is stopped."""
@@ -57,11 +57,11 @@ class _Watcher:
         history.refresh()
         start, began_s = history.sample_at(plan.began_s), plan.began_s
         if began_s <= history.end_s(start) + 1 / history.sample_rate_hz:  # so not in a gap
-            start = frame_boundary(history, start, model.tuning.geometry.frame_samples)
+            start = frame_start(history, start, model.tuning.geometry)
             began_s = history.elapsed_s(start)
         self._follower = Follower(history, model.tuning, start)
         self._meter = Meter(history, model.tuning, start, began_s)
-        self._stage = event_stage(history, model, plan.threshold)
+        self._stage = EventStage(model, plan.threshold)
         self.log = RunLog(job, history, model, plan.threshold)
         self._clipper = Clipper(history, job.path.parent / CLIPS_FOLDER, plan.clip_budget_bytes)
         self._recent: dict[int, Event] = {}
@@ -73,23 +73,23 @@ class _Watcher:
             self._detector = Detector(self.log.model)
         history.refresh()
         spans = follower.take(BATCH_FRAMES, history.sample_at(until_s), to_end=to_end)
-        readings = Readings()
+        scores = FrameScores()
         with suppress(OverrunError):  # it shows as time that was not observed
-            readings = read_spans(history, self._detector, spans) if spans else readings
-        self._meter.add(readings.frames, follower.position)
+            scores = self._detector.score_spans(history, spans) if spans else scores
+        self._meter.add(scores.frames, follower.position)
         if not (spans or tell):
             return None
         is_waiting = history.is_lost and not spans
-        return self._tell(readings, min(until_s, history.now_s) if is_waiting else None)
+        return self._tell(scores, min(until_s, history.now_s) if is_waiting else None)
 
     def finish(self, until_s: float) -> Update:
-        self._meter.add(Readings().frames, self._history.sample_at(until_s))
-        return self._tell(Readings(), until_s, is_over=True)
+        self._meter.add(FrameScores().frames, self._history.sample_at(until_s))
+        return self._tell(FrameScores(), until_s, is_over=True)
 
-    def _tell(self, readings: Readings, until_s: float | None, *, is_over: bool = False) -> Update:
+    def _tell(self, scores: FrameScores, until_s: float | None, *, is_over: bool = False) -> Update:
         log, clipper = self.log, self._clipper
         self._stage.threshold = log.threshold
-        new, grown, withdrawn = self._revise(readings) if len(readings.frames) else ([], [], [])
+        new, grown, withdrawn = self._revise(scores) if len(scores.frames) else ([], [], [])
         notes = Notes(ignored_bands=log.ignored_bands)
         for event in new + grown:
             if not notes.ignores(event):
@@ -97,7 +97,7 @@ class _Watcher:
         update = Update(
             self._meter.watched(until_s, is_over=is_over),
             log.threshold,
-            readings,
+            scores,
             new,
             grown,
             withdrawn,
@@ -105,12 +105,12 @@ class _Watcher:
             [*_drain(log.notices), *_drain(clipper.notices)],
             log.is_held_back or clipper.is_held_back,
         )
-        log.add(update)
+        log.add(update, self._detector.model)
         return update
 
-    def _revise(self, readings: Readings) -> tuple[list[Event], list[Event], list[int]]:
-        self._stage.add(readings)
-        since = int(readings.frames["start"][0] - _REVISED_WITHIN_S * self._history.sample_rate_hz)
+    def _revise(self, scores: FrameScores) -> tuple[list[Event], list[Event], list[int]]:
+        self._stage.add(scores)
+        since = int(scores.frames["start"][0] - _REVISED_WITHIN_S * self._history.sample_rate_hz)
         before, now = self._recent, {event.number: event for event in self._stage.events(since)}
         self._recent = now
         return (

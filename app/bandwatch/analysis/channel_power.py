@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bandwatch.analysis.spectrum import MEASURING, spectrum
-from bandwatch.analysis.waterfall import BLOCK_SAMPLES, waterfall
+from bandwatch.analysis.waterfall import waterfall
 from bandwatch.arrays import Floats
+from bandwatch.dsp.bands import Band
 from bandwatch.dsp.block import decibels
-from bandwatch.dsp.measurements import Band, ChannelMeasurements, Spectrum, band_shares, occupancy
+from bandwatch.dsp.measurements import ChannelMeasurements, Spectrum, band_shares, occupancy
 from bandwatch.dsp.resolution import Resolution
 from bandwatch.parallel import ordered_map
 from bandwatch.progress import Progress, silent
@@ -18,12 +19,12 @@ _POINTS = 1000
 
 
 @dataclass(frozen=True)
-class Channel:
+class ChannelPower:
     spectrum: Spectrum
     measurements: ChannelMeasurements
     occupancy: float
-    times_s: Floats
-    power_dbfs: Floats  # of the band, at those times
+    times_s: Floats  # (points,)
+    power_dbfs: Floats  # (points,) of the band, at those times
 
 
 def measure_channel(
@@ -33,17 +34,17 @@ def measure_channel(
     resolution: Resolution = MEASURING,
     x_db: float = 26,
     progress: Progress = silent,
-) -> Channel:
-    whole = spectrum(source, samples, resolution, progress)
+) -> ChannelPower:
+    spectra, whole = source.spectra(resolution), spectrum(source, samples, resolution, progress)
     measurements = whole.measure(band_hz, x_db)
     shares = band_shares(whole.frequencies_hz, band_hz)
-    step = min(len(samples), max(resolution.fft_size, len(samples) // _POINTS))
-    count, batch = len(samples) // step, max(1, BLOCK_SAMPLES // step)
+    step = min(len(samples), max(spectra.window_samples, len(samples) // _POINTS))
+    count, batch = len(samples) // step, max(1, spectra.block_samples // step)
 
     def band_power(first: int) -> Floats:
         start = samples.start + first * step
-        rows = waterfall(source, start, step, min(batch, count - first), resolution)
-        return np.asarray(rows.mean @ shares / resolution.noise_bandwidth_bins)
+        rows = waterfall(spectra, start, step, min(batch, count - first))
+        return np.asarray(rows.mean @ shares * (whole.bin_hz / whole.rbw_hz))
 
     parts = []
     for part in ordered_map(band_power, range(0, count, batch)):
@@ -52,4 +53,4 @@ def measure_channel(
     power_dbfs = decibels(np.concatenate(parts))
     noise_dbfs = measurements.noise_density_dbfs_hz + float(decibels(shares.sum() * whole.bin_hz))
     times_s = (samples.start + step * (np.arange(count) + 0.5)) / source.sample_rate_hz
-    return Channel(whole, measurements, occupancy(power_dbfs, noise_dbfs), times_s, power_dbfs)
+    return ChannelPower(whole, measurements, occupancy(power_dbfs, noise_dbfs), times_s, power_dbfs)

@@ -1,26 +1,26 @@
-"""Listening to a radio for a while, and training on what was heard."""
+"""Listening to a radio for a while, to gather a normal session."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from bandwatch.anomaly.methods import Method
-from bandwatch.anomaly.model import Model, Origin, Tuning
-from bandwatch.anomaly.training.fitting import fit_model
-from bandwatch.anomaly.training.normal_session import MAX_FRAMES, RUN_FRAMES, gather, require_enough
+from bandwatch.anomaly.features.tuning import Tuning
+from bandwatch.anomaly.model import Origin
+from bandwatch.anomaly.training.normal_session import (
+    MAX_FRAMES,
+    RUN_FRAMES,
+    NormalSession,
+    gather,
+    require_enough,
+)
 from bandwatch.live.following import Follower
-from bandwatch.progress import Progress, silent
+from bandwatch.progress import Progress
 from bandwatch.radio.history import History
 
 _POLL_S = 0.02
-_PATIENCE_S = 10  # beyond the time asked for, to make up for gaps
+_PATIENCE_SHARE, _PATIENCE_S = 1.5, 10  # of and beyond the time asked for, to make up for gaps
 
 
-def learn_normal(
-    history: History,
-    seconds: float,
-    progress: Progress = silent,
-    on_loss: Callable[[float], None] = lambda loss: None,
-) -> Model:
+def listen(history: History, seconds: float, progress: Progress) -> NormalSession:
     """Frames are read as they arrive, so the time may be far longer than the history."""
     history.refresh()
     segment = history.segments[-1]
@@ -31,7 +31,7 @@ def learn_normal(
 
     def places() -> Iterator[tuple[History, int]]:
         follower, heard = Follower(history, tuning, history.sample_count), 0
-        deadline = time.monotonic() + 1.5 * seconds + _PATIENCE_S
+        deadline = time.monotonic() + _PATIENCE_SHARE * seconds + _PATIENCE_S
         while heard < count and time.monotonic() < deadline:
             progress("Listening", heard / count)
             history.refresh()
@@ -43,5 +43,4 @@ def learn_normal(
                 heard += 1
 
     origin = Origin((f"{history.name}, live",), (), segment.gain_db, ())
-    session = gather(tuning, places(), min(count, MAX_FRAMES), lambda share: None, origin)
-    return fit_model(session, Method.DEFAULT, 0, progress, on_loss)
+    return gather(tuning, places(), min(count, MAX_FRAMES), lambda share: None, origin)

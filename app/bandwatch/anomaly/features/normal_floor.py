@@ -1,0 +1,195 @@
+"""A site's normal floor, and how far a frame's floor and level lie from it."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import scipy  # its subpackages load on first use, and the window starts without them
+
+from bandwatch.anomaly.features.frames import to_columns
+from bandwatch.anomaly.features.geometry import COLUMNS
+from bandwatch.anomaly.features.shapes import (
+    Cells,
+    FloorDb,
+    FloorsDb,
+    LevelsDb,
+    RelativeCells,
+)
+from bandwatch.arrays import Bools, Floats
+from bandwatch.dsp.block import decibels
+from bandwatch.dsp.kernel import kernel
+
+DRIFT_DB = 2.5  # the whole band may move this far without an alarm, as a warming receiver's does
+
+# Deviations are averaged over these shares of the band, to suit signals of any width.
+_WIDTHS = (1 / 1024, 1 / 256, 1 / 64, 1 / 16, 1 / 4)
+# A bin's spread is read this far out in its tail, which passes over a few stray anomalies. For a
+# normal distribution that is so many standard deviations.
+_TAIL, _SIGMAS_AT_TAIL = 0.04, 1.75
+_SPREAD_WIDTH = 1 / 128  # of the band: a bin is taken to stray as far as its neighbours do
+_LEAST_SPREAD_DB = 0.01  # for recordings with no noise
+_BLOCKS, _RECURRENCES = 24, 3  # a rise in 3 of 24 stretches of the session is a channel in use
+_NOISE_REACH = 8  # a median over an eighth of the band each way leaves only noise
+_LINE_REACH_BINS = 4  # and one over this many bins takes out a lone carrier
+
+_LEVEL_WIDTH = 1 / 16  # of the band: narrower signals do not move the level
+_QUIET_RANK, _MIDDLE_RANK = 12, 64  # of 128 places, from the lowest
+_VANISHED_DB = 1  # a quiet end this far under the middle may be a signal that has gone
+_EDGE_SLACK = 0.05  # of a change of level: the band's edges do not move quite as its middle does
+
+_BUSY_COLUMN_DB = 3  # traffic that once added this much to a column is expected there again
+_PLAIN_RISE, _SKIRT_RISE = 2, 1.1  # power ratios: one that the VAE cannot miss, and its skirts
+_SKIRT_COLUMNS = 2
+
+
+@dataclass(frozen=True)
+class NormalFloor:
+    """A site's floor, and how far it strays."""
+
+    floor_db: FloorDb
+    line_share: Floats  # (bins,) of the power that is a steady signal and not noise
+    busiest_db: Floats  # (COLUMNS,) the most that traffic added over a frame
+    usual_db: Floats  # (widths, bins) the median stray from `floor_db`
+    rise_db: Floats  # (widths, bins) the standard deviation of strays upward
+    fall_db: Floats  # and downward
+
+    @classmethod
+    def fit(cls, floors_db: FloorsDb, cells: Cells) -> Self:
+        typical_db = np.median(floors_db, axis=0)
+        shapes_db = floors_db - np.median(floors_db - typical_db, axis=1, keepdims=True)
+        floor_db = np.median(shapes_db, axis=0)
+        levels_db = _level_db(floors_db - floor_db)
+        strays_db = _smoothed(floors_db - floor_db - levels_db[:, None])
+        low, usual, high = np.quantile(strays_db, [_TAIL, 0.5, 1 - _TAIL], axis=0)
+        high = np.maximum(high, usual + (_recurring_db(strays_db) - usual) / 2)
+
+        def spread(distance_db: Floats) -> Floats:
+            # A few frames can make a bin look steadier than noise allows, so none is trusted to
+            # be steadier than most.
+            least = np.maximum(np.median(distance_db, axis=1, keepdims=True), _LEAST_SPREAD_DB)
+            widened = np.maximum(distance_db, _smooth(distance_db, _SPREAD_WIDTH))
+            return np.asarray(np.maximum(widened, least) / _SIGMAS_AT_TAIL)
+
+        noise_db = _running_median(floor_db, len(floor_db) // _NOISE_REACH)
+        line_share = np.clip(1 - 10 ** ((noise_db - floor_db) / 10), 0, 1)
+        columns_db = decibels(cells.mean(axis=1) / to_columns(10 ** (floor_db[None] / 10)))
+        busiest_db = np.max(columns_db - levels_db[:, None], axis=0)
+        arrays = floor_db, line_share, busiest_db, usual, spread(high - usual), spread(usual - low)
+        return cls(*(array.astype(np.float32) for array in arrays))
+
+    @cached_property
+    def median_db(self) -> float:
+        return float(np.sort(self.floor_db)[len(self.floor_db) // 2])
+
+    def arrays(self) -> dict[str, Floats]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def has_bins(self, bins: int) -> bool:
+        shapes = [array.shape for array in self.arrays().values()]
+        return shapes == [(bins,), (bins,), (COLUMNS,)] + [(len(_WIDTHS), bins)] * 3
+
+    def power_at(self, rbw_ratio: float) -> Floats:
+        """(bins,): the floor in another RBW. Noise scales with it, and a lone carrier does not."""
+        broad_share = np.minimum(1, 10 ** ((self._broad_db - self.floor_db) / 10))
+        return np.asarray(10 ** (self.floor_db / 10) * (1 + broad_share * (rbw_ratio - 1)))
+
+    @cached_property
+    def _broad_db(self) -> FloorDb:
+        return _running_median(self.floor_db, _LINE_REACH_BINS)
+
+    def width_bins(self, index: int) -> int:
+        return max(1, round(_WIDTHS[index] * len(self.floor_db)))
+
+    def level_db(self, floors_db: FloorsDb) -> LevelsDb:
+        """How far each frame's whole band lies above normal."""
+        return _level_db(floors_db - self.floor_db)
+
+    def relative(self, cells: Cells, levels_db: LevelsDb) -> RelativeCells:
+        """Frames' cells over the normal floor at each frame's own level, so that noise is 1."""
+        # Noise that drifts down need not take the steady signals with it.
+        lag = 10 ** (np.clip(-levels_db[:, None], 0, DRIFT_DB) / 10)
+        floor = 10 ** ((self.floor_db + levels_db[:, None]) / 10)
+        columns = to_columns(floor * (1 + self.line_share * (lag - 1)))
+        return np.asarray(cells / columns[:, None])
+
+    def without_traffic(
+        self, floors_db: FloorsDb, levels_db: LevelsDb, is_normal: Bools
+    ) -> FloorsDb:
+        """Put the normal floor back under traffic that fills a frame and so passes for floor.
+
+        `is_normal`, (frames, COLUMNS), says where the VAE sees nothing foreign. That counts only
+        for a signal strong enough that it could not have missed it, where there is traffic at all.
+        """
+        expected_db = self.floor_db + levels_db[:, None]
+        rise = to_columns(10 ** ((floors_db - expected_db) / 10))
+        traffic = is_normal & (rise > _PLAIN_RISE) & (self.busiest_db > _BUSY_COLUMN_DB)
+        if not traffic.any():
+            return floors_db
+        beside = np.array([[0, 0, 0], [1, 1, 1], [0, 0, 0]], bool)
+        skirts = scipy.ndimage.binary_propagation(traffic, beside, is_normal & (rise > _SKIRT_RISE))
+        covered = scipy.ndimage.binary_dilation(skirts, beside, _SKIRT_COLUMNS).repeat(
+            len(self.floor_db) // COLUMNS, 1
+        )
+        return np.where(covered, expected_db, floors_db)
+
+    def deviations(self, floors_db: FloorsDb, levels_db: LevelsDb, trust: Floats) -> Floats:
+        """(frames, widths, bins) of signed z-scores, once the whole band's level is taken off."""
+        strays_db = _smoothed((floors_db - self.floor_db - levels_db[:, None]) * trust)
+        strays_db, levels_db = strays_db - self.usual_db, levels_db[:, None, None]
+        # Gain moves steady signals with the floor, and a warming receiver does not.
+        lag_db = -levels_db * _smoothed(self.line_share[None])
+        slack_db = _EDGE_SLACK * np.abs(levels_db)
+        rise = np.maximum(strays_db - np.maximum(lag_db, 0) - slack_db, 0) / self.rise_db
+        fall = np.minimum(strays_db - np.minimum(lag_db, 0) + slack_db, 0) / self.fall_db
+        return np.asarray(rise + fall, np.float32)
+
+
+def _level_db(strays_db: FloorsDb) -> LevelsDb:
+    """The quiet end of the band sets the level, so that a wide jammer stands above it.
+
+    A wide signal that has vanished would drag that end down, and then the middle is nearer 0.
+    """
+    step = strays_db.shape[-1] // COLUMNS
+    ranked = np.sort(_smooth(strays_db, _LEVEL_WIDTH)[:, ::step], axis=1)
+    quiet, middle = ranked[:, _QUIET_RANK], ranked[:, _MIDDLE_RANK]
+    has_vanished = (middle - quiet > _VANISHED_DB) & (np.abs(middle) < np.abs(quiet))
+    return np.where(has_vanished, middle, quiet)
+
+
+def _recurring_db(strays_db: Floats) -> Floats:
+    """(widths, bins): the third highest of 24 block maxima, which covers a seldom used channel.
+
+    Frames with a rise over much of the band are left out, since accidents that wide all overlap.
+    """
+    widest_db = strays_db[:, -1].max(axis=1)
+    local = strays_db[widest_db <= np.quantile(widest_db, 1 - _TAIL)]
+    highest_db = [block.max(axis=0) for block in np.array_split(local, _BLOCKS)]
+    return np.asarray(np.sort(highest_db, axis=0)[-_RECURRENCES])
+
+
+def _running_median(floor_db: FloorDb, reach: int) -> FloorDb:
+    """The floor without any signal narrower than `reach` bins."""
+    padded = np.pad(floor_db, reach, mode="reflect")
+    windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1)
+    return np.asarray(np.median(windows, axis=1))
+
+
+def _smoothed(values: Floats) -> Floats:
+    """(n, bins), smoothed over each of the widths, as (n, widths, bins)."""
+    return np.stack([_smooth(values, width) for width in _WIDTHS], axis=1)
+
+
+@kernel
+def _smooth(values: Floats, share: float) -> Floats:
+    """A running mean along each row, over a share of its length. It narrows toward the ends."""
+    count = values.shape[1]
+    reach = int(share * count / 2)
+    smooth, totals = np.empty(values.shape, np.float32), np.zeros(count + 1)
+    for row in range(len(values)):
+        for i in range(count):
+            totals[i + 1] = totals[i] + values[row, i]
+        for i in range(count):
+            low, high = max(0, i - reach), min(count, i + reach + 1)
+            smooth[row, i] = (totals[high] - totals[low]) / (high - low)
+    return smooth

@@ -1,0 +1,157 @@
+"""One source, all that is known about it, and the changes that a technician makes to that."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from bandwatch.anomaly.coverage import Coverage, Watched, merged, outage, unscored
+from bandwatch.anomaly.events.event import Event
+from bandwatch.anomaly.model import Model
+from bandwatch.anomaly.scan import Scan
+from bandwatch.anomaly.scores import GrowingScores, frames_within
+from bandwatch.anomaly.training.allow_rules import with_allow_rule
+from bandwatch.dsp.bands import Band, overlap, width
+from bandwatch.errors import BandwatchError
+from bandwatch.recordings.annotating import save_labels
+from bandwatch.recordings.recording import Recording
+from bandwatch.sources.labels import Label
+from bandwatch.sources.lapse import Lapse
+from bandwatch.sources.samples import samples_of
+from bandwatch.sources.source import Source
+from bandwatch.store.job_file import JobFile
+from bandwatch.survey.notes import Details, Notes, Place, Verdict
+from bandwatch.survey.survey import Survey
+
+_IGNORING_MARGIN = 0.25  # of an event's width, on each side, since its repeats vary
+
+
+@dataclass(eq=False)
+class Job:
+    """A change is written to the job file first, so one that shows as made has been saved."""
+
+    source: Source
+    file: JobFile | None = None
+    notes: Notes = field(default_factory=Notes)
+    recording: Recording | None = None  # the source again, if it is a file
+    model: Model | None = None  # that the scores came from, or that the source comes with
+    scores: GrowingScores = field(default_factory=GrowingScores)
+    survey: Survey | None = None  # once there are events to go with the scores
+    watched: Watched | None = None  # of a radio's latest watch, as far as it has got
+
+    @property
+    def samples(self) -> range:
+        """What can be looked at: a radio's history, or all that a scan or a watch covered."""
+        if self.survey and not self.source.is_live:
+            return self.survey.scan.samples
+        return range(self.source.oldest, self.source.sample_count)
+
+    @property
+    def coverage(self) -> Coverage:
+        """Of the watch or the scan. Without either, of the samples alone."""
+        if self.watched:
+            return self.watched.coverage
+        if self.survey:
+            return self.survey.scan.coverage
+        samples = range(self.source.sample_count)
+        return Coverage.of(self.lapses(samples), len(samples), self.source.sample_rate_hz)
+
+    @property
+    def is_unscanned(self) -> bool:
+        """Whether it could be scanned, and no scan or watch of it has begun."""
+        return self.source.can_scan and not (self.source.is_live or len(self.scores.frames))
+
+    def lapses(self, samples: range) -> list[Lapse]:
+        source = self.source
+        if self.survey and not source.is_live:
+            return self.survey.scan.lapses
+        lapses = [*source.gaps(samples), *outage(samples.stop, source.outage_s)]
+        if self.watched and self.model:
+            watched = range(max(samples.start, self.watched.start), self.watched.stop)
+            frames = frames_within(self.scores.frames, watched)
+            lapses += unscored(samples_of(source), watched, frames, self.model.tuning)
+        return merged(lapses)
+
+    def begin_scan(self, model: Model, scores: GrowingScores) -> None:
+        self.model, self.scores, self.survey, self.watched = model, scores, None, None
+
+    def take_scan(self, scan: Scan) -> None:
+        self.begin_scan(scan.model, GrowingScores(scan.scores))
+        self.survey = Survey(scan, self.notes).prepared()
+
+    def save_scan(self, scan: Scan) -> None:
+        """A watch writes its own log, which is never replaced."""
+        if self.file and self.recording:
+            self.file.save_scan(scan)
+
+    def steer(self, false_events_per_hour: float) -> None:
+        """Give a running watch another threshold, which holds from now on."""
+        if self.file and self.model:
+            self.file.set_threshold(self.model.threshold_for(false_events_per_hour))
+
+    def model_at(self, sample: int) -> Model | None:
+        """The revision that scored a sample."""
+        return self.survey.scan.model_at(sample) if self.survey else self.model
+
+    def judge(
+        self, events: Sequence[Event], verdict: Verdict | None = None, note: str | None = None
+    ) -> None:
+        """What is not given stays as it was."""
+        reviews = [
+            (Place.of(event), self.notes.review(event).updated(verdict, note)) for event in events
+        ]
+        if self.file:
+            self.file.add_reviews(reviews)
+        for place, review in reviews:
+            self.notes.reviews.add(place, review)
+
+    def call_normal(self, events: Sequence[Event]) -> Model:
+        """A revision of the model that passes over such events. A running watch takes it up."""
+        if not (self.survey and self.model):
+            raise BandwatchError("There are no events yet. Scan or watch first.")
+        model = with_allow_rule(replace(self.survey.scan, model=self.model), events)
+        self.judge(events, Verdict.NORMAL)
+        if self.source.is_live and self.file:
+            self.file.set_model(model)
+            self.model = model
+        return model
+
+    def ignore(self, band_hz: Band, *, with_margin: bool = False) -> None:
+        """A band that the source was never tuned to is no concern of this job."""
+        source = self.source
+        if all(overlap(band_hz, source.band_hz(s.start)) <= 0 for s in source.segments):
+            return
+        margin_hz = _IGNORING_MARGIN * width(band_hz) if with_margin else 0
+        wider_hz = band_hz[0] - margin_hz, band_hz[1] + margin_hz
+        self._set_ignored([*self.notes.ignored_bands, wider_hz])
+
+    def ignore_nothing(self) -> None:
+        self._set_ignored([])
+
+    def describe(self, details: Details) -> None:
+        if self.file:
+            self.file.set_details(details)
+        self.notes.details = details
+
+    def calibrate(self, offset_db: float | None) -> None:
+        self.describe(replace(self.notes.details, calibration_db=offset_db))
+
+    def keep_modulation(self, event: Event, modulation: str) -> None:
+        """An empty one notes that there was nothing to tell by, and is not saved."""
+        self.notes.modulations.add(Place.of(event), modulation)
+        if self.file and modulation:
+            with suppress(BandwatchError):  # it can be found again
+                self.file.add_modulation(Place.of(event), modulation)
+
+    def save_labels(self, labels: Sequence[Label]) -> Path | None:
+        """Where they were saved. Only a recording has a place for them."""
+        return save_labels(self.recording, labels) if self.recording else None
+
+    def _set_ignored(self, bands_hz: list[Band]) -> None:
+        if self.file:
+            self.file.set_ignored_bands(bands_hz)
+        self.notes.ignored_bands = bands_hz
+        if before := self.survey:
+            regrouped = Survey(before.scan, self.notes).prepared()
+            if self.survey is before:  # or else a newer one has come meanwhile
+                self.survey = regrouped

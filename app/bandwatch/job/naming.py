@@ -1,0 +1,43 @@
+"""Which events have their modulation named: for each emitter its clearest, the strongest first."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from bandwatch.anomaly.events.event import Event
+from bandwatch.progress import Progress, silent
+from bandwatch.sources.source import Source
+from bandwatch.survey import modulation
+from bandwatch.survey.notes import Place
+from bandwatch.survey.survey import Survey, owners, ranked_emitters
+
+MOST_NAMED_EMITTERS = 200
+
+
+def unnamed(surveys: Sequence[Survey]) -> Iterator[tuple[Survey, Event]]:
+    """Those of a session that are still to be named, each with its survey."""
+    owner = owners(surveys)
+    for emitter in ranked_emitters(surveys)[:MOST_NAMED_EMITTERS]:
+        event = emitter.clearest
+        if event.reason.is_signal and owner(event).notes.modulations.at(event) is None:
+            yield owner(event), event
+
+
+def name_of(source: Source, event: Event) -> str:
+    """Empty where there is nothing to tell by."""
+    found = modulation.of_event(source, event)
+    return found.summary if found else ""
+
+
+def name_emitters(
+    surveys: Sequence[Survey],
+    progress: Progress = silent,
+    keep: Callable[[Event, str], None] | None = None,
+) -> None:
+    """Put the names in the surveys' notes, or hand them to `keep`, which saves them too."""
+    waiting = list(unnamed(surveys))
+    for index, (survey, event) in enumerate(waiting):
+        progress("Naming emitters", index / len(waiting))
+        name = name_of(survey.scan.source, event)
+        if keep:
+            keep(event, name)
+        else:
+            survey.notes.modulations.add(Place.of(event), name)

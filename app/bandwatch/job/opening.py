@@ -1,0 +1,125 @@
+"""Opening recordings, sessions, earlier runs and the demo site, each with the work saved for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from bandwatch.anomaly.model_file import load_model
+from bandwatch.anomaly.scan import Scan
+from bandwatch.errors import BandwatchError
+from bandwatch.job.job import Job
+from bandwatch.progress import Progress, silent
+from bandwatch.recordings import Overrides, open_recording
+from bandwatch.recordings.annotating import save_answers
+from bandwatch.recordings.opening import MissingDetailError
+from bandwatch.recordings.recording import Recording
+from bandwatch.recordings.session import session_paths
+from bandwatch.shipped import shipped
+from bandwatch.simulate.demo import demo_site
+from bandwatch.sources.source import Source
+from bandwatch.store.job_file import SUFFIX, JobFile
+from bandwatch.store.run import is_run, open_run
+
+
+@dataclass
+class Opened:
+    jobs: list[Job] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    question: MissingDetailError | None = None  # with one, nothing was opened
+
+
+def open_job(path: Path | str, overrides: Overrides | None = None) -> Job:
+    """A recording or a run's folder, with any scan, verdicts and notes that were saved for it."""
+    if is_run(Path(path)):
+        source, file = open_run(Path(path))
+        job = Job(source, file, file.notes())
+        job.take_scan(file.scan(source))
+        return job
+    return _recording_job(open_recording(_recording_path(Path(path)), overrides))
+
+
+def open_scanned(path: Path | str, overrides: Overrides | None = None) -> Job:
+    job = open_job(path, overrides)
+    if job.survey is None:
+        raise BandwatchError(f"{job.source.name} has no saved scan. Use `scan --report` instead.")
+    return job
+
+
+def open_jobs(
+    paths: Sequence[Path],
+    given: Overrides,
+    answers: Overrides | None = None,
+    progress: Progress = silent,
+) -> Opened:
+    """`given` holds for every file, and `answers` for those that cannot do without."""
+    if is_run(paths[0]):
+        return Opened([open_job(paths[0])])
+    opened, members = Opened(), session_paths(map(_recording_path, paths))
+    for index, path in enumerate(members):
+        progress("Opening", index / len(members))
+        try:
+            opened.jobs.append(_viewable_job(_open(path, given, answers)))
+        except MissingDetailError as error:
+            if answers is None:
+                return Opened(question=error)
+            opened.problems.append(str(error))
+        except BandwatchError as error:
+            opened.problems.append(str(error))
+    return opened
+
+
+def demo_job() -> Job:
+    return Job(demo_site(), model=load_model(shipped("models/demo-site.safetensors")))
+
+
+def correct(path: Path, answers: Overrides) -> Recording:
+    """Open a file as the user says that it is, and remember that."""
+    recording = open_recording(path, answers)
+    save_answers(recording, answers)
+    return recording
+
+
+def job_file_of(source: Source) -> JobFile | None:
+    return JobFile.beside(source.path, source.segments[0].origin_hz) if source.path else None
+
+
+def _recording_path(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix == SUFFIX else path
+
+
+def _open(path: Path, given: Overrides, answers: Overrides | None) -> Recording:
+    try:
+        return open_recording(path, given)
+    except MissingDetailError as error:
+        if answers is None:
+            raise
+        known = {name: value for name, value in vars(answers).items() if value is not None}
+        return correct(path, replace(error.known, **known))
+
+
+def _viewable_job(recording: Recording) -> Job:
+    """The samples are worth seeing even if the job file cannot be used."""
+    try:
+        return _recording_job(recording)
+    except BandwatchError as error:
+        recording.notices.append(f"{error} Until then, verdicts and notes are not saved.")
+        return Job(recording, recording=recording)
+
+
+def _recording_job(recording: Recording) -> Job:
+    file = job_file_of(recording)
+    assert file is not None
+    job = Job(recording, file, file.notes(), recording)
+    if scan := _stored_scan(recording, file):
+        job.take_scan(scan)
+    return job
+
+
+def _stored_scan(recording: Recording, file: JobFile) -> Scan | None:
+    """The last scan of a recording, unless its samples or its tuning have changed since."""
+    scanned = file.scanned()
+    if scanned is None or scanned.fingerprint != recording.fingerprint():
+        return None
+    was = scanned.sample_rate_hz, scanned.datatype, file.segments()
+    is_same = was == (recording.sample_rate_hz, recording.datatype, recording.segments)
+    return file.scan(recording) if is_same else None
