@@ -10,6 +10,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from html import unescape
 from pathlib import Path
 
@@ -87,7 +88,9 @@ def test_a_full_disk_keeps_what_was_written(radio, spawn, tmp_path):
     assert (recording.sample_count, recording.notices) == (500_000, [])
 
 
-def test_a_recording_that_ends_with_the_radio_lost_fails_on_time(radio, spawn, tmp_path):
+def test_a_recording_that_ends_with_the_radio_lost_says_so_when_it_is_scanned(
+    radio, spawn, tmp_path, quiet_model
+):
     process = spawn("record", "--device", radio.arguments, "-o", "r", "--duration", "4")
     wait_for_samples(tmp_path / "r")
     radio.order("hang")
@@ -95,7 +98,10 @@ def test_a_recording_that_ends_with_the_radio_lost_fails_on_time(radio, spawn, t
     assert re.search(
         r"Radio lost when the recording ended. It holds .* of 4 s", process.stderr.read()
     )
-    assert api.open_recording(tmp_path / "r").sample_count > 25_000
+    scan = api.scan(api.open_recording(tmp_path / "r"), quiet_model)
+    assert scan.coverage.elapsed_s == pytest.approx(4, abs=0.01)
+    assert 0.1 < scan.coverage.observed_s < 3
+    assert "The radio was still lost at the end." in scan.caveats
 
 
 @pytest.mark.parametrize("order", ["", "hang"])
@@ -294,4 +300,55 @@ def test_a_locked_job_file_does_not_hold_up_detection(radio, quiet_model, tmp_pa
         wait_for(lambda: heard)
     assert (
         [event.reason for event in heard] == [e.reason for e in finish().events] == ["new carrier"]
+    )
+
+
+def test_the_report_of_a_watch_that_was_killed_opens_with_that(monitor, tmp_path):
+    process = monitor()
+    process.kill()
+    process.wait()
+    api.report([api.reopen(tmp_path / "run")], tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert "The log is incomplete" in page
+    assert "No anomalies were found" not in page
+
+
+def test_a_pause_of_the_whole_computer_is_not_blamed_on_the_radio(monitor, tmp_path):
+    process = monitor()
+    for number, then_s in ((signal.SIGSTOP, 2.5), (signal.SIGCONT, 1.5)):
+        for pid in (process.pid, *children(process.pid)):
+            os.kill(pid, number)
+        time.sleep(then_s)
+    process.terminate()
+    assert process.wait(15) == 0
+    assert "Radio lost" not in process.stderr.read()
+
+
+def test_another_gain_is_told_and_an_event_keeps_its_true_length_across_a_gap(
+    radio, quiet_model, tmp_path
+):
+    provenance, notices = quiet_model.profile.provenance, []
+    provenance = replace(provenance, origin=replace(provenance.origin, gain_db=30))
+    model = replace(quiet_model, profile=replace(quiet_model.profile, provenance=provenance))
+    settings = api.RadioSettings(gain_db=10)
+    job, finish = watch_in_thread(
+        radio, model, tmp_path / "run", settings=settings, on_notice=notices.append
+    )
+    radio.order("carrier")
+    began_at = time.time()
+    wait_for(job.events)
+    radio.order("silent")
+    time.sleep(1)
+    radio.order("carrier")
+    time.sleep(1)
+    radio.order("")
+    ended_at = time.time()
+    time.sleep(0.5)
+    scan = finish().scan
+    (event,) = scan.events
+    assert scan.duration_s(event) == pytest.approx(ended_at - began_at, abs=0.2)
+    assert (
+        notices[1]
+        == scan.caveats[0]
+        == "A gain of 10 dB is not the model's 30 dB, so signals may be missed."
     )

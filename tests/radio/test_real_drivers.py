@@ -44,11 +44,11 @@ def test_a_first_start_sends_every_setting_and_keeps_true_time(
 ):
     before = time.time()
     recording = record(name, seconds=1)
-    assert (recording.sample_rate_hz, recording.center_frequency_hz) == (rate_hz, 433.92e6)
+    assert (recording.sample_rate_hz, recording.center_frequency_hz) == (rate_hz, 434e6)
     assert (recording.sample_count, len(recording.segments)) == (rate_hz, 1)
     assert before < recording.time_at(0).timestamp() < time.time() - 1
     assert (air.told("rate"), recording.gain_db) == (f"rate {rate_hz:.0f}", gain_db)
-    assert air.told("frequency").startswith("frequency 433920000")
+    assert air.told("frequency").startswith("frequency 434000000")
     assert air.told("gain").endswith(told)
     # From the very first samples, which are settled.
     found_hz, level_db = peak(recording, range(4096))
@@ -93,7 +93,7 @@ def test_the_gain_stored_is_the_gain_that_the_hardware_has(record, monkeypatch, 
 
 def test_ppm_takes_effect_and_outlasts_a_retune(air, start_receiver, monkeypatch):
     monkeypatch.setenv("AIR_XTAL_PPM", "50")
-    receiver = start_receiver("driver=rtlsdr", sample_rate_hz=250e3, correction_ppm=50)
+    receiver = start_receiver("driver=rtlsdr", sample_rate_hz=250e3, correction_ppm=49.6)
     receiver.change(RadioSettings(433.9e6)).result(5)
     wait_for(lambda: len(listen(receiver).segments) == 2)
     last = listen(receiver).segments[-1]
@@ -104,7 +104,7 @@ def test_ppm_takes_effect_and_outlasts_a_retune(air, start_receiver, monkeypatch
 
 def test_agc_stays_on_through_a_change_and_a_gain_turns_it_off(air, start_receiver):
     receiver = start_receiver("driver=rtlsdr", agc=True)
-    receiver.change(RadioSettings(434e6)).result(5)
+    receiver.change(RadioSettings(435e6)).result(5)
     assert [line for line in air.log.read_text().splitlines() if "manual" in line or "AGC" in line][
         -1
     ] == "mode: AGC"
@@ -202,7 +202,7 @@ def test_the_main_job_from_the_command_line(air, record, spawn, tmp_path, capsys
     assert record(name, "--frequency", "868.3M", "--gain", "10").center_frequency_hz == 868.3e6
 
     process = spawn("monitor", "--device", f"driver={name}", "-m", model, "-o", run)
-    assert process.stderr.readline().startswith("Watching 433.92 MHz")
+    assert process.stderr.readline().startswith("Watching 434 MHz")
     job = JobFile(run / "job.bandwatch")
     wait_for(lambda: (watched := job.watched()) and watched.coverage.observed_s > 1, 60)
     air.unplugged.touch()

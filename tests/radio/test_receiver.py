@@ -182,7 +182,6 @@ def test_a_recording_with_too_many_gaps_goes_on_in_another_file(tmp_path, monkey
     history = History.create("radio", 1e3, Datatype.parse("ci8"), 0)
     for index in range(10):
         history.append(np.ones((100, 2), np.int8), Mark(index + 1, 1e9, gap_s=0.9))
-    history.note_life()
     history.close()
     Recorder(history, tmp_path / "r", 0).finished.result(10)
     assert [len(each.segments) for each in api.open_session([tmp_path])] == [4, 2, 4]

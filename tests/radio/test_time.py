@@ -129,3 +129,13 @@ def test_timestamps_that_count_bytes_are_never_believed():
     starts = [0, 1, 2, 3, 4, 5, 9, 10]
     assert [honest.jump_s(ms * 10**6, 1000) for ms in starts] == [0] * 6 + [0.003, 0]
     assert not any(doubled.jump_s(2 * ms * 10**6, 1000) for ms in starts)
+
+
+def test_a_buffer_that_is_partly_zeros_is_left_out_whole():
+    bench = Bench().run(1)
+    whole, bench.buffers = bench.buffers, bench.buffers.copy()
+    bench.buffers[:, 1000:1600] = 0
+    bench.run(0)
+    bench.buffers = whole
+    (gap,) = bench.run(1).gaps
+    assert (gap.cause, gap.duration_s) == (Cause.DEAD, 4096 / 250e3)

@@ -1,5 +1,6 @@
 """A trained model, as plain data. Holding one does not load torch; `Detector` puts it to work."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from bandwatch.anomaly.events.detection import AllowRule
@@ -15,6 +16,7 @@ from bandwatch.sources.source import Source
 from bandwatch.units import counted, format_seconds
 
 _COUNTABLE_ALARMS = 3  # fewer in the held-out frames, and a rate is extrapolated and not counted
+_SAME_GAIN_DB = 1.0  # well within the drift that is allowed for
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,20 @@ class Model:
         if provenance.outlier_count:
             notices.append(f"{frames} looked anomalous, and did not set the threshold.")
         return notices
+
+    def gain_caveat(self, gains_db: Iterable[float | None]) -> str:
+        """Empty unless one of these gains is known to be far from the one that it learned at."""
+        learned_db = self.profile.provenance.origin.gain_db
+        if learned_db is None:
+            return ""
+        known = (gain_db for gain_db in gains_db if gain_db is not None)
+        furthest_db = max(known, key=lambda gain_db: abs(gain_db - learned_db), default=learned_db)
+        if abs(furthest_db - learned_db) <= _SAME_GAIN_DB:
+            return ""
+        return (
+            f"A gain of {furthest_db:g} dB is not the model's {learned_db:g} dB, so signals may "
+            "be missed."
+        )
 
     def fits(self, source: Source, sample: int | None = None) -> bool:
         """Whether it can score the source at that sample, or else anywhere."""

@@ -19,7 +19,7 @@ from bandwatch.arrays import Bools
 from bandwatch.errors import BandwatchError
 from bandwatch.sources.lapse import Cause, Lapse
 from bandwatch.sources.samples import SampleSource
-from bandwatch.units import format_seconds
+from bandwatch.units import format_seconds, format_utc
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ class Scan:
                 *outage(samples.start, watched.lead_s if watched else 0),
                 *source.gaps(samples),
                 *unscored(source, samples, self.frames, self.model.tuning),
-                *outage(samples.stop, watched.tail_s if watched else 0),
+                *outage(samples.stop, watched.tail_s if watched else source.outage_s),
             ]
         )
 
@@ -99,6 +99,12 @@ class Scan:
             return self.watched.began, self.watched.ended
         return self.source.time_at(self.samples.start), self.source.time_at(self.samples.stop)
 
+    def duration_s(self, event: Event) -> float:
+        """In a watch, with any gap that it was heard on both sides of."""
+        if self.watched:
+            return self.source.end_s(event.stop) - self.source.elapsed_s(event.start)
+        return event.duration_s
+
     def start_s(self, event: Event) -> float:
         """In a file, its place among the samples. In a watch, the time since that began."""
         if self.watched:
@@ -111,7 +117,7 @@ class Scan:
 
     @property
     def notices(self) -> list[str]:
-        source, missed_s, notices = self.source, self.coverage.missed_s, []
+        missed_s, notices = self.coverage.missed_s, []
         wordings = {
             Cause.ELSEWHERE: f"is at another tuning than the model's ({self.model.tuning})",
             Cause.DEAD: "holds NaN, Inf, zeros or a repeated buffer",
@@ -121,12 +127,23 @@ class Scan:
             if cause in missed_s:
                 duration = format_seconds(missed_s[cause])
                 notices.append(f"{duration} of it {wording}, and was not observed.")
-        if self.watched and not self.watched.is_over:
-            notices.append("The watch is still running, or was cut off where its log ends.")
-        trained_db = self.model.profile.provenance.origin.gain_db
-        if None not in (trained_db, source.gain_db) and trained_db != source.gain_db:
-            notices.append(f"Its gain is {source.gain_db:g} dB, and the model's {trained_db:g} dB.")
-        return notices
+        return notices + self.caveats
+
+    @property
+    def caveats(self) -> list[str]:
+        """What anyone must know who reads that nothing was found."""
+        watched, caveats = self.watched, []
+        if watched and not watched.is_over:
+            caveats.append(
+                f"The log ends at {format_utc(watched.ended)}, before the watch did: it is still "
+                "running, or was cut off."
+            )
+        elif watched.is_radio_lost if watched else self.source.outage_s:
+            caveats.append("The radio was still lost at the end.")
+        segments = self.source.segments_within(self.samples.start, self.samples.stop)
+        if caveat := self.model.gain_caveat(segment.gain_db for segment in segments):
+            caveats.append(caveat)
+        return caveats
 
 
 def _events(model: Model, scores: FrameScores, threshold: float) -> list[Event]:

@@ -54,7 +54,7 @@ def _recording_facts(recording: "Recording") -> dict[str, object]:
         "samples": recording.sample_count,
         "datatype": str(recording.datatype),
         "duration_s": recording.duration_s,
-        "elapsed_s": recording.end_s(recording.sample_count),
+        "elapsed_s": recording.end_s(recording.sample_count) + recording.outage_s,
         "start_utc": time.isoformat() if time else None,
         "container": recording.header.container,
         "channels": recording.header.channel_count,

@@ -108,7 +108,7 @@ def record(
     show(
         f"{', '.join(map(str, recorded.paths))}: {recorded.sample_count:,} samples at "
         f"{format_rate(settings.sample_rate_hz or 0)}, {format_tuning(settings.frequency_hz)}, "
-        f"with {counted(recorded.gap_count, 'gap')}"
+        f"with {counted(recorded.gap_count + recorded.is_radio_lost, 'gap')}"
     )
     if recorded.is_radio_lost:
         held, elapsed = map(format_seconds, (recorded.recorded_s, recorded.elapsed_s))

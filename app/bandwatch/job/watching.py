@@ -106,6 +106,8 @@ def watch(
         history, untold = receiver.history, dict[int, Event]()
         file = open_watch(history, model, Path(folder), Notes())
         on_notice(f"Watching {receiver.settings}; the log is in {file.path.parent}.")
+        if caveat := model.gain_caveat([receiver.settings.gain_db]):
+            on_notice(caveat)
         for update in updates(history, model, file, plan, stop.is_set):
             for notice in (*receiver.news(), *update.notices):
                 on_notice(notice)

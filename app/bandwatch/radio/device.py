@@ -18,8 +18,8 @@ from bandwatch.radio.settings import Abilities, RadioSettings
 from bandwatch.sources.datatype import Datatype
 
 _DATATYPES = {"CS8": "ci8", "CU8": "cu8", "CS16": "ci16", "CF32": "cf32"}
-# For a first start. Most sites have traffic in this band, and most radios reach it.
-_FIRST = RadioSettings(frequency_hz=433.92e6, sample_rate_hz=2e6)
+# For a first start. Most sites have traffic at 433.92 MHz, which this keeps off the DC offset.
+_FIRST = RadioSettings(frequency_hz=434e6, sample_rate_hz=2e6)
 
 
 class Read(NamedTuple):
@@ -162,7 +162,8 @@ class Device:
         if chosen.antenna != sent.antenna:
             self._call("setAntenna", chosen.antenna)
         if chosen.correction_ppm != sent.correction_ppm:
-            self._call("setFrequencyCorrection", chosen.correction_ppm)
+            ppm = chosen.correction_ppm or 0
+            self._call("setFrequencyCorrection", round(ppm) if self._driver.cuts_ppm else ppm)
         if (chosen.tuned_hz, chosen.correction_ppm) != (sent.tuned_hz, sent.correction_ppm):
             self._call("setFrequency", chosen.tuned_hz, soapy.kwargs({"CORR": "IGNORE"}))
         if (chosen.gain_db, chosen.gains_db, chosen.agc) != (sent.gain_db, sent.gains_db, sent.agc):

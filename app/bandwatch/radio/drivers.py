@@ -15,6 +15,7 @@ class Driver:
     sample_rates_hz: tuple[Range, ...] = ()  # in place of those that it lists
     gain_steps_db: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # by stage
     gains_are_reductions: bool = False
+    cuts_ppm: bool = False  # to a whole number, toward zero
     is_offset_binary: bool = False  # its CS8 is the converter's unsigned bytes, less 128
     direct_sampling: tuple[str, Range] | None = None  # the setting, and what it tunes when on
     stream_arguments: Callable[[float], dict[str, str]] = lambda sample_rate_hz: {}
@@ -31,6 +32,7 @@ _RTL_SDR = Driver(
     ("0bda:2832", "0bda:2838"),
     first_rate_hz=2.4e6,  # the highest that loses no samples
     first_gain_db=29.7,
+    cuts_ppm=True,
     is_offset_binary=True,
     direct_sampling=("direct_samp", Range(0, 28.8e6, 0)),
     stream_arguments=_rtl_buffers,

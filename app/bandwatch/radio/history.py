@@ -35,7 +35,7 @@ _MARK = np.dtype(
 )
 # Times are on the steady clock, and 0 until there is one.
 _STATE = np.dtype(
-    [(name, "i8") for name in ("written", "marks")]
+    [(name, "i8") for name in ("written", "marks", "is_lost")]
     + [(name, "f8") for name in ("first_s", "alive_s", "dead_s", "closed_s")]
 )
 _RING_OFFSET = _STATE.itemsize + _MARKS * _MARK.itemsize
@@ -118,8 +118,16 @@ class History(SampleSource):
 
     @property
     def is_lost(self) -> bool:
-        """There is no code for "unplugged". The one sign that every driver gives is silence."""
-        return self._steady_now_s() - float(self._state["alive_s"]) > LOST_AFTER_S
+        return bool(self._state["is_lost"])
+
+    @is_lost.setter
+    def is_lost(self, is_lost: bool) -> None:
+        self._state["is_lost"] = is_lost
+
+    @property
+    def alive_s(self) -> float:
+        """When the radio last gave live samples, on the steady clock."""
+        return float(self._state["alive_s"])
 
     @property
     def has_dead_samples(self) -> bool:

@@ -13,6 +13,7 @@ from bandwatch.sources.lapse import Cause
 _CLOCK_ERROR_S = 0.03  # at 50 ppm, the time is set right every ten minutes
 _LONGEST_FRAME = 1 << 20  # every frame size divides it, so a mark there cuts no frame short
 _TELLING_SAMPLES = 256  # fewer can be alike by chance, from a quiet 8-bit receiver
+_GLANCE_SAMPLES = 4
 
 
 class Publisher:
@@ -65,15 +66,19 @@ class Publisher:
 
 
 def _is_dead(values: NDArray[Any], previous: NDArray[Any] | None) -> bool:
-    """A radio that has died may go on giving NaN, one value, or its last buffer."""
+    """A radio that has died may go on giving NaN, one value, or its last buffer.
+
+    A block with any such stretch goes whole, since the stretch's edges would look like a burst.
+    """
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         return True
-    return len(values) > _TELLING_SAMPLES and (
-        _are_same(values[1:], values[:-1]) or (previous is not None and _are_same(values, previous))
-    )
-
-
-def _are_same(one: NDArray[Any], other: NDArray[Any]) -> bool:
-    """Live samples differ within the first few, which spares reading the rest."""
+    runs = values[: len(values) // _TELLING_SAMPLES * _TELLING_SAMPLES]
+    runs = runs.reshape(-1, _TELLING_SAMPLES, values.shape[1])
+    # Live samples differ within the first few, which spares reading the rest.
+    doubtful = runs[(runs[:, :_GLANCE_SAMPLES] == runs[:, :1]).all(axis=(1, 2))]
+    if (doubtful == doubtful[:, :1]).all(axis=(1, 2)).any():
+        return True
+    if previous is None or not len(runs):
+        return False
     head = slice(_TELLING_SAMPLES)
-    return np.array_equal(one[head], other[head]) and np.array_equal(one, other)
+    return np.array_equal(values[head], previous[head]) and np.array_equal(values, previous)

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from bandwatch.errors import RadioError
 from bandwatch.radio.arguments import parse_arguments
+from bandwatch.radio.clock import steady_s
 from bandwatch.radio.discovery import why_not_opened
 from bandwatch.radio.driver_process import DriverFaultError, DriverProcess
 from bandwatch.radio.history import DEFAULT_BYTES, LOST_AFTER_S, History
@@ -16,7 +17,7 @@ from bandwatch.radio.settings import Abilities, RadioSettings
 from bandwatch.units import format_seconds
 
 _POLL_S = 0.01
-_RETRY_S = 0.5
+_RETRY_S = _PAUSE_S = 0.5
 _FIRST_START_S = 60.0  # a USRP loads its firmware first
 _ANSWER_S = 5.0
 _FIRST_SAMPLES_S = LOST_AFTER_S + 1  # settling and timing come before them
@@ -99,16 +100,24 @@ class Receiver:
         with DriverProcess(self._stopping) as process:
             begin(process)
             try:
-                while not self._stopping.is_set():
-                    process.check(_POLL_S)
-                    if not self._changes.empty():
-                        self._change(process)
-                    elif self.history.is_lost:
-                        raise RadioError(self._silence())
+                self._supervise(process)
             except RadioError as error:
                 if not self._stopping.is_set():
-                    self.fault = str(error)
+                    self.fault, self.history.is_lost = str(error), True
                     self._news.put(f"Radio lost. {error} Capture resumes as soon as it can.")
+
+    def _supervise(self, process: DriverProcess) -> None:
+        """There is no code for "unplugged". The one sign that every driver gives is silence."""
+        looked_s = awake_s = steady_s()
+        while not self._stopping.is_set():
+            process.check(_POLL_S)
+            if not self._changes.empty():
+                self._change(process)
+            looked_s, before_s = steady_s(), looked_s
+            if looked_s - before_s > _PAUSE_S:  # silence while the computer slept is no fault
+                awake_s = looked_s
+            if looked_s - max(self.history.alive_s, awake_s) > LOST_AFTER_S:
+                raise RadioError(self._silence())
 
     def _start(self, process: DriverProcess) -> None:
         typed, began_s = parse_arguments(self.arguments), time.monotonic()
@@ -158,11 +167,12 @@ class Receiver:
         history, written = self.history, self.history.written
         process.call("stream_to", history, settings, timeout_s=_ANSWER_S)
         deadline_s = time.monotonic() + _FIRST_SAMPLES_S
-        while history.written == written or history.is_lost:
+        while history.written == written:
             process.check(_POLL_S)
             if time.monotonic() > deadline_s or self._stopping.is_set():
                 raise RadioError(self._silence())
         history.refresh()
+        history.is_lost = False
         self._keep(chosen, settings)
 
     def _change(self, process: DriverProcess | None) -> None:
@@ -174,7 +184,8 @@ class Receiver:
             if process:
                 self._keep(chosen, process.call("change", chosen, timeout_s=_ANSWER_S))
             else:
-                self.chosen, self.settings = chosen, chosen
+                self.chosen = chosen
+                self.settings = replace(chosen, bandwidth_hz=chosen.bandwidth_hz or None)
         except RadioError as error:
             answer.set_exception(error)
             if isinstance(error, DriverFaultError):
@@ -195,5 +206,5 @@ class Receiver:
 
     def _silence(self) -> str:
         if self.history.has_dead_samples:
-            return "It sends only zeros, NaN or one buffer over and over. Plug it in again."
-        return "It sends no samples. Check its cable."
+            return "The radio sends only zeros, NaN or one buffer over and over. Plug it in again."
+        return "The radio sends no samples. Check its cable."

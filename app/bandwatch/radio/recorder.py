@@ -52,11 +52,17 @@ class Recorder:
             try:
                 self._follow()
             finally:
-                self.writers[-1].close()
+                self.writers[-1].close(self._final_outage_s())
         except Exception as error:
             self.finished.set_exception(error)
         else:
             self.finished.set_result(None)
+
+    def _final_outage_s(self) -> float:
+        history = self._history
+        ended_s = min(self._until_s, history.now_s)
+        awaited_s = ended_s - history.end_s(history.sample_at(ended_s))
+        return awaited_s if awaited_s > 1 / history.sample_rate_hz else 0.0
 
     def _follow(self) -> None:
         history = self._history

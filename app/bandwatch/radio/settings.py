@@ -8,6 +8,7 @@ from bandwatch.radio.gains import Stage, share
 from bandwatch.radio.soapy import Option, Range
 from bandwatch.units import format_hz, format_rate, format_tuning
 
+_LACKS_A_UNIT_HZ = 10_000
 _SWITCH_WORDS = dict.fromkeys(("true", "on", "yes", "1"), "true") | dict.fromkeys(
     ("false", "off", "no", "0"), "false"
 )
@@ -134,7 +135,11 @@ class Abilities:
         allowed, asked_hz = self.frequencies_with(options), layers[0].frequency_hz
         if asked_hz is not None:
             advice = ""
-            if self.direct_sampling and _admits([self.direct_sampling[1]], asked_hz - converter_hz):
+            if asked_hz < _LACKS_A_UNIT_HZ:
+                advice = f" For megahertz, write {asked_hz:g}M."
+            elif self.direct_sampling and _admits(
+                [self.direct_sampling[1]], asked_hz - converter_hz
+            ):
                 advice = f" For HF, turn on direct sampling: {self.direct_sampling[0]}=2."
             elif allowed != self.frequencies_hz:
                 advice = " For more, turn direct sampling off."

@@ -49,6 +49,7 @@ class Header:
     notices: list[str] = field(default_factory=list)
     hardware: str | None = None
     dbm_offset_db: float | None = None
+    outage_s: float = 0.0  # for which its radio had been lost when it ended
     document: dict[str, Any] = field(default_factory=dict)  # SigMF metadata, as it stands
 
 

@@ -30,6 +30,10 @@ class Recording(SampleSource):
     def __post_init__(self) -> None:
         self._offsets = [0, *accumulate(extent.size for extent in self.header.extents)]
 
+    @property
+    def outage_s(self) -> float:
+        return self.header.outage_s
+
     def read_block(self, start: int, count: int) -> Block:
         count = max(0, min(count, self.sample_count - start))
         size, channels = self.stored.sample_bytes, self.header.channel_count

@@ -38,7 +38,7 @@ class Writer:
         self._source, self._labels, self._next = source, labels or [], -1
         self._captures: list[dict[str, Any]] = []
         self._missed, self._saved_captures, self._save_after = 0, 0, 0.0
-        self._digest = hashlib.sha256()
+        self._digest, self._outage_s = hashlib.sha256(), 0.0
         # SigMF has no 24-bit type and no reduced full scale, so such samples are widened.
         stored = source.datatype
         plain = stored.bits != 24 and stored.full_scale is None
@@ -92,8 +92,10 @@ class Writer:
                 self._write(block, hashed)
                 first = self._next = first + len(block)
 
-    def close(self) -> None:
+    def close(self, outage_s: float = 0.0) -> None:
+        """`outage_s` is the time for which samples were awaited after the last."""
         self._file.close()
+        self._outage_s = outage_s
         if not self.sample_count:
             self.data_path.unlink(missing_ok=True)
             self.meta_path.unlink(missing_ok=True)
@@ -104,6 +106,8 @@ class Writer:
                 self.sample_count = self._captures[self._saved_captures]["core:sample_start"]
                 os.truncate(self.data_path, self.sample_count * self._datatype.sample_bytes)
                 raise
+        elif outage_s:
+            self._save_metadata()
 
     def _begin_capture(self, start: int) -> None:
         source = self._source
@@ -139,6 +143,8 @@ class Writer:
             "core:recorder": "Bandwatch",
             "core:extensions": [EXTENSION],
         } | ({"core:hw": source.hardware} if source.hardware else {})
+        if self._outage_s:
+            info["bandwatch:final_outage_s"] = self._outage_s
         tuned_hz = self._captures[0].get("core:frequency")
         notes = [annotation(label, tuned_hz) for label in self._labels]
         write_metadata(

@@ -37,7 +37,7 @@ from bandwatch.units import (
 
 LISTED_EMITTERS = 100
 _MOSTLY_OBSERVED = 0.9  # under this share, the report opens with what was missed
-_LISTED_LAPSES = 10
+_LISTED_LAPSES, _LEAD_CAVEATS = 10, 3
 _FIRST_PAGE_EMITTERS, _FULL_EMITTERS, _OVERVIEWS, _LISTED_RECORDINGS = 10, 8, 3, 200
 
 
@@ -97,6 +97,8 @@ class Report:
             f"({coverage.percent} of {format_seconds(coverage.elapsed_s)})"
         )
         lead = f"No anomalies were found in {observed}."
+        if any(s.scan.watched and not s.scan.watched.is_over for s in self._surveys):
+            lead = f"The log is incomplete, and holds nothing unusual in {observed}."
         if standing:
             count, top = sum(len(subject.emitter.events) for subject in standing), standing[0]
             event = top.emitter.clearest
@@ -118,8 +120,8 @@ class Report:
             )
         if coverage.reasons:
             lead += f" {coverage.reasons}"
-        if any(s.scan.watched and s.scan.watched.is_radio_lost for s in self._surveys):
-            lead += " The radio was still lost at the end."
+        caveats = dict.fromkeys(text for survey in self._surveys for text in survey.scan.caveats)
+        lead = " ".join([lead, *list(caveats)[:_LEAD_CAVEATS]])
         if cleared := len(self._subjects) - len(standing):
             lead += f" {counted(cleared, 'other emitter')} turned out to be harmless."
         if self._unscanned:
@@ -172,10 +174,14 @@ class Report:
             "Antenna": details.antenna or "not recorded",
             "Gain": ", ".join(f"{gain:g} dB" for gain in gains[:8]) or "not recorded",
             "Sample rate": f"{format_rate(source.sample_rate_hz)}, {source.datatype}",
-            "RBW": format_hz(tuning.geometry.resolution.rbw_hz(tuning.sample_rate_hz), digits=3),
+            "Detector's RBW": format_hz(
+                tuning.geometry.resolution.rbw_hz(tuning.sample_rate_hz), digits=3
+            ),
             "Calibration": calibration,
             "Time observed": self._coverage.summary,
             "Clipping": f"in {clipped.mean():.1%} of frames" if clipped.any() else "none",
+            "Blind spot": f"a steady carrier within {format_hz(tuning.bin_hz / 2, digits=2)} of "
+            f"{self._frequency(tuning.center_frequency_hz or 0)}, which is taken for the DC offset",
             "Ignored bands": "; ".join(" to ".join(map(self._frequency, band)) for band in ignored),
         }
         yield Heading("Job, set-up and data quality")
@@ -215,14 +221,17 @@ class Report:
         for index, survey in enumerate(s for s in ranked[:_OVERVIEWS] if len(s.scan.frames)):
             progress("Drawing the report", 0.1 * index)
             png, is_complete = figures.overview(survey)
-            sampled = " The pictures are drawn from part of the samples; all were scanned."
-            yield Picture(
-                png,
+            caption = (
                 f"{survey.scan.source.name}: the waterfall with events boxed, each frame's score "
-                f"with the threshold, and the spectrum against normal."
-                + sampled * (not is_complete)
-                + " Red stripes are time that was not observed." * bool(survey.scan.lapses),
+                "with the threshold, and the spectrum against normal."
             )
+            if not is_complete:
+                caption += " The pictures are drawn from part of the samples; all were scanned."
+            if not survey.scan.source.can_scan:
+                caption += " Grey time was scored, but a run keeps samples only around its events."
+            if survey.scan.lapses:
+                caption += " Red stripes are time that was not observed."
+            yield Picture(png, caption)
         if len(ranked) > 1:
             rows = [
                 [
@@ -264,7 +273,7 @@ class Report:
         facts = {
             "Heard": f"{self._repeats(subject)}, first at {subject.first_heard}",
             "Clearest event": f"{self._moment(event)}, for "
-            f"{format_seconds(event.duration_s)}, score {event.score:.1f}",
+            f"{format_seconds(survey.scan.duration_s(event))}, score {event.score:.1f}",
             "Width and level": f"{format_hz(event.bandwidth_hz, digits=3)}; "
             f"peak {survey.levels.format(subject.emitter.peak_dbfs)}; "
             f"{event.above_normal_db:+.1f} dB against normal",

@@ -115,16 +115,18 @@ def emitter(
     reach_hz = max(event.bandwidth_hz, 24 * tuning.bin_hz)
     near = np.abs(frequencies_hz - event.center_hz) < 1.5 * reach_hz
     rows = sketch(spectra, shown, 160).rows
-    times_s = shown.start / source.sample_rate_hz, shown.stop / source.sample_rate_hz
+    start_s = survey.scan.start_s(event)
+
+    def seconds(sample: int) -> float:
+        return start_s + source.elapsed_s(sample) - source.elapsed_s(event.start)
+
+    times_s = seconds(shown.start), seconds(shown.stop - 1)
     _draw_waterfall(close_up, decibels(rows.mean[:, near]), times_s, frequencies_hz[near] / scale)
-    _draw_boxes(close_up, [event], [(event.start_s, event.start_s + event.duration_s)], scale)
+    _draw_boxes(close_up, [event], [(start_s, seconds(event.stop - 1))], scale)
     close_up.set(title="Close-up", xlabel="Time (s)", ylabel=label, xlim=times_s)
 
     if pictures:
-        times_s = (
-            pictures.start / source.sample_rate_hz,
-            (pictures.start + frame) / source.sample_rate_hz,
-        )
+        times_s = seconds(pictures.start), seconds(pictures.start) + tuning.frame_s
         extent = *times_s, frequencies_hz[0] / scale, frequencies_hz[-1] / scale
         attention.imshow(
             pictures.weighted_attention.T,

@@ -115,7 +115,7 @@ def _event_rows(
         yield (
             source.name,
             round(survey.scan.start_s(event), 9),
-            round(event.duration_s, 9),
+            round(survey.scan.duration_s(event), 9),
             _hz(event.center_hz),
             _hz(event.bandwidth_hz),
             round(event.peak_dbfs, 2),

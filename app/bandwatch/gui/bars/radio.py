@@ -9,7 +9,7 @@ from bandwatch.gui.workspace import Workspace
 
 
 class RadioBar(QFrame):
-    """It also stays up for as long as the disk is full."""
+    """It also stays up for as long as something keeps a watch from its work."""
 
     def __init__(self, workspace: Workspace, radio: RadioController) -> None:
         super().__init__()
@@ -25,21 +25,13 @@ class RadioBar(QFrame):
 
     def _follow(self) -> None:
         radio, colours = self._radio, self._workspace.theme
-        receiver, job, sentences = radio.receiver, radio.job, []
-        if receiver is None or job is None:
-            self.hide()
-            return
-        is_away = job is not self._workspace.job
-        is_held_back = bool(radio.feed and radio.feed.is_held_back)
-        if is_away:
+        receiver, job, caveats = radio.receiver, radio.job, radio.caveats
+        is_away, sentences = job not in (None, self._workspace.job), []
+        if receiver and job and is_away:
             sentences.append(f"{receiver.history.name} is still {radio.work or 'receiving'}.")
-            if radio.is_watching and job.survey and job.watched:
-                sentences.append(f"{job.watched.coverage.summary}; {job.survey.tally}.")
-        if is_away and receiver.fault:
-            sentences.append(f"Radio lost. {receiver.fault}")
-        if is_held_back:
-            sentences.append("The disk is full: part of the run is in memory only.")
-        self.label.setText(" ".join(sentences))
-        theme.tint(self.label, colours.orange if receiver.fault or is_held_back else colours.green)
+            if radio.is_watching and job.survey:
+                sentences.append(f"{job.coverage.summary}; {job.survey.tally}.")
+        self.label.setText(" ".join([*sentences, *caveats]))
+        theme.tint(self.label, colours.orange if caveats else colours.green)
         self.back.setVisible(is_away)
-        self.setVisible(bool(sentences))
+        self.setVisible(bool(sentences or caveats))

@@ -74,6 +74,23 @@ class RadioController(QObject):
         going = {"learning": self._learning, "watching": self._watch, "recording": self.recorder}
         return " and ".join(name for name, work in going.items() if work)
 
+    @property
+    def caveats(self) -> list[str]:
+        """Whatever keeps a watch from doing its work, for as long as it does."""
+        receiver, model = self.receiver, self.job and self.job.model
+        if not (receiver and model and self.feed):
+            return []
+        history, settings, caveats = receiver.history, receiver.settings, []
+        if receiver.fault:
+            caveats.append("Nothing is observed while the radio is lost.")
+        if not model.tuning.fits(history, Segment(0, 0, settings.frequency_hz)):
+            caveats.append(f"Nothing is observed until the radio is back at {model.tuning}.")
+        if caveat := model.gain_caveat([settings.gain_db]):
+            caveats.append(caveat)
+        if self.feed.is_held_back:
+            caveats.append("The disk is full: part of the run is in memory only.")
+        return caveats
+
     def start(self, arguments: str, asked: RadioSettings) -> None:
         self._start(arguments, asked, lambda identity: [recall(identity)])
 
@@ -100,7 +117,10 @@ class RadioController(QObject):
             return
         text = f"Bandwatch is {self.work}, and this would end it."
         if self.feed and self.feed.is_held_back:
-            text += " The disk is full, and part of the run is in memory only: make room first."
+            text += (
+                " The disk is full, and part of the run is in memory only: make room first,"
+                " or its log goes to your data folder."
+            )
         confirm(self._window, text, act, then)
 
     def show(self) -> None:
@@ -200,7 +220,7 @@ class RadioController(QObject):
             on_end=lambda: self.stop_watching() if self._watch is task else None,
         )
         workspace.surveyed.emit()
-        workspace.say(f"Events and clips go to {file.path.parent}")
+        workspace.say(f"This run is kept in {file.path.parent}")
         self.changed.emit()
 
     def _running(self) -> Receiver:
@@ -226,6 +246,7 @@ class RadioController(QObject):
             receiver.history.refresh()
             for news in receiver.news():
                 self._workspace.said.emit(news, bool(receiver.fault))
+                self.tuned.emit()
                 self.changed.emit()
 
     def _on_started(self, receiver: Receiver, started: Future[None]) -> None:
@@ -249,11 +270,7 @@ class RadioController(QObject):
                 partial(remember, receiver.abilities.identity, receiver.chosen)
             )
             self.tuned.emit()
-            model, segment = self.job.model, Segment(0, 0, receiver.settings.frequency_hz)
-            if self.is_watching and model and not error:
-                fits = model.tuning.fits(receiver.history, segment)
-                away = f"Nothing is observed until the radio is back at {model.tuning}."
-                self._workspace.say("" if fits else away)
+            self.changed.emit()
 
     def _on_recorded(self, recorder: Recorder, finished: Future[None]) -> None:
         if recorder is self.recorder:

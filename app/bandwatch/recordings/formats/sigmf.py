@@ -49,6 +49,9 @@ class _Global(_Core):
     extensions: list[_Extension] | dict[str, Any] = []  # a mapping before SigMF 1.0
     stored_bits: int | None = msgspec.field(default=None, name="sdrangel:rx_bits")
     answers: Overrides | None = msgspec.field(default=None, name="bandwatch:answers")
+    outage_s: Annotated[float, msgspec.Meta(ge=0, le=1e10)] = msgspec.field(
+        default=0.0, name="bandwatch:final_outage_s"
+    )
     from_file_start: bool = msgspec.field(default=False, name="bandwatch:counts_from_file_start")
 
 
@@ -143,6 +146,7 @@ def describe(document: Document, metadata: Metadata, data: Extent) -> Header:
         _captures(starts, captures),
         info.num_channels,
         hardware=info.hw,
+        outage_s=info.outage_s,
         document=document,
     )
     header.labels = labels(document, metadata, header.captures)
