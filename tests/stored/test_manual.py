@@ -96,3 +96,16 @@ def test_every_call_in_the_released_table_still_works(site, quiet_model):
     api.write_events([api.survey(scan)], Path("events.csv"))
     assert len(list(api.find(source, "BPSK"))) == 13
     assert api.identify(source, range(100_000, 150_000), (99.94e6, 99.96e6)).modulation != "QPSK"
+
+
+def test_identify_goes_on_to_an_emitters_repeats(site, quiet_model):
+    samples, count = quiet_band(40 * FRAME, seed=2), 3 * FRAME
+    for start in (4 * FRAME, 16 * FRAME, 28 * FRAME):
+        bpsk = waveforms.psk(np.random.default_rng(start), count, 0.03, 2)
+        samples[start : start + count] += bpsk * tone(count, -0.2, 0.1)
+    write_sigmf(Path("bursts"), samples)
+    api.save_model(quiet_model, "model")
+    command = "scan bursts.sigmf-meta --frequency 100M -m model --events found.csv --identify"
+    assert main(command.split()) == 0
+    with Path("found.csv").open(encoding="utf-8-sig") as file:
+        assert [row["modulation"][:4] for row in csv.DictReader(file)] == ["BPSK"] * 3

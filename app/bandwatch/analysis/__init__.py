@@ -1,1 +1,1 @@
-"""FrameMaps and measurements of a source, at any length."""
+"""Pictures and measurements of a source, at any length."""

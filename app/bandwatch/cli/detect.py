@@ -85,7 +85,7 @@ def scan(
     report: Annotated[Path | None, typer.Option(help=_REPORT_HELP)] = None,
     false_events: options.FalseEvents = None,
     identify: Annotated[
-        bool, typer.Option("--identify", help="Name the modulation of up to 200 emitters.")
+        bool, typer.Option("--identify", help="Name the modulation of up to 200 events a file.")
     ] = False,
     anomaly_labels: options.AnomalyLabels = None,
     *,
@@ -121,7 +121,7 @@ def scan(
         if not surveys:
             raise failures.popitem()[1] if len(members) == 1 else typer.Exit(1)
         if identify:
-            api.name_emitters(surveys, progress)
+            api.name_emitters(surveys, progress, repeats=True)
         if frames:
             api.write_frames([survey.scan for survey in surveys], frames)
         if report:

@@ -9,16 +9,24 @@ from bandwatch.survey import modulation
 from bandwatch.survey.notes import Place
 from bandwatch.survey.survey import Survey, owners, ranked_emitters
 
-MOST_NAMED_EMITTERS = 200
+MOST_NAMED = 200  # emitters of a session, or events of a file when repeats are asked for
 
 
-def unnamed(surveys: Sequence[Survey]) -> Iterator[tuple[Survey, Event]]:
+def unnamed(surveys: Sequence[Survey], *, repeats: bool = False) -> Iterator[tuple[Survey, Event]]:
     """Those of a session that are still to be named, each with its survey."""
     owner = owners(surveys)
-    for emitter in ranked_emitters(surveys)[:MOST_NAMED_EMITTERS]:
-        event = emitter.clearest
+    if repeats:
+        chosen = [event for survey in surveys for event in _clearest_first(survey)[:MOST_NAMED]]
+    else:
+        chosen = [emitter.clearest for emitter in ranked_emitters(surveys)[:MOST_NAMED]]
+    for event in chosen:
         if event.reason.is_signal and owner(event).notes.modulations.at(event) is None:
             yield owner(event), event
+
+
+def _clearest_first(survey: Survey) -> list[Event]:
+    leaders = {emitter.clearest.number for emitter in survey.emitters}
+    return sorted(survey.events, key=lambda event: (event.number not in leaders, -event.score))
 
 
 def name_of(source: Source, event: Event) -> str:
@@ -31,9 +39,11 @@ def name_emitters(
     surveys: Sequence[Survey],
     progress: Progress = silent,
     keep: Callable[[Event, str], None] | None = None,
+    *,
+    repeats: bool = False,
 ) -> None:
     """Put the names in the surveys' notes, or hand them to `keep`, which saves them too."""
-    waiting = list(unnamed(surveys))
+    waiting = list(unnamed(surveys, repeats=repeats))
     for index, (survey, event) in enumerate(waiting):
         progress("Naming emitters", index / len(waiting))
         name = name_of(survey.scan.source, event)
