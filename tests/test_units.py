@@ -32,3 +32,7 @@ def test_quantities_are_shown_with_a_fitting_prefix():
         "1 s",
         "10.0 min",
     ]
+
+
+def test_few_digits_never_give_an_exponent():
+    assert (format_hz(488.3, digits=2), format_hz(999.7e3, digits=3)) == ("490 Hz", "1 MHz")

@@ -23,10 +23,11 @@ def parse_hz(text: str) -> float:
 
 
 def format_hz(value: float, unit: str = "Hz", digits: int = 7) -> str:
+    value = float(f"{value:.{digits}g}")
     for scale, prefix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if abs(value) >= scale:
-            return f"{value / scale:.{digits}g} {prefix}{unit}"
-    return f"{value:.{digits}g} {unit}"
+            return f"{value / scale:.12g} {prefix}{unit}"
+    return f"{value:.12g} {unit}"
 
 
 def format_rate(sample_rate_hz: float) -> str:

@@ -163,3 +163,36 @@ def test_importing_bandwatch_leaves_torchs_threads_alone():
         "print(torch.get_num_threads())"
     )
     assert subprocess.check_output([sys.executable, "-c", script]) == b"3\n"
+
+
+def test_a_job_takes_only_its_own_scan_and_bands(tmp_path, quiet_model):
+    samples = quiet_band(10 * FRAME, seed=3) + tone(10 * FRAME, -0.2, 0.05)
+    write_sigmf(tmp_path / "today", samples)
+    job = api.open_job(tmp_path / "today.sigmf-meta", api.Overrides(center_frequency_hz=100e6))
+    with pytest.raises(BandwatchError, match="not of today"):
+        job.save_scan(api.scan(source_of(samples, center_hz=100e6), quiet_model))
+    job.save_scan(api.scan(job.source, quiet_model))
+    with pytest.raises(BandwatchError, match="absolute hertz"):
+        job.ignore((30e3, 50e3))
+    with pytest.raises(BandwatchError, match="confirmed, dismissed"):
+        job.judge(job.survey.events, "confirm")
+    job.judge(job.survey.events, "confirmed")
+    again = api.reopen(tmp_path / "today.sigmf-meta", api.Overrides(center_frequency_hz=100e6))
+    api.write_events([again], str(tmp_path / "events.csv"))
+    assert "confirmed" in (tmp_path / "events.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda: api.report([], "report.html"),
+        lambda: api.report([], "report.docx"),
+        lambda: api.record("driver=none", "night", -1),
+        lambda: api.MemorySource.of(np.zeros((9, 2)), 1e6),
+        lambda: api.MemorySource.of(np.zeros(9), 0),
+        lambda: api.Channel.of(source_of(noise(99)), (0, 1e3), range(5, 5)),
+    ],
+)
+def test_a_bad_value_is_refused(mistake):
+    with pytest.raises(BandwatchError):
+        mistake()

@@ -64,7 +64,9 @@ class Detector:
         for index in np.flatnonzero(scores >= LOWEST_THRESHOLD).tolist():
             level_db = float(batch.levels_db[index])
             meter = FrameMeter(model.tuning, model.floor, frames[index], level_db)
-            found = self._standing(self.scorer.locate(meter, maps, index, tails), scores[index])
+            found = self._after_allow_rules(
+                self.scorer.locate(meter, maps, index, tails), scores[index]
+            )
             scores[index] = max((detection.score for detection in found), default=_ALLOWED_SCORE)
             detections += found
 
@@ -95,7 +97,7 @@ class Detector:
         floors_db[blank] = normal.floor_db + levels_db[blank, None]
         return Features(cells, floors_db, levels_db)
 
-    def _standing(self, found: list[Detection], frame_score: float) -> list[Detection]:
+    def _after_allow_rules(self, found: list[Detection], frame_score: float) -> list[Detection]:
         """The likeliest takes the frame's score, so that no flagged frame goes without an event."""
         found.sort(key=lambda detection: detection.score)
         found[-1] = replace(found[-1], score=float(frame_score))

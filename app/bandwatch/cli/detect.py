@@ -185,7 +185,7 @@ def report(
     details = reporting.details()
     survey.notes.details = survey.notes.details.updated(details)
     with progress_bar() as progress:
-        api.name_emitters([survey], progress, job.keep_modulation)
+        job.name_emitters(progress)
         api.report([survey], output, events, progress=progress)
     print(_outcome(survey))
 

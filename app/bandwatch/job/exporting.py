@@ -26,7 +26,7 @@ def check_report_name(path: Path) -> None:
 def report(
     surveys: Sequence[Survey],
     path: Path | str,
-    events_path: Path | None = None,
+    events_path: Path | str | None = None,
     anomaly_labels: Collection[str] = (ANOMALY,),
     progress: Progress = silent,
     unscanned: Sequence[str] = (),
@@ -37,10 +37,13 @@ def report(
     """
     from bandwatch.reports.report import write_report
 
+    check_report_name(Path(path))
+    if not surveys:
+        raise BandwatchError("There is nothing to report on. Give a list of surveys.")
     if events_path is None and any(survey.events for survey in surveys):
         events_path = _beside(Path(path), "events")
     name_emitters(surveys, progress)
-    table_name = events_path.name if events_path else ""
+    table_name = Path(events_path).name if events_path else ""
     write_report(surveys, Path(path), table_name, anomaly_labels, progress, unscanned)
     if events_path:
         write_events(surveys, events_path)

@@ -13,6 +13,8 @@ from bandwatch.anomaly.scores import GrowingScores, frames_within
 from bandwatch.anomaly.training.allow_rules import with_allow_rule
 from bandwatch.dsp.bands import Band, overlap, width
 from bandwatch.errors import BandwatchError
+from bandwatch.job.naming import name_emitters
+from bandwatch.progress import Progress, silent
 from bandwatch.recordings.annotating import save_labels
 from bandwatch.recordings.recording import Recording
 from bandwatch.sources.labels import Label
@@ -80,7 +82,16 @@ class Job:
         self.survey = Survey(scan, self.notes).prepared()
 
     def save_scan(self, scan: Scan) -> None:
+        """Make it this job's scan, now and when the job is next opened."""
+        self.write_scan(scan)
+        self.take_scan(scan)
+
+    def write_scan(self, scan: Scan) -> None:
         """A watch writes its own log, which is never replaced."""
+        if scan.source is not self.source and not (
+            self.recording and scan.source.fingerprint() == self.recording.fingerprint()
+        ):
+            raise BandwatchError(f"That scan is not of {self.source.name}. Scan `job.source`.")
         if self.file and self.recording:
             self.file.save_scan(scan)
 
@@ -116,11 +127,16 @@ class Job:
             self.model = model
         return model
 
-    def ignore(self, band_hz: Band, *, with_margin: bool = False) -> None:
-        """A band that the source was never tuned to is no concern of this job."""
+    def is_tuned_to(self, band_hz: Band) -> bool:
         source = self.source
-        if all(overlap(band_hz, source.band_hz(s.start)) <= 0 for s in source.segments):
-            return
+        return any(overlap(band_hz, source.band_hz(s.start)) > 0 for s in source.segments)
+
+    def ignore(self, band_hz: Band, *, with_margin: bool = False) -> None:
+        if not self.is_tuned_to(band_hz):
+            raise BandwatchError(
+                f"That band is outside {self.source.name}. Give its lower and upper edge, in "
+                "absolute hertz."
+            )
         margin_hz = _IGNORING_MARGIN * width(band_hz) if with_margin else 0
         wider_hz = band_hz[0] - margin_hz, band_hz[1] + margin_hz
         self._set_ignored([*self.notes.ignored_bands, wider_hz])
@@ -135,6 +151,9 @@ class Job:
 
     def calibrate(self, offset_db: float | None) -> None:
         self.describe(replace(self.notes.details, calibration_db=offset_db))
+
+    def name_emitters(self, progress: Progress = silent) -> None:
+        name_emitters([self.survey] if self.survey else [], progress, self.keep_modulation)
 
     def keep_modulation(self, event: Event, modulation: str) -> None:
         """An empty one notes that there was nothing to tell by, and is not saved."""

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from bandwatch.errors import BandwatchError
 from bandwatch.progress import Progress, silent
 from bandwatch.radio.receiver import Receiver
 from bandwatch.radio.recorder import Recorder
@@ -45,6 +46,12 @@ def receiving(
         receiver.stop()
 
 
+def planned_s(duration_s: float | None) -> float:
+    if duration_s is not None and not duration_s > 0:
+        raise BandwatchError("The duration must be more than 0 s.")
+    return duration_s or math.inf
+
+
 def record(
     device: str,
     stem: Path | str,
@@ -56,7 +63,7 @@ def record(
     progress: Progress = silent,
 ) -> Recorded:
     """Record a radio to SigMF for so long by the clock, or until `stop` is set."""
-    stop, duration_s = stop or threading.Event(), math.inf if duration_s is None else duration_s
+    stop, duration_s = stop or threading.Event(), planned_s(duration_s)
     with receiving(device, settings or RadioSettings(), stop) as receiver:
         recorder = Recorder(receiver.history, stem, 0, duration_s)
         try:
@@ -65,7 +72,7 @@ def record(
                 for news in receiver.news():
                     on_notice(news)
                 stage = f"Recorded {format_seconds(recorder.recorded_s)}"
-                progress(stage, recorder.elapsed_s / duration_s if duration_s else 1)
+                progress(stage, recorder.elapsed_s / duration_s)
                 time.sleep(_POLL_S)
         finally:
             recorder.stop()

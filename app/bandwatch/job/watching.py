@@ -1,6 +1,5 @@
 """Watching a radio with a model, and keeping the run."""
 
-import math
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -14,7 +13,7 @@ from bandwatch.anomaly.scores import GrowingScores
 from bandwatch.errors import ModelError
 from bandwatch.job.job import Job
 from bandwatch.job.opening import open_scanned
-from bandwatch.job.receiving import OnNotice, receiving
+from bandwatch.job.receiving import OnNotice, planned_s, receiving
 from bandwatch.live.update import DEFAULT_CLIP_BUDGET_BYTES, Update, WatchPlan
 from bandwatch.radio.history import History
 from bandwatch.radio.settings import RadioSettings
@@ -100,8 +99,7 @@ def watch(
         sample_rate_hz=settings.sample_rate_hz or tuning.sample_rate_hz,
     )
     learned = RadioSettings(gain_db=model.profile.provenance.origin.gain_db)
-    duration_s = math.inf if duration_s is None else duration_s
-    plan = WatchPlan(threshold or model.threshold, 0, duration_s, clip_budget_bytes)
+    plan = WatchPlan(threshold or model.threshold, 0, planned_s(duration_s), clip_budget_bytes)
     with receiving(device, asked, stop, learned) as receiver:
         history, untold = receiver.history, dict[int, Event]()
         file = open_watch(history, model, Path(folder), Notes())

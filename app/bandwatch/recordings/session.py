@@ -36,12 +36,13 @@ def session_paths(paths: Iterable[Path | str]) -> list[Path]:
 
 
 def open_session(
-    paths: Iterable[Path | str],
+    paths: Iterable[Path | str] | Path | str,
     overrides: Overrides | None = None,
     labels: Path | str | None = None,
 ) -> list[Recording]:
     """`labels` is a spreadsheet to use in place of the recordings' own."""
-    recordings = [open_recording(path, overrides) for path in session_paths(paths)]
+    members = session_paths([paths] if isinstance(paths, Path | str) else paths)
+    recordings = [open_recording(path, overrides) for path in members]
     if labels:
         for recording, imported in zip(recordings, import_labels(labels, recordings), strict=True):
             recording.labels = imported

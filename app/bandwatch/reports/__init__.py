@@ -1,1 +1,1 @@
-"""What a technician hands over: the HTML report and CSV tables."""
+"""What a technician hands over: the report, as HTML or PDF, and its tables."""

@@ -20,7 +20,7 @@ from bandwatch.dsp.bands import shifted
 from bandwatch.errors import BandwatchError
 from bandwatch.progress import Progress
 from bandwatch.reports import figures
-from bandwatch.reports.document import Block, Facts, Heading, Picture, Table, Text
+from bandwatch.reports.document import Element, Facts, Heading, Picture, Table, Text
 from bandwatch.sources.lapse import Lapse
 from bandwatch.sources.source import Source
 from bandwatch.survey import modulation
@@ -79,14 +79,14 @@ class Report:
         subjects = (self._subject(*numbered) for numbered in enumerate(ranked_emitters(surveys), 1))
         self._subjects = sorted(subjects, key=lambda subject: subject.is_cleared)
 
-    def blocks(self, progress: Progress) -> Iterator[Block]:
+    def blocks(self, progress: Progress) -> Iterator[Element]:
         yield from self._summary()
         yield from self._job()
         yield from self._overviews(progress)
         yield from self._emitters(progress)
         yield from self._method()
 
-    def _summary(self) -> Iterator[Block]:
+    def _summary(self) -> Iterator[Element]:
         yield Heading(
             "Spectrum anomaly report" + f": {self._details.site}" * bool(self._details.site), 1
         )
@@ -146,9 +146,9 @@ class Report:
         if self._subjects:
             yield self._table(0, _FIRST_PAGE_EMITTERS)
             count = sum(len(survey.events) for survey in self._surveys)
-            yield Text(f"All {count:,} events are in {self._table_name}.")
+            yield Text(f"{self._table_name} lists every event: {count:,} in all.")
 
-    def _job(self) -> Iterator[Block]:
+    def _job(self) -> Iterator[Element]:
         details, source, levels = self._details, self._first.scan.source, self._first.levels
         scans, tuning = [survey.scan for survey in self._surveys], self._model.tuning
         calibration = "uncalibrated: levels are in dBFS"
@@ -190,7 +190,7 @@ class Report:
         yield from map(Text, notices[:20])
         yield from self._lapses()
 
-    def _lapses(self) -> Iterator[Block]:
+    def _lapses(self) -> Iterator[Element]:
         lapses = [(s.scan, lapse) for s in self._surveys for lapse in s.scan.lapses]
         if not lapses:
             return
@@ -213,7 +213,7 @@ class Report:
             return format_utc(scan.watched.began)
         return self._time(scan.source, lapse.start - is_gap)
 
-    def _overviews(self, progress: Progress) -> Iterator[Block]:
+    def _overviews(self, progress: Progress) -> Iterator[Element]:
         yield Heading("Overview", new_page=True)
         ranked = sorted(
             self._surveys, key=lambda survey: -survey.scan.frames["score"].max(initial=0)
@@ -244,7 +244,7 @@ class Report:
             ]
             yield Table(["Recording", "Observed", "Highest score", "Events"], rows, [4, 1, 1, 1])
 
-    def _emitters(self, progress: Progress) -> Iterator[Block]:
+    def _emitters(self, progress: Progress) -> Iterator[Element]:
         if not self._subjects:
             return
         yield Heading("Emitters")
@@ -258,7 +258,7 @@ class Report:
             if more > 0:
                 yield Text(f"{more:,} more are in {self._table_name}.")
 
-    def _emitter(self, subject: _Subject) -> Iterator[Block]:
+    def _emitter(self, subject: _Subject) -> Iterator[Element]:
         survey, event = subject.survey, subject.emitter.clearest
         source, clip = survey.scan.source, survey.notes.clips.get(event.number)
         found, pictures = modulation.of_event(source, event), None
@@ -293,7 +293,7 @@ class Report:
                 f"Emitter {subject.number}'s clearest event.",
             )
 
-    def _method(self) -> Iterator[Block]:
+    def _method(self) -> Iterator[Element]:
         model, threshold = self._model, self._first.scan.threshold
         yield Heading("Method")
         yield Text(

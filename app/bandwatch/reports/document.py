@@ -34,4 +34,4 @@ class Picture:
     caption: str
 
 
-Block = Heading | Text | Facts | Table | Picture
+Element = Heading | Text | Facts | Table | Picture

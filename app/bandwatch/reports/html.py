@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import jinja2
 
-from bandwatch.reports.document import Block
+from bandwatch.reports.document import Element
 from bandwatch.shipped import shipped
 
 
-def render(blocks: Sequence[Block]) -> bytes:
+def render(blocks: Sequence[Element]) -> bytes:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     environment.filters["kind"] = lambda block: type(block).__name__

@@ -12,7 +12,7 @@ from reportlab.lib import colors, pagesizes, units
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfbase import pdfmetrics, ttfonts
 
-from bandwatch.reports.document import Block, Facts, Heading, Picture, Table, Text
+from bandwatch.reports.document import Element, Facts, Heading, Picture, Table, Text
 
 _MARGIN = 16 * units.mm
 _WIDTH = pagesizes.A4[0] - 2 * _MARGIN - 12  # the page's frame has padding of its own
@@ -42,7 +42,7 @@ _HEADINGS = {
 }
 
 
-def render(blocks: Sequence[Block]) -> bytes:
+def render(blocks: Sequence[Element]) -> bytes:
     rl_config.useA85 = 0  # which would take longer than all the rest, and only add bulk
     for name in (_REGULAR, _BOLD):  # PDF's own fonts know little beyond Latin-1
         path = Path(matplotlib.get_data_path(), "fonts", "ttf", f"{name}.ttf")
@@ -59,7 +59,7 @@ def render(blocks: Sequence[Block]) -> bytes:
     return output.getvalue()
 
 
-def _flowables(block: Block) -> list[platypus.Flowable]:
+def _flowables(block: Element) -> list[platypus.Flowable]:
     match block:
         case Heading(text, level, new_page):
             room = platypus.PageBreak() if new_page else platypus.CondPageBreak(90 * units.mm)

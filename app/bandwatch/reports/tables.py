@@ -24,7 +24,7 @@ EVENT_COLUMNS = (
 )  # fmt: skip
 
 
-def write_frames(scans: Iterable[Scan], path: Path) -> None:
+def write_frames(scans: Iterable[Scan], path: Path | str) -> None:
     rows = (
         (
             scan.source.name,
@@ -37,11 +37,12 @@ def write_frames(scans: Iterable[Scan], path: Path) -> None:
         for row, flagged in zip(scan.frames[["start", "stop", *SCORES]], scan.flagged, strict=True)
         for start, stop, *scores in [row.item()]
     )
-    write_sheet(path, ("file", "start_sample", "sample_count", *SCORES, "flagged"), rows)
+    write_sheet(Path(path), ("file", "start_sample", "sample_count", *SCORES, "flagged"), rows)
 
 
-def write_events(surveys: Sequence[Survey], path: Path) -> None:
+def write_events(surveys: Sequence[Survey], path: Path | str) -> None:
     """JSON or SigMF annotations if the name ends so, else CSV."""
+    path = Path(path)
     ranked = enumerate(ranked_emitters(surveys), 1)
     owner, emitters = owners(surveys), dict[int, tuple[int, str | None]]()
     for number, emitter in ranked:

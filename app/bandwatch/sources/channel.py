@@ -12,8 +12,8 @@ from bandwatch.dsp.block import Block
 from bandwatch.dsp.tuning import Tuner
 from bandwatch.errors import BandwatchError
 from bandwatch.sources.datatype import Datatype
-from bandwatch.sources.samples import SampleSource
-from bandwatch.sources.source import Segment
+from bandwatch.sources.samples import SampleSource, samples_of
+from bandwatch.sources.source import Segment, Source
 
 
 class _Piece(NamedTuple):
@@ -34,7 +34,7 @@ class Channel(SampleSource):
     @classmethod
     def of(
         cls,
-        source: SampleSource,
+        source: Source,
         band_hz: Band,
         samples: range | None = None,
         least_samples: int = 1,
@@ -43,14 +43,17 @@ class Channel(SampleSource):
 
         The rate is about twice the band's width, or more if that would leave under `least_samples`.
         """
-        samples = samples or range(source.sample_count)
+        source = samples_of(source)
+        samples = range(source.sample_count) if samples is None else samples
         spans = [
             (start, stop)
             for start, stop in source.spans(samples.start, samples.stop)
             if overlap(band_hz, source.band_hz(start)) >= 0
         ]
         if not spans:
-            raise BandwatchError("That band is outside the recording. Select one within its span.")
+            raise BandwatchError(
+                "That band or time is outside the recording. Select one within it."
+            )
         origins_hz = {source.segment_at(start).origin_hz for start, _ in spans}
         bands_hz = {hz: shifted(band_hz, -hz) for hz in origins_hz}
         rate_hz, most = source.sample_rate_hz, sum(b - a for a, b in spans) // least_samples

@@ -32,7 +32,7 @@ _DESCRIPTIONS = {
     Cause.BEHIND: "computer fell behind",
     Cause.ELSEWHERE: "tuned elsewhere",
     Cause.SHORT: "captures too short to score",
-    Cause.UNKNOWN: "gap in the recording",
+    Cause.UNKNOWN: "missing from the recording",
     Cause.CLOCK: "clock correction",
 }
 

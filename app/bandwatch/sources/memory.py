@@ -3,8 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from bandwatch.arrays import Samples
 from bandwatch.dsp.block import Block
+from bandwatch.errors import BandwatchError
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.samples import SampleSource
 from bandwatch.sources.source import Segment
@@ -22,6 +25,8 @@ class MemorySource(SampleSource):
         center_frequency_hz: float | None = None,
         name: str = "Samples",
     ) -> Self:
+        if not (isinstance(samples, Block) or np.ndim(samples) == 1) or not sample_rate_hz > 0:
+            raise BandwatchError("Give one row of complex or real samples, and a rate over 0.")
         block = samples if isinstance(samples, Block) else Block.of(samples)
         dtype = block.values.dtype
         return cls(

@@ -8,6 +8,7 @@ from typing import Generic, Self, TypeVar
 
 from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.dsp.bands import Band, overlap, width
+from bandwatch.errors import BandwatchError
 from bandwatch.sources.source import Source
 from bandwatch.units import Levels
 
@@ -24,6 +25,10 @@ class Verdict(StrEnum):
     CONFIRMED = "confirmed"
     DISMISSED = "dismissed"
     NORMAL = "normal here"
+
+    @classmethod
+    def _missing_(cls, value: object) -> None:
+        raise BandwatchError(f"A verdict is one of: {', '.join(cls)}.")
 
 
 @dataclass(frozen=True)

@@ -50,8 +50,9 @@ class Reviewer:
         selection = self._workspace.selection
         if selection is None or selection.band_hz is None:
             raise BandwatchError("Select an event, or drag across a band on the waterfall, first.")
-        for job in self._workspace.jobs:
-            self._change(partial(job.ignore, selection.band_hz, with_margin=bool(selection.event)))
+        band_hz, is_event = selection.band_hz, bool(selection.event)
+        for job in (job for job in self._workspace.jobs if job.is_tuned_to(band_hz)):
+            self._change(partial(job.ignore, band_hz, with_margin=is_event))
 
     def ignore_nothing(self) -> None:
         for job in self._workspace.jobs:

@@ -54,7 +54,7 @@ class Scanner(QObject):
             if job.scores is not scores:  # another scan has begun since
                 return
             job.survey = survey
-            self._tasks.save(partial(job.save_scan, survey.scan))
+            self._tasks.save(partial(job.write_scan, survey.scan))
             if tell and survey.scan.notices:
                 workspace.say(" ".join(survey.scan.notices))
             if job in workspace.jobs:

@@ -1,4 +1,6 @@
-"""The default method: noise attention where the VAE sees something foreign, and the floor."""
+"""The default method. It scores noise attention in the patches that the VAE marks as foreign,
+and how far the noise floor lies from normal.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
