@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from bandwatch import api
 from bandwatch.anomaly.evaluation import Roc
+from bandwatch.anomaly.events.event import Reason
 from bandwatch.errors import BandwatchError
 from bandwatch.sources.labels import Label
 
@@ -57,3 +58,29 @@ def test_one_class_is_refused(scan, labels, cause):
 def test_a_session_that_was_trained_on_is_pointed_out(scan, demo_model):
     normal = api.scan(api.demo_site(interference=False), demo_model)
     assert "also trained on Demo site, normal session" in api.evaluate([scan, normal]).notices[0]
+
+
+@pytest.mark.parametrize("reason", [Reason.GAIN, Reason.CLIPPING, Reason.LEVEL, Reason.FLOOR])
+def test_an_event_over_everything_finds_no_label(scan, reason):
+    everything = {
+        "start": 0,
+        "stop": scan.source.sample_count,
+        "band_hz": scan.model.tuning.band_hz,
+    }
+    bare = relabelled(scan, [replace(label, offsets_hz=None) for label in scan.source.labels])
+    found = api.evaluate(
+        [replace(bare, events=[replace(scan.events[0], reason=reason, **everything)])]
+    )
+    assert (found.recall, found.false_event_count) == (0, not reason.is_condition)
+
+
+def test_an_event_must_fit_its_labels_band(scan):
+    wide = [replace(event, band_hz=scan.model.tuning.band_hz) for event in scan.events]
+    assert api.evaluate([replace(scan, events=wide)]).recall == 0.4  # the sweep and the jammer
+
+
+def test_pieces_and_sessions_are_counted(scan):
+    twice = replace(scan, events=[event for event in scan.events for _ in range(2)])
+    figures = api.evaluate([scan, twice, replace(scan, events=[])]).as_dict()
+    each = [(one["recall"], one["events_per_label"]) for one in figures["sessions"]]
+    assert (each, figures["events_per_label"]) == ([(1, 1), (1, 2), (0, None)], 1.5)

@@ -141,3 +141,39 @@ def test_a_strong_burst_at_the_centre_leaves_no_line_in_the_floor(quiet_model):
     frame = read_frame(source_of(samples), (0, FRAME), quiet_model.tuning.geometry)
     floor_db = measure_floor_db(frame, quiet_model.tuning.geometry)
     assert floor_db[127:130] == pytest.approx([np.median(floor_db)] * 3, abs=1.5)
+
+
+def test_a_carrier_at_the_centre_is_told_from_the_dc_offset(events_of, samples):
+    assert events_of(samples + np.complex64(0.002)) == []
+    samples[LATER] += 0.1
+    (event,) = events_of(samples)
+    assert (event.reason, event.peak_hz) == (Reason.CARRIER, pytest.approx(100e6, abs=200))
+    assert (event.start, event.stop) == pytest.approx((LATER.start, COUNT), abs=300)
+    assert event.peak_dbfs == pytest.approx(-20, abs=1)
+
+
+@pytest.mark.parametrize("gain_db", [-6, -3, 3, 6])
+def test_another_gain_hides_neither_a_wide_jammer_nor_a_pulse(events_of, samples, gain_db):
+    count = 10 * FRAME
+    samples[500_000 : 500_000 + count] += 0.05 * band_noise(np.random.default_rng(0), count, 0.76)
+    samples[200_000:200_030] += tone(30, -0.3, 0.1)
+    gain, pulse, jammer = events_of(samples * np.float32(10 ** (gain_db / 20)))
+    assert reasons([gain, pulse, jammer]) == [Reason.GAIN, Reason.BURST, Reason.FLOOR]
+    assert gain.above_normal_db == pytest.approx(gain_db, abs=0.7)
+    assert (jammer.bandwidth_hz, jammer.duration_s) == pytest.approx((190e3, 0.655), rel=0.05)
+
+
+def test_a_flat_jammer_is_found_at_less_gain_and_hides_no_burst(quiet_model, samples):
+    samples[20 * FRAME : 40 * FRAME] += noise(20 * FRAME, QUIET_DBFS + 6, 11)
+    samples[500_000:505_000] += tone(5000, -0.3, 0.05)
+    scan = api.scan(source_of(samples * np.float32(0.3), center_hz=100e6), quiet_model)
+    assert reasons(scan.events) == [Reason.GAIN, Reason.FLOOR, Reason.BURST]
+    assert scan.events[1].above_normal_db == pytest.approx(7, abs=0.5)
+    assert "dB under the model's" in scan.caveats[0]
+    assert "by up to 7 dB, for 1.31 s from 1.31 s" in scan.caveats[1]
+
+
+def test_a_recording_of_another_site_says_so_first(quiet_model):
+    elsewhere = noise(COUNT, QUIET_DBFS, 3) + tone(COUNT, -0.31, 0.1)
+    scan = api.scan(source_of(elsewhere, center_hz=100e6), quiet_model)
+    assert "another site or receiver" in scan.notices[0]

@@ -45,14 +45,13 @@ def test_scores_and_events_do_not_depend_on_the_block_size(demo_model, batch):
     whole = api.scan(source, demo_model)
     stage = EventStage(demo_model, demo_model.threshold)
     parts = list(Detector(demo_model).stream(source, batch=batch))
-    for part in parts:
-        stage.add(part)
+    events = [event for part in parts for event in stage.add(part)] + stage.open_events()
     for name in SCORES:
         np.testing.assert_allclose(
             FrameScores.join(parts).frames[name], whole.frames[name], rtol=1e-3, atol=1e-4
         )
     assert (
-        [(e.start, e.stop, e.band_hz) for e in stage.events()]
+        sorted((e.start, e.stop, e.band_hz) for e in events)
         == [(e.start, e.stop, e.band_hz) for e in whole.events]
         != []
     )

@@ -34,7 +34,7 @@ def auc(normal, anomalous):
 
 
 def maps_of(detector, frames):
-    return detector.scorer.score(detector.features(frames))
+    return detector.scorer.score(detector.features(frames)[0])
 
 
 class Scorers:

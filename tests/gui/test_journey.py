@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QInputDialog
 
 from bandwatch import api
 from bandwatch.sources.labels import Label
+from tests.gui.user import LEFT, NONE
 from tests.signals import FRAME, core, quiet_band, tone, write_sigmf
 
 TUNED = [core(sample_start=0, frequency=100e6)]
@@ -191,3 +193,19 @@ def test_the_windows_process_never_imports_torch(radio, quiet_model, day, tmp_pa
     command = [sys.executable, "-m", "tests.gui.without_torch", radio.arguments, day, tmp_path]
     result = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
     assert result.stdout == "torch imported: False\n", result.stderr
+
+
+def test_two_rows_given_one_name_merge_and_another_model_takes_the_roc_away(
+    scanned, demo_model, monkeypatch
+):
+    events, roc = scanned.window.events, scanned.window.detector.roc
+    for index, modifier in enumerate([NONE, Qt.KeyboardModifier.ControlModifier]):
+        place = events.table.visualRect(events.rows.index(index, 0)).center()
+        scanned.qtbot.mouseClick(events.table.viewport(), LEFT, modifier, place)
+    monkeypatch.setattr(QInputDialog, "getItem", lambda *arguments: ("<b>Gate", True))
+    scanned.menu("Name, merge or split emitters")
+    scanned.wait_for_events(1)
+    assert events.rows.index(0, 2).data() == "<b>Gate"
+    scanned.wait(lambda: roc.evaluation)
+    scanned.workspace.set_model(demo_model)
+    assert roc.evaluation is None

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from bandwatch import api
-from bandwatch.anomaly.events.emitters import group
+from bandwatch.anomaly.events.emitters import group, period_s
 from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.dsp.bands import shifted
 from bandwatch.errors import BandwatchError
@@ -33,7 +33,11 @@ def test_a_thousand_bursts_are_one_emitter_with_its_interval():
     ]
     others = [burst(1000, 5, 160e3), burst(1001, 9, 131e3, 100e3)]
     many, *rest = group([*events, *others], 1000)
-    assert (len(many.events), many.interval_s, len(rest)) == (1000, 0.25, 2)
+    assert (len(many.events), period_s([e.start_s for e in many.events]), len(rest)) == (
+        1000,
+        0.25,
+        2,
+    )
 
 
 def test_a_review_follows_its_event_when_the_box_shifts():
@@ -196,3 +200,23 @@ def test_a_job_takes_only_its_own_scan_and_bands(tmp_path, quiet_model):
 def test_a_bad_value_is_refused(mistake):
     with pytest.raises(BandwatchError):
         mistake()
+
+
+def test_emitters_are_named_merged_and_split_and_conditions_are_none(tmp_path, quiet_model):
+    samples = quiet_band(60 * FRAME, seed=4)
+    for index, cycles in enumerate([-0.2, -0.2, -0.2, 0.3, 0.3]):
+        samples[index * 150_000 + 9000 :][:5000] += tone(5000, cycles, 0.05)
+    write_sigmf(tmp_path / "today", samples * np.float32(2))
+    place = tmp_path / "today.sigmf-meta", api.Overrides(center_frequency_hz=100e6)
+    job = api.open_job(*place)
+    job.save_scan(api.scan(job.source, quiet_model))
+    assert job.survey.tally == "5 events from 2 emitters; gain change or AGC"
+
+    def outline(survey):
+        return [(emitter.name, len(emitter.events)) for emitter in survey.emitters]
+
+    first, second = job.survey.emitters
+    job.assign(first.events[2:], "Gate")
+    assert outline(job.survey) == [("", 2), ("Gate", 1), ("", 2)]
+    job.assign(second.events, "Gate")
+    assert outline(api.reopen(*place)) == [("", 2), ("Gate", 3)]

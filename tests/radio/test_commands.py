@@ -324,9 +324,7 @@ def test_a_pause_of_the_whole_computer_is_not_blamed_on_the_radio(monitor, tmp_p
     assert "Radio lost" not in process.stderr.read()
 
 
-def test_another_gain_is_told_and_an_event_keeps_its_true_length_across_a_gap(
-    radio, quiet_model, tmp_path
-):
+def test_another_gain_is_told_and_an_event_ends_at_a_gap(radio, quiet_model, tmp_path):
     provenance, notices = quiet_model.profile.provenance, []
     provenance = replace(provenance, origin=replace(provenance.origin, gain_db=30))
     model = replace(quiet_model, profile=replace(quiet_model.profile, provenance=provenance))
@@ -345,10 +343,16 @@ def test_another_gain_is_told_and_an_event_keeps_its_true_length_across_a_gap(
     ended_at = time.time()
     time.sleep(0.5)
     scan = finish().scan
-    (event,) = scan.events
-    assert scan.duration_s(event) == pytest.approx(ended_at - began_at, abs=0.2)
+    before, after = scan.events
+    assert scan.start_s(after) - scan.start_s(before) - before.duration_s == pytest.approx(
+        1, abs=0.3
+    )
+    assert scan.start_s(after) + after.duration_s - scan.start_s(before) == pytest.approx(
+        ended_at - began_at, abs=0.2
+    )
     assert (
         notices[1]
         == scan.caveats[0]
-        == "A gain of 10 dB is not the model's 30 dB, so signals may be missed."
+        == "A gain of 10 dB is not the model's 30 dB. Levels are compensated, but the receiver "
+        "may hear less."
     )

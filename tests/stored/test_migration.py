@@ -34,7 +34,7 @@ def version(path):
 def contents(job):
     survey = job.survey
     reviews = [survey.notes.review(event) for event in survey.scan.events]
-    scores = survey.scan.frames.tolist(), survey.scan.scores.detections
+    scores = survey.scan.frames.tobytes(), survey.scan.scores.detections
     return (
         scores,
         survey.scan.events,
@@ -101,7 +101,7 @@ def test_stored_frames_are_read_by_the_names_of_their_columns(stored):
         frame_blocks.describe(others.dtype), others.tobytes(), b"\x90"
     ).frames
     assert np.isnan(read["level_db"]).all()
-    assert read[["stop", "headroom_db"]].tolist() == frames[["stop", "headroom_db"]].tolist()
+    assert read[["stop", "score"]].tolist() == frames[["stop", "score"]].tolist()
 
 
 def test_a_model_keeps_its_own_geometry_when_the_default_changes(stored, monkeypatch):

@@ -9,9 +9,16 @@ import numpy as np
 import torch
 
 from bandwatch.anomaly.events.detection import Detection
-from bandwatch.anomaly.features.floor import headroom_db, measure_floor_db
-from bandwatch.anomaly.features.frames import Frame, Span, frame_spans, is_mostly_blank, read_frame
+from bandwatch.anomaly.features.floor import centre_power, measure_floor_db
+from bandwatch.anomaly.features.frames import (
+    Frame,
+    Span,
+    frame_spans,
+    is_mostly_blank,
+    read_frame,
+)
 from bandwatch.anomaly.features.measuring import FrameMeter
+from bandwatch.anomaly.features.shapes import FloorDb, LevelsDb
 from bandwatch.anomaly.methods.registry import SCORERS
 from bandwatch.anomaly.methods.scorer import Features
 from bandwatch.anomaly.model import Model
@@ -24,7 +31,8 @@ from bandwatch.sources.samples import SampleSource
 
 BATCH_FRAMES = 8
 
-_ALLOWED_SCORE = 1.0  # of a frame that holds only what the user has called normal
+_MEAN_RANK = 0.63  # where the mean lies among the bins of one FFT of noise
+_ALLOWED_SCORE = 1.0  # of a frame that holds only what is normal after all
 
 
 class Detector:
@@ -53,54 +61,79 @@ class Detector:
             yield scores
 
     def score_spans(self, source: SampleSource, spans: Iterable[Span]) -> FrameScores:
-        return self.score([read_frame(source, span, self.model.tuning.geometry) for span in spans])
+        return self.score([self._read(source, span) for span in spans])
 
     def score(self, frames: Sequence[Frame]) -> FrameScores:
-        model, tails, batch = self.model, self.model.profile.tails, self.features(frames)
+        model, tails = self.model, self.model.profile.tails
+        batch, gains_db = self.features(frames)
         maps = self.scorer.score(batch)
         rarity = self.scorer.rarity(batch, maps, tails)
         scores, detections = fuse(rarity.signal, len(tails)), []
         # The level of the whole band is no signal to be located; the event stage deals with it.
-        for index in np.flatnonzero(scores >= LOWEST_THRESHOLD).tolist():
+        for index in np.flatnonzero((scores >= LOWEST_THRESHOLD) | rarity.is_suspect).tolist():
             level_db = float(batch.levels_db[index])
             meter = FrameMeter(model.tuning, model.floor, frames[index], level_db)
             found = self._after_allow_rules(
                 self.scorer.locate(meter, maps, index, tails), scores[index]
             )
-            scores[index] = max((detection.score for detection in found), default=_ALLOWED_SCORE)
+            if found or scores[index] >= LOWEST_THRESHOLD:
+                scores[index] = max((each.score for each in found), default=_ALLOWED_SCORE)
             detections += found
 
         table = np.zeros(len(frames), FRAME_FIELDS)
-        for name in ("start", "stop", "clipped_share", "bad_samples"):
+        for name in ("start", "stop", "clipped_share", "bad_samples", "follows_gap"):
             table[name] = [getattr(frame, name) for frame in frames]
-        table["level_db"], table["level_score"] = batch.levels_db, rarity.level
-        whole_band = forgive_drift(table["level_score"], batch.levels_db)
+        table["level_db"], table["gain_db"] = batch.levels_db, gains_db
+        table["unlike_share"] = model.floor.unlike_share(batch.floors_db, batch.levels_db)
+        whole_band = forgive_drift(rarity.level, batch.levels_db)
         table["score"] = np.maximum(scores, fuse(whole_band, len(tails)))
         table["noise_attention"] = maps.attention.sum(axis=(1, 2))
         table["reconstruction_error"] = maps.reconstruction_error
-        table["headroom_db"] = headroom_db(batch.cells, batch.floors_db)
         return FrameScores(table, detections)
 
     def maps(self, source: SampleSource, span: Span) -> FrameMaps:
         """One frame as the network saw it, for people to look at."""
-        frame = read_frame(source, span, self.model.tuning.geometry)
-        maps = self.scorer.score(self.features([frame]))
+        maps = self.scorer.score(self.features([self._read(source, span)])[0])
         weighted = self.scorer.weighted_attention(maps, 0)
         return FrameMaps(*span, maps.amplitude[0], maps.rebuilt[0], maps.attention[0], weighted)
 
-    def features(self, frames: Sequence[Frame]) -> Features:
-        normal, geometry = self.model.floor, self.model.tuning.geometry
-        cells = np.stack([frame.cells for frame in frames])
-        floors_db = np.stack([measure_floor_db(frame, geometry) for frame in frames])
+    def features(self, frames: Sequence[Frame]) -> tuple[Features, LevelsDb]:
+        """Compensated for the receiver's state, and with each frame's gain."""
+        normal, cells = self.model.floor, np.stack([frame.cells for frame in frames])
+        floors_db = np.stack([self._floor_db(frame) for frame in frames])
         levels_db = np.nan_to_num(normal.level_db(floors_db))
         blank = is_mostly_blank(cells)  # of such a frame's floor, only the level is kept
+        if blank.any():  # the quiet end of a few noisy spectra lies well under their level
+            strays_db = floors_db[blank] - normal.floor_db
+            levels_db[blank] = np.nan_to_num(np.quantile(strays_db, _MEAN_RANK, axis=1))
         floors_db[blank] = normal.floor_db + levels_db[blank, None]
-        return Features(cells, floors_db, levels_db)
+        gains_db = normal.gain_db(floors_db, levels_db)
+        cells, floors_db = normal.restored(cells, floors_db, levels_db, gains_db)
+        return Features(cells, floors_db, levels_db), gains_db
+
+    def _read(self, source: SampleSource, span: Span) -> Frame:
+        """The mean of a frame is taken off as the receiver's DC offset, unless it is too much."""
+        geometry = self.model.tuning.geometry
+        frame = read_frame(source, span, geometry)
+        is_carrier = frame.dc_power > self._dc_limit(frame)
+        return read_frame(source, span, geometry, keeps_dc=True) if is_carrier else frame
+
+    def _floor_db(self, frame: Frame) -> FloorDb:
+        return measure_floor_db(frame, self.model.tuning.geometry, self._dc_limit(frame))
+
+    def _dc_limit(self, frame: Frame) -> float:
+        """The most power at 0 Hz that can be the receiver's own. More gain may lift that too."""
+        model, geometry = self.model, self.model.tuning.geometry
+        limit = 10 ** (model.dc_limit_dbfs / 10)
+        if centre_power(frame, geometry) > limit:
+            level_db = model.floor.level_db(measure_floor_db(frame, geometry)[None])[0]
+            limit *= 10 ** (max(0, float(level_db)) / 10)
+        return limit
 
     def _after_allow_rules(self, found: list[Detection], frame_score: float) -> list[Detection]:
         """The likeliest takes the frame's score, so that no flagged frame goes without an event."""
         found.sort(key=lambda detection: detection.score)
-        found[-1] = replace(found[-1], score=float(frame_score))
+        found[-1:] = [replace(top, score=max(top.score, float(frame_score))) for top in found[-1:]]
         rules = self.model.profile.allow_rules
         return [
             detection

@@ -6,17 +6,16 @@ from typing import Self
 
 import numpy as np
 
+from bandwatch.anomaly.events.matching import Matches, match
 from bandwatch.anomaly.scan import Scan
 from bandwatch.anomaly.scores import SCORES, frames_within
 from bandwatch.arrays import Bools, Floats
-from bandwatch.dsp.bands import overlap, shifted
 from bandwatch.errors import BandwatchError
-from bandwatch.sources.labels import ANOMALY, Label, anomalies, touched
+from bandwatch.sources.labels import ANOMALY, anomalies, touched
 from bandwatch.units import counted
 
 SCORE_TITLES = dict(zip(SCORES, ("Score", "Noise attention", "Reconstruction error"), strict=True))
 
-_SLACK_BINS = 2  # by which an event may miss a label's band: half the window's main lobe
 _Z_95 = 1.96
 _OUTLINE_POINTS = 1000
 
@@ -57,17 +56,72 @@ class Roc:
 
 
 @dataclass(frozen=True)
+class Grades:
+    """Of one recording, or of several together."""
+
+    name: str
+    matches: Matches
+    normal_s: float
+    auc: float | None  # of the score, where there are frames of both kinds
+
+    @property
+    def false_events_per_hour(self) -> float:
+        return self.matches.false_count / self.normal_s * 3600 if self.normal_s else 0.0
+
+    def as_dict(self) -> dict[str, object]:
+        return {
+            "label_count": self.matches.label_count,
+            "recall": self.matches.recall,
+            "events_per_label": self.matches.events_per_label,
+            "false_event_count": self.matches.false_count,
+            "false_events_per_hour": self.false_events_per_hour,
+            "condition_count": self.matches.condition_count,
+        }
+
+    @property
+    def summary(self) -> str:
+        matches = self.matches
+        found = f"Events found {matches.found_count:,} of {counted(matches.label_count, 'label')}"
+        each = f" ({matches.events_per_label:.1f} events for each)" if matches.found_count else ""
+        false = counted(matches.false_count, "false event")
+        return f"{found}{each}, with {false} ({self.false_events_per_hour:,.0f} an hour)."
+
+    @property
+    def line(self) -> str:
+        auc = "" if self.auc is None else f"AUC {self.auc:.3f}. "
+        return f"{self.name}: {auc}{self.summary}"
+
+
+@dataclass(frozen=True)
 class Evaluation:
     rocs: dict[str, Roc]  # by the name of the score
     intervals: dict[str, tuple[float, float]]  # 95% confidence in each AUC
     normal_count: int
     anomalous_count: int
     threshold: float
-    label_count: int
-    recall: float  # the share of labels that an event overlaps
-    false_event_count: int
-    false_events_per_hour: float
+    pooled: Grades
+    sessions: list[Grades]
     notices: list[str]
+
+    @property
+    def label_count(self) -> int:
+        return self.pooled.matches.label_count
+
+    @property
+    def recall(self) -> float:
+        return self.pooled.matches.recall or 0.0
+
+    @property
+    def false_event_count(self) -> int:
+        return self.pooled.matches.false_count
+
+    @property
+    def false_events_per_hour(self) -> float:
+        return self.pooled.false_events_per_hour
+
+    @property
+    def summary(self) -> str:
+        return self.pooled.summary
 
     def as_dict(self) -> dict[str, object]:
         rocs = self.rocs.items()
@@ -76,15 +130,13 @@ class Evaluation:
             "auc_interval": self.intervals,
             "detection_at_1_percent": {name: roc.detection_at(0.01) for name, roc in rocs},
             "detection_at_0.1_percent": {name: roc.detection_at(0.001) for name, roc in rocs},
-        } | {name: value for name, value in vars(self).items() if name not in ("rocs", "intervals")}
-
-    @property
-    def summary(self) -> str:
-        return (
-            f"Events found {self.recall:.0%} of {counted(self.label_count, 'label')}, with "
-            f"{counted(self.false_event_count, 'false event')} "
-            f"({self.false_events_per_hour:,.0f} an hour)."
-        )
+            "normal_count": self.normal_count,
+            "anomalous_count": self.anomalous_count,
+            "threshold": self.threshold,
+            **self.pooled.as_dict(),
+            "sessions": [{"file": s.name, "auc": s.auc, **s.as_dict()} for s in self.sessions],
+            "notices": self.notices,
+        }
 
 
 def evaluate(
@@ -93,21 +145,29 @@ def evaluate(
     slot_samples: int | None = None,
 ) -> Evaluation:
     """Grade each frame; or each slot of so many samples, by its highest frame."""
-    tables, truths, label_count, found_count, false_count, normal_s = [], [], 0, 0, 0, 0.0
+    tables, truths, sessions, notices = [], [], [], []
     for scan in scans:
-        frames, labels = scan.frames, anomalies(scan.source.labels, anomaly_labels)
+        source, frames = scan.source, scan.frames
+        labels = anomalies(source.labels, anomaly_labels)
         anomalous = touched(frames["start"], frames["stop"], labels)
-        normal_s += (
-            np.sum((frames["stop"] - frames["start"])[~anomalous]) / scan.source.sample_rate_hz
-        )
         slots = frames["start"] // slot_samples if slot_samples else frames["start"]
         firsts = np.flatnonzero(np.diff(slots, prepend=-1))
         tables.append([np.maximum.reduceat(frames[name], firsts) for name in SCORES])
-        truths.append(np.logical_or.reduceat(anomalous, firsts))
+        truths.append(truth := np.logical_or.reduceat(anomalous, firsts))
         scanned = [b for b in labels if len(frames_within(frames, range(b.start, b.stop)))]
-        found, false = _match(scan, scanned)
-        label_count, found_count = label_count + len(scanned), found_count + found
-        false_count += false
+        normal_s = np.sum((frames["stop"] - frames["start"])[~anomalous]) / source.sample_rate_hz
+        auc = Roc.of(tables[-1][0], truth).auc if truth.any() and not truth.all() else None
+        matches = match(scan.events, scanned, source, scan.model.tuning)
+        sessions.append(Grades(source.name, matches, float(normal_s), auc))
+        if scan.was_trained_on:
+            notices.append(
+                f"The model was also trained on {source.name}, so these figures flatter it."
+            )
+        if missed := len(labels) - len(scanned):
+            notices.append(
+                f"These figures leave out {counted(missed, 'label')} in parts of "
+                f"{source.name} that were not scanned."
+            )
 
     truth = np.concatenate(truths)
     if truth.all() or not truth.any():
@@ -122,48 +182,15 @@ def evaluate(
     rocs = {
         name: Roc.of(scores, truth) for name, scores in zip(SCORES, np.hstack(tables), strict=True)
     }
+    matches = sum((session.matches for session in sessions), Matches())
+    pooled = Grades("All", matches, sum(s.normal_s for s in sessions), rocs["score"].auc)
     normal, marked = int((~truth).sum()), int(truth.sum())
     # The frames of one anomaly stand or fall together, so each label counts as one sample.
-    independent = min(marked, label_count)
+    independent = min(marked, matches.label_count)
+    intervals = {name: _interval(roc.auc, independent, normal) for name, roc in rocs.items()}
     return Evaluation(
-        rocs,
-        {name: _interval(roc.auc, independent, normal) for name, roc in rocs.items()},
-        normal,
-        marked,
-        scans[0].threshold,
-        label_count,
-        found_count / label_count,
-        false_count,
-        float(false_count / normal_s * 3600),
-        [
-            f"The model was also trained on {scan.source.name}, so these figures flatter it."
-            for scan in scans
-            if scan.was_trained_on
-        ],
+        rocs, intervals, normal, marked, scans[0].threshold, pooled, sessions, notices
     )
-
-
-def _match(scan: Scan, labels: list[Label]) -> tuple[int, int]:
-    """How many labels an event overlaps in time and band, and how many events overlap no label."""
-    events, slack_hz = scan.events, _SLACK_BINS * scan.model.tuning.bin_hz
-    starts = np.array([event.start for event in events])
-    stops = np.array([event.stop for event in events])
-    furthest, true, found = np.maximum.accumulate(stops), set(), 0
-    for label in labels:
-        origin_hz = scan.source.segment_at(label.start).origin_hz
-        band_hz = label.offsets_hz and shifted(label.offsets_hz, origin_hz)
-        near = range(
-            np.searchsorted(furthest, label.start, "right"), np.searchsorted(starts, label.stop)
-        )
-        hits = {
-            index
-            for index in near
-            if stops[index] > label.start
-            and (not band_hz or overlap(band_hz, events[index].band_hz) > -slack_hz)
-        }
-        found += bool(hits)
-        true |= hits
-    return found, len(events) - len(true)
 
 
 def _interval(auc: float, anomalous: int, normal: int) -> tuple[float, float]:

@@ -16,6 +16,7 @@ from bandwatch.sources.source import Source
 from bandwatch.units import counted, format_seconds
 
 _COUNTABLE_ALARMS = 3  # fewer in the held-out frames, and a rate is extrapolated and not counted
+_OVER_NORMAL_DC_DB = 10
 _SAME_GAIN_DB = 1.0  # well within the drift that is allowed for
 
 
@@ -44,8 +45,8 @@ class Provenance:
 class ReceiverBaseline:
     """How the receiver behaved in the normal session."""
 
-    level_spread_db: float  # between the levels that few frames were under and over
-    headroom_db: float  # of a frame's strongest cell over its floor: the upper quartile
+    step_db: float  # the least change in the whole band's level that is news
+    centre_dbfs: float  # the level at 0 Hz, DC offset included, that few frames exceeded
     clipped_share: float  # that few frames exceeded
 
 
@@ -76,6 +77,11 @@ class Model:
     @property
     def threshold(self) -> float:
         return self.threshold_for(calibration.DEFAULT_FALSE_EVENTS_PER_HOUR)
+
+    @property
+    def dc_limit_dbfs(self) -> float:
+        """From which a line at 0 Hz is a carrier, and not the receiver's DC offset."""
+        return self.profile.baseline.centre_dbfs + _OVER_NORMAL_DC_DB
 
     def threshold_for(self, false_events_per_hour: float) -> float:
         return calibration.threshold_for(false_events_per_hour, self.tuning.frame_s)
@@ -124,8 +130,8 @@ class Model:
         if abs(furthest_db - learned_db) <= _SAME_GAIN_DB:
             return ""
         return (
-            f"A gain of {furthest_db:g} dB is not the model's {learned_db:g} dB, so signals may "
-            "be missed."
+            f"A gain of {furthest_db:g} dB is not the model's {learned_db:g} dB. Levels are "
+            "compensated, but the receiver may hear less."
         )
 
     def fits(self, source: Source, sample: int | None = None) -> bool:

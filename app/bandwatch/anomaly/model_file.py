@@ -22,10 +22,17 @@ _KEY = "bandwatch_model"
 
 
 def _to_version_2(profile: dict[str, Any]) -> None:
-    """The geometry states its overlap, and allow rules are in absolute hertz."""
+    """The geometry states its overlap, allow rules are absolute, and the baseline is reworked."""
     tuning = profile["tuning"]
     tuning["geometry"]["overlap"] = 0.5 if tuning["geometry"]["frame_samples"] < 1 << 20 else 0
-    profile["baseline"], profile["allow_rules"] = profile.pop("habits"), profile.pop("allowances")
+    habits, profile["allow_rules"] = profile.pop("habits"), profile.pop("allowances")
+    # Only the default method has a tail for the level. Its scale is a fifth of what recurred.
+    recurring_db = max((t["body"][-1] + 5 * t["scale"] for t in profile["tails"][4:]), default=0)
+    profile["baseline"] = {
+        "step_db": max(0.5, 2 * habits["level_spread_db"], 1.5 * recurring_db),
+        "centre_dbfs": -30.0,  # it was not measured, and few receivers have more
+        "clipped_share": habits["clipped_share"],
+    }
     for rule in profile["allow_rules"]:
         rule["band_hz"] = [(tuning["center_frequency_hz"] or 0) + hz for hz in rule.pop("band")]
 

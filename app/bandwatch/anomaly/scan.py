@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bandwatch.anomaly.caveats import mismatch, reduced_sensitivity
 from bandwatch.anomaly.coverage import Coverage, Watched, merged, outage, unscored
 from bandwatch.anomaly.events.event import Event
-from bandwatch.anomaly.events.stage import EventStage
+from bandwatch.anomaly.events.stage import events_of
 from bandwatch.anomaly.features.frames import Span
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scores import FrameScores, frames_within
@@ -37,12 +38,12 @@ class Scan:
     def of(
         cls, source: SampleSource, model: Model, scores: FrameScores, threshold: float
     ) -> "Scan":
-        return cls(source, model, scores, threshold, _events(model, scores, threshold))
+        return cls(source, model, scores, threshold, events_of(model, scores, threshold))
 
     def at(self, threshold: float) -> "Scan":
         """Scores do not depend on the threshold, so nothing has to be scanned again."""
         return replace(
-            self, threshold=threshold, events=_events(self.model, self.scores, threshold)
+            self, threshold=threshold, events=events_of(self.model, self.scores, threshold)
         )
 
     @property
@@ -99,12 +100,6 @@ class Scan:
             return self.watched.began, self.watched.ended
         return self.source.time_at(self.samples.start), self.source.time_at(self.samples.stop)
 
-    def duration_s(self, event: Event) -> float:
-        """In a watch, with any gap that it was heard on both sides of."""
-        if self.watched:
-            return self.source.end_s(event.stop) - self.source.elapsed_s(event.start)
-        return event.duration_s
-
     def start_s(self, event: Event) -> float:
         """In a file, its place among the samples. In a watch, the time since that began."""
         if self.watched:
@@ -114,6 +109,10 @@ class Scan:
     @property
     def was_trained_on(self) -> bool:
         return self.source.fingerprint() in self.model.profile.provenance.origin.fingerprints
+
+    @property
+    def is_mismatched(self) -> bool:
+        return any(mismatch(self.model, self.frames))
 
     @property
     def notices(self) -> list[str]:
@@ -127,12 +126,12 @@ class Scan:
             if cause in missed_s:
                 duration = format_seconds(missed_s[cause])
                 notices.append(f"{duration} of it {wording}, and was not observed.")
-        return notices + self.caveats
+        return self.caveats + notices
 
-    @property
+    @cached_property
     def caveats(self) -> list[str]:
         """What anyone must know who reads that nothing was found."""
-        watched, caveats = self.watched, []
+        watched, caveats = self.watched, list(mismatch(self.model, self.frames))
         if watched and not watched.is_over:
             caveats.append(
                 f"The log ends at {format_utc(watched.ended)}, before the watch did: it is still "
@@ -143,10 +142,8 @@ class Scan:
         segments = self.source.segments_within(self.samples.start, self.samples.stop)
         if caveat := self.model.gain_caveat(segment.gain_db for segment in segments):
             caveats.append(caveat)
-        return caveats
+        return [*caveats, *reduced_sensitivity(self.events, self.frames, self._when)]
 
-
-def _events(model: Model, scores: FrameScores, threshold: float) -> list[Event]:
-    stage = EventStage(model, threshold)
-    stage.add(scores)
-    return stage.events()
+    def _when(self, event: Event) -> str:
+        time = self.source.time_at(event.start)
+        return format_utc(time) if time else format_seconds(event.start_s)

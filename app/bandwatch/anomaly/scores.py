@@ -20,10 +20,11 @@ FRAME_FIELDS = np.dtype(
         ("noise_attention", np.float32),  # the paper's equation 9
         ("reconstruction_error", np.float32),  # and its equation 10
         ("level_db", np.float32),  # of the whole band, over normal
-        ("level_score", np.float32),  # how rare that level is
-        ("headroom_db", np.float32),  # of the strongest cell over the floor
+        ("gain_db", np.float32),  # of the site's steady signals, likewise; NaN if it has none
+        ("unlike_share", np.float32),  # of the band, in which the floor has not its normal shape
         ("clipped_share", np.float32),  # of the I and Q values
         ("bad_samples", np.int32),
+        ("follows_gap", np.bool_),
     ]
 )
 

@@ -213,4 +213,5 @@ def _grades(evaluation: "Evaluation") -> str:
         low, high = evaluation.intervals[name]
         detected = f"{roc.detection_at(0.01):.1%} and {roc.detection_at(0.001):.1%}"
         lines.append(f"{name:22}{roc.auc:<7.3f}{low:.3f} to {high:<8.3f}{detected}")
-    return "\n".join([*lines, evaluation.summary])
+    sessions = [session.line for session in evaluation.sessions] * (len(evaluation.sessions) > 1)
+    return "\n".join([*lines, evaluation.summary, *sessions])

@@ -5,11 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bandwatch.arrays import Floats
 from bandwatch.dsp.block import Block
 from bandwatch.dsp.kernel import kernel
 
+CLIPPING_PRODUCT = 0.5  # the strongest, as a share of the signal, times that of values on a rail
+
 # Takes in the last count at either end of an 8-bit range, wherever its zero is put.
 _RAIL = 0.99
+# A weak signal uses so few counts that many values are its highest, and any signal has a few.
+_LEAST_COUNTS, _LEAST_ON_RAILS = 100, 12
 
 
 class ConverterState(NamedTuple):
@@ -30,6 +35,21 @@ def inspect(block: Block) -> ConverterState:
     zero = complex(block.zero, block.zero * block.is_complex)
     dc = (total / len(block) - zero) * block.scale
     return ConverterState(dc if np.isfinite(dc) else 0, clipped / len(flat))
+
+
+def rail_shares(block: Block, row_samples: int, row_count: int) -> Floats:
+    """(rows,): the share of each row's values that lie on the block's highest or lowest.
+
+    So a converter that clips short of its datatype's full scale is seen too.
+    """
+    flat, shares = block.values.reshape(-1), np.zeros(row_count)
+    low, high = flat.min(), flat.max()
+    if flat.dtype.kind == "f" or int(high) - int(low) >= _LEAST_COUNTS:
+        places = np.flatnonzero((flat == low) | (flat == high))
+        if len(places) >= _LEAST_ON_RAILS:
+            values = row_samples * block.values.shape[1]
+            shares += np.bincount(places // values, minlength=row_count)[:row_count] / values
+    return shares
 
 
 def _integer_range(dtype: np.dtype[Any]) -> tuple[int, int]:

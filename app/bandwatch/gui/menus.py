@@ -166,6 +166,7 @@ class Menus:
         add("Dismiss", events.dismiss, "D")
         add("Take back the verdict", events.reopen, "U")
         add("Add a note…", events.note, "T")
+        add("Name, merge or split emitters…", events.name)
         add("This is normal here", events.call_normal)
         menu.addSeparator()
         add("Ignore selected band", reviewer.ignore_selected_band)

@@ -89,7 +89,9 @@ class Job:
     def write_scan(self, scan: Scan) -> None:
         """A watch writes its own log, which is never replaced."""
         if scan.source is not self.source and not (
-            self.recording and scan.source.fingerprint() == self.recording.fingerprint()
+            self.recording
+            and scan.source.path
+            and scan.source.fingerprint() == self.recording.fingerprint()
         ):
             raise BandwatchError(f"That scan is not of {self.source.name}. Scan `job.source`.")
         if self.file and self.recording:
@@ -115,6 +117,29 @@ class Job:
             self.file.add_reviews(reviews)
         for place, review in reviews:
             self.notes.reviews.add(place, review)
+
+    def assign(self, events: Sequence[Event], name: str) -> None:
+        """Make these events the emitter of that name, which merges them with any that has it.
+
+        The rest of their emitters stay as they are, so naming some of one's events splits it.
+        """
+        if any(event.reason.is_condition for event in events):
+            raise BandwatchError("Gain and clipping are the receiver's, and belong to no emitter.")
+        chosen, emitters = (
+            {event.number for event in events},
+            self.survey.emitters if self.survey else [],
+        )
+        names = [
+            (Place.of(event), name.strip() if event.number in chosen else emitter.name)
+            for emitter in emitters
+            if any(event.number in chosen for event in emitter.events)
+            for event in emitter.events
+        ]
+        if self.file:
+            self.file.add_emitter_names(names)
+        for place, each in names:
+            self.notes.emitter_names.add(place, each)
+        self._regroup()
 
     def call_normal(self, events: Sequence[Event]) -> Model:
         """A revision of the model that passes over such events. A running watch takes it up."""
@@ -170,6 +195,9 @@ class Job:
         if self.file:
             self.file.set_ignored_bands(bands_hz)
         self.notes.ignored_bands = bands_hz
+        self._regroup()
+
+    def _regroup(self) -> None:
         if before := self.survey:
             regrouped = Survey(before.scan, self.notes).prepared()
             if self.survey is before:  # or else a newer one has come meanwhile

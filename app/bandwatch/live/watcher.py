@@ -23,7 +23,6 @@ from bandwatch.survey.notes import Notes
 
 _POLL_S = 0.01
 _TELL_EVERY_S = 0.25  # even with nothing to score, since time goes on
-_REVISED_WITHIN_S = 10.0
 _CATCH_UP_S = 2.0  # once it is time to end; what is still unscored then was not observed
 
 
@@ -64,7 +63,7 @@ class _Watcher:
         self._stage = EventStage(model, plan.threshold)
         self.log = RunLog(job, history, model, plan.threshold)
         self._clipper = Clipper(history, job.path.parent / CLIPS_FOLDER, plan.clip_budget_bytes)
-        self._recent: dict[int, Event] = {}
+        self._open: dict[int, Event] = {}
 
     def step(self, until_s: float, *, to_end: bool = False, tell: bool = False) -> Update | None:
         """Score a batch of frames. With none, there is an update only if asked to `tell`."""
@@ -109,14 +108,13 @@ class _Watcher:
         return update
 
     def _revise(self, scores: FrameScores) -> tuple[list[Event], list[Event], list[int]]:
-        self._stage.add(scores)
-        since = int(scores.frames["start"][0] - _REVISED_WITHIN_S * self._history.sample_rate_hz)
-        before, now = self._recent, {event.number: event for event in self._stage.events(since)}
-        self._recent = now
+        closed, still_open = self._stage.add(scores), self._stage.open_events()
+        before, now = self._open, {event.number: event for event in closed + still_open}
+        self._open = {event.number: event for event in still_open}
         return (
             [event for number, event in now.items() if number not in before],
             [event for number, event in now.items() if before.get(number, event) != event],
-            [n for n, event in before.items() if n not in now and event.stop >= since],
+            [number for number in before if number not in now],
         )
 
 

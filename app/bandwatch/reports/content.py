@@ -37,7 +37,7 @@ from bandwatch.units import (
 
 LISTED_EMITTERS = 100
 _MOSTLY_OBSERVED = 0.9  # under this share, the report opens with what was missed
-_LISTED_LAPSES, _LEAD_CAVEATS = 10, 3
+_LISTED_LAPSES, _LEAD_CAVEATS = 10, 5
 _FIRST_PAGE_EMITTERS, _FULL_EMITTERS, _OVERVIEWS, _LISTED_RECORDINGS = 10, 8, 3, 200
 
 
@@ -120,8 +120,9 @@ class Report:
             )
         if coverage.reasons:
             lead += f" {coverage.reasons}"
-        caveats = dict.fromkeys(text for survey in self._surveys for text in survey.scan.caveats)
-        lead = " ".join([lead, *list(caveats)[:_LEAD_CAVEATS]])
+        caveats = self._caveats()[:_LEAD_CAVEATS]
+        is_mismatched = any(survey.scan.is_mismatched for survey in self._surveys)
+        lead = " ".join([*caveats, lead] if is_mismatched else [lead, *caveats])
         if cleared := len(self._subjects) - len(standing):
             lead += f" {counted(cleared, 'other emitter')} turned out to be harmless."
         if self._unscanned:
@@ -145,8 +146,12 @@ class Report:
         )
         if self._subjects:
             yield self._table(0, _FIRST_PAGE_EMITTERS)
-            count = sum(len(survey.events) for survey in self._surveys)
+        if count := sum(len(survey.events) for survey in self._surveys):
             yield Text(f"{self._table_name} lists every event: {count:,} in all.")
+
+    def _caveats(self) -> list[str]:
+        scans = sorted((s.scan for s in self._surveys), key=lambda scan: not scan.is_mismatched)
+        return list(dict.fromkeys(text for scan in scans for text in scan.caveats))
 
     def _job(self) -> Iterator[Element]:
         details, source, levels = self._details, self._first.scan.source, self._first.levels
@@ -180,7 +185,7 @@ class Report:
             "Calibration": calibration,
             "Time observed": self._coverage.summary,
             "Clipping": f"in {clipped.mean():.1%} of frames" if clipped.any() else "none",
-            "Blind spot": f"a steady carrier within {format_hz(tuning.bin_hz / 2, digits=2)} of "
+            "Blind spot": f"a steady carrier under {levels.format(self._model.dc_limit_dbfs)} at "
             f"{self._frequency(tuning.center_frequency_hz or 0)}, which is taken for the DC offset",
             "Ignored bands": "; ".join(" to ".join(map(self._frequency, band)) for band in ignored),
         }
@@ -268,14 +273,18 @@ class Report:
         with suppress(BandwatchError):  # a run keeps samples only where it has clips
             detector = detector_for(survey.scan.model_at(sample))
             pictures = detector.maps(source, survey.scan.frame_at(sample))
+        at = "" if event.peak_hz is None else f" at {self._frequency(event.peak_hz)}"
+        power = (
+            "" if event.power_dbfs is None else f"power {survey.levels.format(event.power_dbfs)}; "
+        )
         baud = found and found.search.symbol_rate_hz
         name = found.summary if found else modulation_of(subject.emitter, self._owner)
         facts = {
             "Heard": f"{self._repeats(subject)}, first at {subject.first_heard}",
             "Clearest event": f"{self._moment(event)}, for "
-            f"{format_seconds(survey.scan.duration_s(event))}, score {event.score:.1f}",
+            f"{format_seconds(event.duration_s)}, score {event.score:.1f}",
             "Width and level": f"{format_hz(event.bandwidth_hz, digits=3)}; "
-            f"peak {survey.levels.format(subject.emitter.peak_dbfs)}; "
+            f"peak {survey.levels.format(subject.emitter.peak_dbfs)}{at}; {power}"
             f"{event.above_normal_db:+.1f} dB against normal",
             "Modulation": name + (f", {format_hz(baud, 'Bd', 4)}" if baud else ""),
             "Verdict": subject.verdict,
@@ -283,7 +292,8 @@ class Report:
             "Clip": f"{clip.name}.sigmf-data\nSHA-256 {clip.sha256}" if clip else "",
         }
         yield Heading(
-            f"{subject.number}. {event.reason.heading} at {self._frequency(event.center_hz)}",
+            f"{subject.number}. {subject.emitter.name or event.reason.heading} at "
+            f"{self._frequency(event.center_hz)}",
             3,
         )
         yield Facts({name: value for name, value in facts.items() if value})
@@ -320,6 +330,8 @@ class Report:
         yield Picture(
             figures.roc(evaluation), f"ROC against the labels. AUC: {aucs}. {evaluation.summary}"
         )
+        if len(evaluation.sessions) > 1:
+            yield from (Text(each.line) for each in evaluation.sessions[:_LISTED_RECORDINGS])
         yield from map(Text, evaluation.notices)
 
     def _revisions(self) -> Iterator[str]:
@@ -342,7 +354,7 @@ class Report:
         rows = [
             [
                 str(subject.number),
-                event.reason,
+                f"{subject.emitter.name}: " * bool(subject.emitter.name) + event.reason,
                 subject.first_heard,
                 self._frequency(event.center_hz),
                 format_hz(event.bandwidth_hz, digits=3),
@@ -368,12 +380,8 @@ class Report:
         return Table(header, rows, [0.45, 1.7, 1.7, 1.55, 1.1, 1.3, 1.05, 1.6, 1.25])
 
     def _repeats(self, subject: _Subject) -> str:
-        count, interval_s = len(subject.emitter.events), subject.emitter.interval_s
-        every = (
-            f", every {format_seconds(interval_s)}"
-            if interval_s and count > 2 and subject.in_one_recording
-            else ""
-        )
+        count = len(subject.emitter.events)
+        every = subject.survey.rhythm(subject.emitter) if subject.in_one_recording else ""
         return "once" if count == 1 else f"{count:,} times{every}"
 
     def _moment(self, event: Event) -> str:

@@ -20,8 +20,10 @@ from bandwatch.units import Levels
 EVENT_COLUMNS = (
     "file", "start_s", "duration_s", "center_hz", "bandwidth_hz", "peak_dbfs", "score",
     "above_normal_db", "reason", "emitter", "start_utc", "peak_dbm", "modulation", "verdict",
-    "note", "clip",
+    "note", "clip", "peak_hz", "power_dbfs", "emitter_name",
 )  # fmt: skip
+
+_Of = tuple[int, str | None, str | None]  # an event's emitter: its number, name and modulation
 
 
 def write_frames(scans: Iterable[Scan], path: Path | str) -> None:
@@ -44,10 +46,11 @@ def write_events(surveys: Sequence[Survey], path: Path | str) -> None:
     """JSON or SigMF annotations if the name ends so, else CSV."""
     path = Path(path)
     ranked = enumerate(ranked_emitters(surveys), 1)
-    owner, emitters = owners(surveys), dict[int, tuple[int, str | None]]()
+    owner, emitters = owners(surveys), dict[int, _Of]()
     for number, emitter in ranked:
         emitters |= dict.fromkeys(
-            map(id, emitter.events), (number, modulation_of(emitter, owner) or None)
+            map(id, emitter.events),
+            (number, emitter.name or None, modulation_of(emitter, owner) or None),
         )
     rows = (row for survey in surveys for row in _event_rows(survey, emitters))
     if path.suffix.lower() == sigmf.META:
@@ -105,18 +108,17 @@ def _hz(value: float | None) -> float | None:
     return None if value is None else round(value, 1)
 
 
-def _event_rows(
-    survey: Survey, emitters: dict[int, tuple[int, str | None]]
-) -> Iterator[tuple[object, ...]]:
-    """`emitters` has the number and the modulation of each event's emitter, by its `id`."""
+def _event_rows(survey: Survey, emitters: dict[int, _Of]) -> Iterator[tuple[object, ...]]:
+    """`emitters` is by each event's `id`."""
     source, levels = survey.scan.source, survey.levels
     for event in survey.events:
         time, review = source.time_at(event.start), survey.notes.review(event)
-        clip, (emitter, modulation) = survey.notes.clips.get(event.number), emitters[id(event)]
+        clip = survey.notes.clips.get(event.number)
+        emitter, name, modulation = emitters.get(id(event), (None, None, None))
         yield (
             source.name,
             round(survey.scan.start_s(event), 9),
-            round(survey.scan.duration_s(event), 9),
+            round(event.duration_s, 9),
             _hz(event.center_hz),
             _hz(event.bandwidth_hz),
             round(event.peak_dbfs, 2),
@@ -130,6 +132,9 @@ def _event_rows(
             str(review.verdict),
             review.note,
             clip.name if clip else None,
+            _hz(event.center_hz if event.peak_hz is None else event.peak_hz),
+            None if event.power_dbfs is None else round(event.power_dbfs, 2),
+            name,
         )
 
 

@@ -105,6 +105,11 @@ class JobFile:
         with writing(self.path) as database:
             database.executemany("INSERT INTO reviews VALUES (?, ?, ?)", rows)
 
+    def add_emitter_names(self, names: Iterable[tuple[Place, str]]) -> None:
+        rows = ((self._pack(place), name) for place, name in names)
+        with writing(self.path) as database:
+            database.executemany("INSERT INTO emitters VALUES (?, ?)", rows)
+
     def add_modulation(self, place: Place, modulation: str) -> None:
         """It can be found again, so it is no reason to migrate a file that is only being read."""
         if is_current(self.path):
@@ -168,6 +173,8 @@ class JobFile:
                 notes.reviews.add(self._unpack(place), Review(Verdict(verdict), note))
             for place, name in database.execute("SELECT * FROM modulations ORDER BY rowid"):
                 notes.modulations.add(self._unpack(place), name)
+            for place, name in database.execute("SELECT * FROM emitters ORDER BY rowid"):
+                notes.emitter_names.add(self._unpack(place), name)
             for number, clip in database.execute("SELECT * FROM clips"):
                 notes.clips[number] = msgspec.json.decode(clip, type=Clip)
         return notes

@@ -42,7 +42,8 @@ CREATE INDEX frames_by_model ON frames (model, start);
 CREATE TABLE events (number INTEGER PRIMARY KEY, start INTEGER, stop INTEGER, event TEXT);
 CREATE INDEX events_by_time ON events (stop, start);
 CREATE TABLE reviews (place TEXT, verdict TEXT, note TEXT);
-CREATE TABLE modulations (place TEXT, modulation TEXT)
+CREATE TABLE modulations (place TEXT, modulation TEXT);
+CREATE TABLE emitters (place TEXT, name TEXT)
 """
 _BLOCK_FRAMES_2 = 4096
 

@@ -15,7 +15,6 @@ from bandwatch.units import Levels
 _BUCKET_SAMPLES = 1 << 21  # two of the longest frames
 # An event is in a place if they share this much of the shorter time, and of the wider band.
 _SAME_TIME, _SAME_BAND = 1 / 2, 1 / 3
-_OF_RECEIVER = {Reason.GAIN, Reason.CLIPPING}  # which span the band, and are told by their kind
 
 Noted = TypeVar("Noted")
 
@@ -89,10 +88,12 @@ class Place:
     def holds(self, event: Event) -> bool:
         shortest = min(self.stop - self.start, event.stop - event.start)
         widest_hz = max(width(self.band_hz), event.bandwidth_hz)
+        # Conditions span the band, and are told apart by their kind.
+        is_of_receiver = self.reason.is_condition or event.reason.is_condition
         return (
             overlap((self.start, self.stop), (event.start, event.stop)) > _SAME_TIME * shortest
             and overlap(self.band_hz, event.band_hz) > _SAME_BAND * widest_hz
-            and (self.reason == event.reason or not {self.reason, event.reason} & _OF_RECEIVER)
+            and (self.reason == event.reason or not is_of_receiver)
         )
 
 
@@ -129,6 +130,7 @@ class Notes:
     clips: dict[int, Clip] = field(default_factory=dict)  # by event number
     reviews: ByPlace[Review] = field(default_factory=ByPlace)
     modulations: ByPlace[str] = field(default_factory=ByPlace)  # empty where none could be told
+    emitter_names: ByPlace[str] = field(default_factory=ByPlace)  # empty to stay without one
 
     def review(self, event: Event) -> Review:
         return self.reviews.at(event) or _UNREVIEWED

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
-from bandwatch.anomaly.events.emitters import Emitter, group
-from bandwatch.anomaly.events.event import Event
+from bandwatch.anomaly.events.emitters import Emitter, group, period_s
+from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.anomaly.scan import Scan
 from bandwatch.survey.notes import Notes
-from bandwatch.units import Levels, counted
+from bandwatch.units import Levels, counted, format_seconds
+
+_TIMED_EVENTS = 200  # the latest, from which a period is read
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,19 @@ class Survey:
 
     @cached_property
     def emitters(self) -> list[Emitter]:
-        return group(self.events, self.scan.model.tuning.bin_hz)
+        return _emitters([self])
+
+    @cached_property
+    def conditions(self) -> list[Emitter]:
+        """The receiver's own events, grouped by kind."""
+        kinds = ([e for e in self.events if e.reason is r] for r in Reason if r.is_condition)
+        return [Emitter(events) for events in kinds if events]
+
+    def rhythm(self, emitter: Emitter) -> str:
+        """Empty unless it has a period. All its events must be in this survey."""
+        elapsed_s = self.scan.source.elapsed_s
+        every_s = period_s([elapsed_s(event.start) for event in emitter.events[-_TIMED_EVENTS:]])
+        return f", every {format_seconds(every_s)}" if every_s else ""
 
     def prepared(self) -> Self:
         """Do the grouping now, on this thread."""
@@ -35,7 +49,9 @@ class Survey:
     def tally(self) -> str:
         if not (self.events or self.scan.coverage.observed_s):
             return "nothing was observed"
-        return f"{counted(len(self.events), 'event')} from {counted(len(self.emitters), 'emitter')}"
+        count = sum(len(emitter.events) for emitter in self.emitters)
+        tally = f"{counted(count, 'event')} from {counted(len(self.emitters), 'emitter')}"
+        return "; ".join([tally, *(each.clearest.reason for each in self.conditions)])
 
     @property
     def levels(self) -> Levels:
@@ -47,12 +63,16 @@ Owner = Callable[[Event], Survey]
 
 def ranked_emitters(surveys: Sequence[Survey]) -> list[Emitter]:
     """Those of a whole session, strongest first. Reports and tables number them in this order."""
-    if len(surveys) == 1:
-        emitters = surveys[0].emitters
-    else:
-        events = (event for survey in surveys for event in survey.events)
-        emitters = group(events, surveys[0].scan.model.tuning.bin_hz) if surveys else []
+    emitters = surveys[0].emitters if len(surveys) == 1 else _emitters(surveys)
     return sorted(emitters, key=lambda emitter: -emitter.clearest.above_normal_db)
+
+
+def _emitters(surveys: Sequence[Survey]) -> list[Emitter]:
+    events = [e for survey in surveys for e in survey.events if not e.reason.is_condition]
+    if not events:
+        return []
+    owner, bin_hz = owners(surveys), surveys[0].scan.model.tuning.bin_hz
+    return group(events, bin_hz, lambda event: owner(event).notes.emitter_names.at(event))
 
 
 def owners(surveys: Sequence[Survey]) -> Owner:

@@ -21,6 +21,13 @@ class Detection:
     peak_dbfs: float
     above_normal_db: float  # negative for a signal that has vanished
     score: float
+    peak_hz: float | None = None  # of its strongest component, if it keeps to one band
+    power_dbfs: float | None = None  # in its whole band, while it is on
+    is_familiar: bool = False  # like the site's own traffic, but for what it left around it
+
+    @property
+    def sweeps(self) -> bool:
+        return self.entry_hz != self.exit_hz
 
 
 @dataclass(frozen=True)

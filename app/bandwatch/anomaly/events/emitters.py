@@ -1,22 +1,28 @@
 """Grouping the repeats of one emitter, so that a thousand bursts are one line to judge."""
 
 import math
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
-from statistics import median
+
+import numpy as np
 
 from bandwatch.anomaly.events.event import Event
 
 _LEAST_BINS = 6  # narrower events cannot be told apart by their width
-# Repeats differ by no more than this ratio in width, and this share of it in centre.
-_WIDTH_RATIO, _CENTRE_SHARE = 1.6, 1 / 3
+# Repeats differ by no more than this ratio in width, this share of it in centre, and this in level.
+_WIDTH_RATIO, _CENTRE_SHARE, _LEVEL_DB = 1.6, 1 / 3, 25
+
+_LEAST_INTERVALS = 3
+_JITTER = 0.05  # of the period
+_ON_TIME, _UNBROKEN = 0.9, 0.5  # of the intervals: whole numbers of periods, and exactly one
 
 
 @dataclass(frozen=True)
 class Emitter:
     events: list[Event]  # in order of time
+    name: str = ""  # if the technician has given one
 
     @cached_property
     def clearest(self) -> Event:
@@ -26,15 +32,44 @@ class Emitter:
     def peak_dbfs(self) -> float:
         return max(event.peak_dbfs for event in self.events)
 
-    @cached_property
-    def interval_s(self) -> float | None:
-        """The usual time from one event to the next."""
-        gaps_s = [later.start_s - earlier.start_s for earlier, later in pairwise(self.events)]
-        return median(gaps_s) if gaps_s else None
+
+def period_s(starts_s: Sequence[float]) -> float | None:
+    """Only where the times support one. Some repeats may have been missed."""
+    intervals_s = np.diff(starts_s)
+    if len(intervals_s) < _LEAST_INTERVALS:
+        return None
+    usual_s = np.quantile(intervals_s, _UNBROKEN / 2, method="higher")
+    periods = intervals_s / max(usual_s, 1e-12)
+    is_on_time = (np.abs(periods - periods.round()) <= _JITTER * periods**0.5) & (periods > 0.5)
+    is_single = is_on_time & (periods.round() == 1)
+    if is_on_time.mean() < _ON_TIME or is_single.sum() < max(
+        _LEAST_INTERVALS, _UNBROKEN * len(periods)
+    ):
+        return None
+    return float(intervals_s[is_single].mean())
 
 
-def group(events: Iterable[Event], bin_hz: float) -> list[Emitter]:
-    """Events of one kind with about the same centre and width, in order of first appearance."""
+def group(
+    events: Iterable[Event], bin_hz: float, name_of: Callable[[Event], str | None] = lambda _: None
+) -> list[Emitter]:
+    """By what was measured, except that events which were given one name are one emitter.
+
+    `name_of` is None for an event that has not been sorted, which goes where most of its like went.
+    """
+    events, emitters = list(events), dict[str | int, list[Event]]()
+    keys: dict[int, str | int] = {}
+    for index, alike in enumerate(_alike(events, bin_hz)):
+        names = [name_of(event) for event in alike]
+        usual = Counter(name for name in names if name is not None).most_common(1) or [("", 0)]
+        for event, name in zip(alike, names, strict=True):
+            keys[id(event)] = (usual[0][0] if name is None else name) or index
+    for event in events:
+        emitters.setdefault(keys[id(event)], []).append(event)
+    return [Emitter(each, key if isinstance(key, str) else "") for key, each in emitters.items()]
+
+
+def _alike(events: Iterable[Event], bin_hz: float) -> list[list[Event]]:
+    """Events of one kind with about the same centre, width and level."""
     groups: list[list[Event]] = []
     # By kind, octave of width and place: a group is looked for only in the squares around one.
     squares: dict[tuple[object, int, int], list[list[Event]]] = {}
@@ -49,17 +84,21 @@ def group(events: Iterable[Event], bin_hz: float) -> list[Emitter]:
             for step in (0, -1, 1)
             for members in squares.get((kind, o, int(event.center_hz // 2**o) + step), ())
         )
-        members = next((m for m in nearby if _is_repeat(m[0], event, least_hz)), None)
+        members = next((m for m in nearby if _is_repeat(m, event, least_hz)), None)
         if members is None:
             groups.append(members := [])
-            squares.setdefault((kind, octave, int(event.center_hz // 2**octave)), []).append(
-                members
-            )
+            square = kind, octave, int(event.center_hz // 2**octave)
+            squares.setdefault(square, []).append(members)
         members.append(event)
-    return [Emitter(members) for members in groups]
+    return groups
 
 
-def _is_repeat(first: Event, event: Event, least_hz: float) -> bool:
+def _is_repeat(earlier: list[Event], event: Event, least_hz: float) -> bool:
+    """Its level is set against the latest, which follows an emitter that is being walked up to."""
+    first = earlier[0]
     narrower, wider = sorted((max(first.bandwidth_hz, least_hz), max(event.bandwidth_hz, least_hz)))
-    is_near = abs(first.center_hz - event.center_hz) <= _CENTRE_SHARE * wider
-    return is_near and wider <= _WIDTH_RATIO * narrower
+    return (
+        abs(first.center_hz - event.center_hz) <= _CENTRE_SHARE * wider
+        and wider <= _WIDTH_RATIO * narrower
+        and abs(earlier[-1].peak_dbfs - event.peak_dbfs) <= _LEVEL_DB
+    )

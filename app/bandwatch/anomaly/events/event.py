@@ -26,6 +26,11 @@ class Reason(StrEnum):
     def is_signal(self) -> bool:
         return self in (Reason.CARRIER, Reason.SIGNAL, Reason.FLOOR, Reason.BURST)
 
+    @property
+    def is_condition(self) -> bool:
+        """Of the receiver, and so of no emitter."""
+        return self in (Reason.GAIN, Reason.CLIPPING)
+
 
 @dataclass(frozen=True, slots=True)
 class Event:
@@ -39,6 +44,9 @@ class Event:
     reason: Reason
     clearest: int  # a sample of the frame in which it scored highest
     sample_rate_hz: float
+    # None for a sweep, a condition of the receiver, or an event that was stored without them.
+    peak_hz: float | None = None  # of its strongest component
+    power_dbfs: float | None = None  # in its whole band, while it is on
 
     @property
     def start_s(self) -> float:

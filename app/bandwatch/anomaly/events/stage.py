@@ -1,6 +1,7 @@
 """From scores to events. All that needs a memory of earlier frames happens here."""
 
-from itertools import count, takewhile
+import math
+from itertools import count
 
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.events.event import Event
@@ -8,53 +9,96 @@ from bandwatch.anomaly.events.receiver_state import FrameState, ReceiverState
 from bandwatch.anomaly.events.tracking import Track
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scores import FrameScores
-from bandwatch.dsp.bands import overlap
+from bandwatch.dsp.bands import width
+
+_STEP_MARGIN_DB = 5  # by which noise in the few rows beyond a step can read higher than the step
+_WHOLE_BAND_SHARE = 0.9
+_CLICK_ROWS = 3
 
 
 class EventStage:
-    """Takes scores in order, in pieces of any size, and can list the events so far at any time.
+    """Takes scores in order, in pieces of any size. It holds only the events that are still open.
 
     A detection below the threshold cannot raise an event, but can be part of one.
     """
 
     def __init__(self, model: Model, threshold: float) -> None:
         self._tuning, self.threshold = model.tuning, threshold
-        self._numbers = count()
+        self._step_db, self._numbers = model.profile.baseline.step_db, count()
         self._receiver = ReceiverState(model, self._numbers)
-        self._open: list[Track] = []
-        self._closed: list[tuple[int, Event]] = []  # each with the sample at which it closed
+        # A step of gain switches the site's steady signals, which then click.
+        self._click_samples = _CLICK_ROWS * model.tuning.geometry.row_samples
+        self._lines_hz = model.tuning.band_hz[0] + model.tuning.bin_hz * model.floor.lines
+        self._tracks: list[Track] = []
+        self._previous: FrameState | None = None
 
-    def add(self, scores: FrameScores) -> None:
-        pending, taken = scores.detections, 0
+    def add(self, scores: FrameScores) -> list[Event]:
+        """The events that these frames have closed, which will never change."""
+        pending, taken, closed = scores.detections, 0, []
         for row in scores.frames[list(FrameState._fields)].tolist():
-            frame, first = FrameState(*row), taken
+            frame, first, previous = FrameState(*row), taken, self._previous
             while taken < len(pending) and pending[taken].start < frame.stop:
                 taken += 1
-            for detection in self._receiver.sift(frame, pending[first:taken], self.threshold):
-                self._follow(detection)
-            if self._open:
-                ended = [
-                    t for t in self._open if t.expires(self._tuning, self.threshold) < frame.stop
-                ]
-                self._closed += [(frame.stop, event) for event in self._events(ended)]
-                self._open = [track for track in self._open if track not in ended]
+            if 2 * frame.bad_samples > frame.stop - frame.start and first == taken:
+                continue  # it was not observed, and so leaves a gap
+            detections, self._previous = pending[first:taken], frame
+            if previous and (frame.follows_gap or frame.start != previous.stop):
+                closed += self._close(math.inf)
+                previous = None
+            self._receiver.add(frame, self.threshold)
+            if previous and abs(frame.level_db - previous.level_db) > self._step_db:
+                detections = self._without_step(previous, frame, detections)
+            self._follow(detections)
+            closed += self._close(frame.stop)
+        return closed
 
-    def events(self, since: int = 0) -> list[Event]:
-        """The events so far. Those that were over before sample `since` may be left out."""
-        recent = takewhile(lambda closed: closed[0] >= since, reversed(self._closed))
-        signals = [event for _, event in recent] + self._events(self._open)
-        signals = [event for event in signals if not self._receiver.explains(event)]
-        return sorted(signals + self._receiver.events(), key=lambda e: (e.start, e.band_hz))
+    def open_events(self) -> list[Event]:
+        return self._events(self._tracks) + self._receiver.open_events()
 
-    def _follow(self, detection: Detection) -> None:
-        takers = [t for t in self._open if t.takes(detection, self._tuning, self.threshold)]
-        if takers:
-            max(takers, key=lambda track: overlap(track.latest.exit_hz, detection.entry_hz)).add(
-                detection
+    def _follow(self, detections: list[Detection]) -> None:
+        """The best matches are made first, so that a weak signal cannot take a strong one's."""
+        pairs = [(t.likeness(d, self.threshold), t, d) for t in self._tracks for d in detections]
+        left = list(detections)
+        for likeness, track, detection in sorted(pairs, key=lambda pair: -pair[0]):
+            if likeness and detection in left and track.likeness(detection, self.threshold):
+                track.add(detection)
+                left.remove(detection)
+        for detection in sorted(left, key=lambda found: found.start):
+            takers = [track for track in self._tracks if track.likeness(detection, self.threshold)]
+            if not takers:
+                self._tracks.append(Track.of(next(self._numbers), detection, self._tuning))
+            (takers or self._tracks)[-1].add(detection)
+
+    def _without_step(
+        self, previous: FrameState, frame: FrameState, detections: list[Detection]
+    ) -> list[Detection]:
+        """A frame has one level, that of its quieter part. The rest of it looks like a burst.
+
+        That is the step itself, in this frame or the last. Anything stronger and foreign stands.
+        """
+        most_db = abs(frame.level_db - previous.level_db) + _STEP_MARGIN_DB
+
+        def is_step(found: Detection) -> bool:
+            is_everywhere = width(found.band_hz) > _WHOLE_BAND_SHARE * width(self._tuning.band_hz)
+            limit_db = most_db * (2 if found.sweeps or is_everywhere else 1)
+            is_click = found.stop - found.start <= self._click_samples and any(
+                found.band_hz[0] <= hz <= found.band_hz[1] for hz in self._lines_hz
             )
-        else:
-            self._open.append(Track.of(next(self._numbers), detection))
+            return found.is_familiar or is_click or abs(found.above_normal_db) < limit_db
+
+        self._tracks = [t for t in self._tracks if t.start < previous.start or not is_step(t.best)]
+        return [found for found in detections if not is_step(found)]
+
+    def _close(self, sample: float) -> list[Event]:
+        ended = [track for track in self._tracks if track.expires(self.threshold) < sample]
+        self._tracks = [track for track in self._tracks if track not in ended]
+        return self._events(ended) + self._receiver.take_finished(sample)
 
     def _events(self, tracks: list[Track]) -> list[Event]:
-        raised = (track for track in tracks if track.best.score >= self.threshold)
-        return [track.event(self._tuning) for track in raised]
+        return [track.event() for track in tracks if track.best.score >= self.threshold]
+
+
+def events_of(model: Model, scores: FrameScores, threshold: float) -> list[Event]:
+    stage = EventStage(model, threshold)
+    events = stage.add(scores) + stage.open_events()
+    return sorted(events, key=lambda event: (event.start, event.band_hz, event.number))

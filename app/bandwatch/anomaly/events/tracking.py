@@ -1,6 +1,8 @@
 """Following one signal from frame to frame."""
 
+import math
 from dataclasses import dataclass
+from typing import Self
 
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.events.event import Event, Reason
@@ -10,114 +12,157 @@ from bandwatch.dsp.bands import Band, overlap, width
 _ESTABLISHED = 3  # detections, after which a signal is known to persist
 _MARGINAL = 3.0  # a score this little over the threshold comes and goes, and has vague edges
 
-# Frames for which a track waits to be seen again. A marginal signal is often missed, a narrow one
-# is easily covered by traffic, and a burst may only run on over the edge of its frame.
-_HOLD_MARGINAL, _HOLD_NARROW, _HOLD_WIDE, _HOLD_BURST = 8, 2.5, 0.5, 0.12
-_FADE_SHARE = 1 / 4  # of an established signal's age, for which it may fade besides
-_LONGEST_HOLD_S = 5.0
+# How long a signal may pause. Keying leaves gaps, and a frame of it may pass for normal; a
+# marginal signal is missed for many frames; and the longer one has lasted, the likelier a fade.
+_KEYING_S, _KEYING_FRAMES, _MARGINAL_FRAMES, _FADE_SHARE, _LONGEST_S = 0.06, 1.25, 8, 1 / 4, 5.0
+_ABUTTING_FRAMES = 0.12  # a pause so short that its two sides need only overlap in band
 
 # Shares of the sample rate.
-_NARROW, _WIDE = 1 / 64, 1 / 8
+_WIDE = 1 / 8
 _SWEEP_JUMP = 1 / 32  # one patch: the most that a sweep may skip between frames
 _EDGE_ERROR = 1 / 50  # within which two wide signals have the same edges
 
-_OTHER_SIGNAL_DB = 10  # steady signals that differ by this much are two, unless one is established
+_SAME_LEVEL_DB, _OTHER_SIGNAL_DB = 6, 12
+_TONE_DB = 3  # by which a component must stand out to be one
 _CARRIER_BINS = 5  # the window's main lobe, and a bin to spare
 
 
 @dataclass(eq=False)
 class Track:
     number: int
+    tuning: Tuning
     start: int
+    stop: int
     latest: Detection
-    best: Detection
+    best: Detection  # by score
+    fullest: Detection  # by energy, and so the one that is measured best
     extent_hz: Band
-    peak_dbfs: float
     count: int = 0
     steady_count: int = 0
     steady_edges_hz: Band = (0, 0)  # summed
 
     @classmethod
-    def of(cls, number: int, first: Detection) -> "Track":
-        track = cls(number, first.start, first, first, first.band_hz, first.peak_dbfs)
-        track.add(first)
-        return track
+    def of(cls, number: int, first: Detection, tuning: Tuning) -> Self:
+        """With nothing added yet."""
+        return cls(number, tuning, first.start, first.stop, first, first, first, first.band_hz)
 
     def add(self, detection: Detection) -> None:
         low_hz, high_hz = detection.band_hz
-        self.latest, self.count = detection, self.count + 1
+        self.start, self.count = min(self.start, detection.start), self.count + 1
+        if 2 * (detection.stop - self.latest.stop) > detection.stop - detection.start:
+            self.latest = detection  # and not just a piece of the latest
+        self.stop = max(self.stop, detection.stop)
         self.best = max(self.best, detection, key=lambda found: found.score)
-        self.peak_dbfs = max(self.peak_dbfs, detection.peak_dbfs)
+        self.fullest = max(self.fullest, detection, key=_energy)
         self.extent_hz = min(self.extent_hz[0], low_hz), max(self.extent_hz[1], high_hz)
         if detection.steady:
             self.steady_count += 1
-            self.steady_edges_hz = (
-                self.steady_edges_hz[0] + low_hz,
-                self.steady_edges_hz[1] + high_hz,
-            )
+            lows_hz, highs_hz = self.steady_edges_hz
+            self.steady_edges_hz = lows_hz + low_hz, highs_hz + high_hz
 
-    def expires(self, tuning: Tuning, threshold: float) -> float:
+    def expires(self, threshold: float) -> float:
         """The sample by which it must be seen again, to count as the same event."""
-        if not self.steady_count:
-            hold_frames, is_established = _HOLD_BURST, self.count > 1
-        else:
-            is_narrow = width(self.latest.band_hz) < _NARROW * tuning.sample_rate_hz
-            hold_frames = _HOLD_NARROW if is_narrow else _HOLD_WIDE
-            if self.best.score < threshold + _MARGINAL:
-                hold_frames = _HOLD_MARGINAL
-            is_established = self.count >= _ESTABLISHED
-        hold = hold_frames * tuning.geometry.frame_samples
-        if is_established:  # the longer it has lasted, the likelier that a pause is only a fade
-            hold = 2 * hold + _FADE_SHARE * (self.latest.stop - self.start)
-        longest = max(_LONGEST_HOLD_S, _HOLD_MARGINAL * tuning.frame_s) * tuning.sample_rate_hz
-        return self.latest.stop + min(hold, longest)
+        frame_s, rate_hz = self.tuning.frame_s, self.tuning.sample_rate_hz
+        is_marginal = self.steady_count and self.best.score < threshold + _MARGINAL
+        hold_s = max(_KEYING_S, frame_s * (_MARGINAL_FRAMES if is_marginal else _KEYING_FRAMES))
+        fade_s = _FADE_SHARE * (self.stop - self.start) / rate_hz
+        return self.stop + (hold_s + min(fade_s, _LONGEST_S)) * rate_hz
 
-    def takes(self, new: Detection, tuning: Tuning, threshold: float) -> bool:
-        last, rate_hz = self.latest, tuning.sample_rate_hz
+    def likeness(self, new: Detection, threshold: float) -> float:
+        """0 if it is another signal. Otherwise, the higher the surer."""
+        last, tuning = self.latest, self.tuning
         is_same_kind = (new.above_normal_db < 0) == (last.above_normal_db < 0)
-        if not is_same_kind or not last.stop <= new.start <= self.expires(tuning, threshold):
-            return False
-        if last.exit_hz != last.band_hz or new.entry_hz != new.band_hz:  # one of them sweeps
-            return overlap(last.exit_hz, new.entry_hz) > -_SWEEP_JUMP * rate_hz
+        if not is_same_kind or new.start > self.expires(threshold):
+            return 0
+        if any(self._resembles(known, new) for known in (last, self.fullest)):
+            return 2 + _shared(last.band_hz, new.band_hz)
+        brief = _ABUTTING_FRAMES * tuning.geometry.frame_samples
+        pause, shared = new.start - last.stop, _shared(last.band_hz, new.band_hz)
+        if last.sweeps or new.sweeps:
+            reach = brief + (self.count > 1) * (brief + _FADE_SHARE * (last.stop - self.start))
+            jump_hz = -overlap(last.exit_hz, new.entry_hz)
+            return float(0 <= pause <= reach and jump_hz < _SWEEP_JUMP * tuning.sample_rate_hz)
         narrower_hz, wider_hz = sorted((width(last.band_hz), width(new.band_hz)))
-        is_established, both_steady = self.count >= _ESTABLISHED, last.steady and new.steady
-        if both_steady and abs(last.above_normal_db - new.above_normal_db) > _OTHER_SIGNAL_DB:
-            return is_established and overlap(last.band_hz, new.band_hz) > 0
+        if pause < 0:  # a piece of it, if it lies within it and stands no higher
+            is_level = abs(new.above_normal_db - last.above_normal_db) < _TONE_DB
+            inside_hz = overlap(self.fullest.band_hz, new.band_hz)
+            return float(is_level and inside_hz >= width(new.band_hz) / 2)
+        if overlap(last.band_hz, new.band_hz) < narrower_hz / 2 - tuning.bin_hz:
+            return 0
+        # A sliver at the edge of a frame is too short to show its band or its level.
+        if pause <= brief and min(last.stop - last.start, new.stop - new.start) <= brief:
+            return 1 + shared
+        if abs(last.above_normal_db - new.above_normal_db) > _OTHER_SIGNAL_DB:
+            return 0
         is_vague = min(last.score, new.score) < threshold + _MARGINAL
-        if both_steady and wider_hz >= _WIDE * rate_hz and not (is_vague or is_established):
-            # Two wide signals, one after the other, would nearly always overlap.
-            edges = zip(last.band_hz, new.band_hz, strict=True)
-            return all(abs(one - other) < _EDGE_ERROR * rate_hz for one, other in edges)
-        return overlap(last.band_hz, new.band_hz) >= narrower_hz / 2 - tuning.bin_hz
+        if self.steady_count and (is_vague or self.count >= _ESTABLISHED):
+            return 1 + shared
+        # Two wide signals, one after the other, would nearly always overlap.
+        are_wide = last.steady and new.steady and wider_hz >= _WIDE * tuning.sample_rate_hz
+        return (1 + shared) * (pause <= brief and not are_wide)
 
-    def event(self, tuning: Tuning) -> Event:
-        # A steady signal fills neither the frame in which it starts nor the one in which it ends.
-        is_steady = self.steady_count >= min(self.count / 2, max(1, self.count - 2))
-        band_hz, reason = self._as_steady(tuning) if is_steady else (self.extent_hz, Reason.BURST)
+    def event(self) -> Event:
+        best, fullest, (band_hz, reason) = self.best, self.fullest, self._kind()
+        has_moved = fullest.sweeps or overlap(fullest.band_hz, self.latest.band_hz) < 0
         return Event(
             self.number,
             self.start,
-            self.latest.stop,
-            band_hz,
-            self.peak_dbfs,
-            self.best.above_normal_db,
-            self.best.score,
+            self.stop,
+            self.extent_hz if has_moved else band_hz,
+            fullest.peak_dbfs,
+            fullest.above_normal_db,
+            best.score,
             reason,
-            (self.best.start + self.best.stop) // 2,
-            tuning.sample_rate_hz,
+            (best.start + best.stop) // 2,
+            self.tuning.sample_rate_hz,
+            fullest.peak_hz,
+            fullest.power_dbfs,
         )
 
-    def _as_steady(self, tuning: Tuning) -> tuple[Band, Reason]:
-        """Its mean band leaves out the splatter of switching on and off, but a drift must show."""
-        (low_hz, high_hz), best, latest = self.steady_edges_hz, self.best, self.latest
-        band_hz = low_hz / self.steady_count, high_hz / self.steady_count
-        if best.above_normal_db < 0:
+    def _resembles(self, known: Detection, new: Detection) -> bool:
+        """At about the same level, with the same edges or the same narrow peak."""
+        steps_db = known.above_normal_db - new.above_normal_db, known.peak_dbfs - new.peak_dbfs
+        if min(map(abs, steps_db)) > _SAME_LEVEL_DB or new.sweeps:
+            return False
+        bin_hz, rate_hz = self.tuning.bin_hz, self.tuning.sample_rate_hz
+        wider_hz = max(width(known.band_hz), width(new.band_hz))
+        apart_hz = abs((known.peak_hz or math.inf) - (new.peak_hz or -math.inf))
+        if apart_hz <= bin_hz and wider_hz < _WIDE * rate_hz:
+            return True
+        error_hz = max(2 * bin_hz, min(wider_hz / 4, _EDGE_ERROR * rate_hz))
+        return all(abs(a - b) <= error_hz for a, b in zip(known.band_hz, new.band_hz, strict=True))
+
+    def _kind(self) -> tuple[Band, Reason]:
+        # A steady signal fills neither the frame in which it starts nor the one in which it ends.
+        if self.steady_count < min(self.count / 2, max(1, self.count - 2)):
+            return self.fullest.band_hz, Reason.BURST
+        low_hz, high_hz = (edge / self.steady_count for edge in self.steady_edges_hz)
+        if self.best.above_normal_db < 0:
             reason = Reason.VANISHED
-        elif width(band_hz) <= _CARRIER_BINS * tuning.bin_hz:
+        elif high_hz - low_hz <= _CARRIER_BINS * self.tuning.bin_hz:
             reason = Reason.CARRIER
-        elif width(band_hz) >= _WIDE * width(tuning.band_hz):
+        elif high_hz - low_hz >= _WIDE * width(self.tuning.band_hz) and _is_flat(self.fullest):
             reason = Reason.FLOOR
         else:
             reason = Reason.SIGNAL
-        has_drifted = best.steady and latest.steady and overlap(best.band_hz, latest.band_hz) < 0
-        return self.extent_hz if has_drifted else band_hz, reason
+        return (low_hz, high_hz), reason
+
+
+def _is_flat(detection: Detection) -> bool:
+    """As noise is. The tones of a wide FSK signal hold most of its power."""
+    power_dbfs = detection.power_dbfs
+    return (
+        power_dbfs is None
+        or detection.peak_dbfs < power_dbfs - _TONE_DB
+        or detection.above_normal_db < _SAME_LEVEL_DB
+    )
+
+
+def _energy(detection: Detection) -> float:
+    level_dbfs = detection.peak_dbfs if detection.power_dbfs is None else detection.power_dbfs
+    return float((detection.stop - detection.start) * 10 ** (level_dbfs / 10))
+
+
+def _shared(one: Band, other: Band) -> float:
+    """0 to 1: their overlap, over the wider."""
+    return max(0, overlap(one, other)) / max(width(one), width(other), 1e-9)

@@ -4,6 +4,8 @@ It holds the noise and every steady signal. Averaging a whole frame makes it exa
 a carrier or a jammer far too weak to see in any one cell.
 """
 
+import math
+
 import numpy as np
 
 from bandwatch.anomaly.features.frames import Frame, to_columns
@@ -26,12 +28,19 @@ _CLIMBS = 4  # by when the level has stopped rising
 _ROUGH_SPREAD = 0.3  # cells that spread more than this are judged over more columns
 
 
-def measure_floor_db(frame: Frame, geometry: Geometry) -> FloorDb:
+def measure_floor_db(frame: Frame, geometry: Geometry, dc_limit: float = math.inf) -> FloorDb:
+    """A line at 0 Hz is left out, unless its power is over `dc_limit`."""
     floor = _quiet_mean(frame.power, frame.cells, geometry.cell_spread)
     # A strong burst near 0 Hz upsets the removal of DC, and leaves a line there.
     centre = len(floor) // 2 * geometry.is_complex
-    floor[max(0, centre - 1) : centre + 2] = floor[[abs(centre - 2), centre + 2]].mean()
+    if not floor[centre] > dc_limit:
+        floor[max(0, centre - 1) : centre + 2] = floor[[abs(centre - 2), centre + 2]].mean()
     return decibels(floor)
+
+
+def centre_power(frame: Frame, geometry: Geometry) -> float:
+    """Of all that is at 0 Hz: the DC offset, the noise, and any signal within a bin."""
+    return frame.dc_power + float(frame.power[:, geometry.bins // 2 * geometry.is_complex].mean())
 
 
 def trust_in_floor(cells: Cells, floors_db: FloorsDb, geometry: Geometry) -> Floats:
@@ -42,12 +51,6 @@ def trust_in_floor(cells: Cells, floors_db: FloorsDb, geometry: Geometry) -> Flo
     )
     doubt = (1 / _DOUBTFUL_BUSY_SHARE * busy_share) ** 2
     return np.repeat(1 / (1 + doubt), geometry.bins_per_column, axis=1)
-
-
-def headroom_db(cells: Cells, floors_db: FloorsDb) -> Floats:
-    """(frames,): how far each frame's strongest cell stands above the middle of its floor."""
-    strongest = np.fmax.reduce(cells.reshape(len(cells), -1), axis=1)
-    return np.asarray(decibels(strongest) - np.median(floors_db, axis=1))
 
 
 @kernel

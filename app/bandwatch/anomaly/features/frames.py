@@ -11,6 +11,7 @@ from bandwatch.anomaly.features.geometry import COLUMNS, ROWS, Geometry
 from bandwatch.anomaly.features.shapes import Cells, FrameCells, Spectrogram
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.arrays import Bools, Floats
+from bandwatch.dsp.block import Block
 from bandwatch.dsp.converter import inspect
 from bandwatch.dsp.kernel import kernel
 from bandwatch.dsp.spectrogram import spectrogram
@@ -26,8 +27,11 @@ class Frame:
     origin_hz: float  # the tuned frequency, or 0 where that is unknown
     power: Spectrogram  # a row past a short tail's end, or of bad samples, is NaN
     cells: FrameCells  # the same, with its bins averaged into columns
+    block: Block
     clipped_share: float
-    bad_samples: int = 0  # in rows that hold NaN, Inf or one value throughout
+    dc_power: float  # of the mean of its samples
+    follows_gap: bool
+    bad_samples: int  # in rows that hold NaN, Inf or one value throughout
 
 
 def frame_spans(source: SampleSource, tuning: Tuning, samples: range) -> Iterator[Span]:
@@ -54,7 +58,9 @@ def is_mostly_blank(cells: Cells) -> Bools:
     return np.asarray(np.isnan(cells[:, :, 0]).sum(axis=1) > ROWS // 2)
 
 
-def read_frame(source: SampleSource, span: Span, geometry: Geometry) -> Frame:
+def read_frame(
+    source: SampleSource, span: Span, geometry: Geometry, *, keeps_dc: bool = False
+) -> Frame:
     (start, stop), segment = span, source.segment_at(span[0])
     # A tail shorter than one FFT reaches back, as padding it would smear every steady carrier.
     first = max(min(start, stop - geometry.fft_size), segment.start)
@@ -62,17 +68,26 @@ def read_frame(source: SampleSource, span: Span, geometry: Geometry) -> Frame:
     converter = inspect(block)
     row_count = -(-(stop - start) // geometry.row_samples)
     # The DC offset belongs to the receiver and to the file's idea of zero, and not to the site.
-    power = spectrogram(
-        block, geometry.resolution, row_count, geometry.ffts_per_row, dc=converter.dc
-    ).mean
+    dc = 0 if keeps_dc else converter.dc
+    power = spectrogram(block, geometry.resolution, row_count, geometry.ffts_per_row, dc=dc).mean
     power[_is_flat(block.values.reshape(-1), row_count, block.values.shape[1])] = np.nan
     bad_samples = min(stop - start, int(np.isnan(power[:, 0]).sum()) * geometry.row_samples)
     if len(block) < geometry.fft_size:  # a whole segment too short to have a spectrum
         power[:] = np.nan
     if row_count < ROWS:
         power = np.pad(power, ((0, ROWS - row_count), (0, 0)), constant_values=np.nan)
-    cells = to_columns(power)
-    return Frame(start, stop, segment.origin_hz, power, cells, converter.clipped_share, bad_samples)
+    return Frame(
+        start,
+        stop,
+        segment.origin_hz,
+        power,
+        to_columns(power),
+        block,
+        converter.clipped_share,
+        abs(converter.dc) ** 2,
+        start == segment.start and any(source.gaps(range(start - 1, start + 1))),
+        bad_samples,
+    )
 
 
 @kernel

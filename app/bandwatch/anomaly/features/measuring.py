@@ -1,26 +1,33 @@
 """Measuring a signal that a method has pointed to in one frame."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
 import numpy as np
 from scipy import ndimage
 
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.features.frames import Frame, Span
-from bandwatch.anomaly.features.geometry import ROWS
+from bandwatch.anomaly.features.geometry import PATCH, ROWS
 from bandwatch.anomaly.features.normal_floor import NormalFloor
-from bandwatch.anomaly.features.shapes import FloorDb, FrameCells
+from bandwatch.anomaly.features.shapes import FloorDb, FrameCells, Spectrogram
 from bandwatch.anomaly.features.tuning import Tuning
-from bandwatch.arrays import Floats
+from bandwatch.arrays import Bools, Floats, Ints
 from bandwatch.dsp.bands import Band
 from bandwatch.dsp.block import decibels
+from bandwatch.dsp.measurements import Spectrum
 
 _HANN_NOISE_BINS = 1.5  # the window's equivalent noise bandwidth
 _HANN_SPREAD = 1.4  # how much more a mean of its bins spreads than one of independent bins
-_LINE_BINS = 4  # its main lobe
+LINE_BINS = 5  # its main lobe, and a bin to spare
 _OVER_TRAFFIC = 4  # a signal is measured in rows where it has this many times the traffic's power
 _PRESENCE_SIGMAS = 8  # rows are averaged until the signal stands this far out of the noise
 _PRESENT_SHARE = 1 / 3  # of its typical power, from which it counts as on
 _PEAK_QUANTILE = 0.75  # over rows: high, so that keying does not lower it, but no noise spike
 _STEADY_SHARE = 0.9  # of a frame's rows
+_UNKEYED_SHARE = 0.75  # of a signal's rows, in which it is on
+_LEAST_SHARE = 1e-3  # of the floor: where noise has left less, no level can be read
 
 _SIGMAS_PER_MEDIAN_STEP = 1.05  # of normal noise, for the steps between neighbours
 _LINE_SIGMAS, _LINE_OVER_MEAN, _LINE_SEARCH_BINS = 6, 3, 32  # a peak that is a line of its own
@@ -41,26 +48,30 @@ class FrameMeter:
         self.expected_power = 10 ** (self.expected_db / 10)
         relative = floor.relative(frame.cells[None], self.level_db)[0]
         self.relative_cells: FrameCells = np.nan_to_num(relative, nan=1)
-        self._traffic = np.ones_like(self.relative_cells)
+        self.traffic = np.ones_like(self.relative_cells)
 
     def allow_for_traffic(self, traffic: FrameCells) -> None:
         """Pass over rows in which the site's own traffic, as power over the floor, is strong."""
-        self._traffic = traffic
+        self.traffic = traffic
+
+    @cached_property
+    def excess(self) -> Spectrogram:
+        """Power over the floor, less 1, so that noise is about 0. So is a blank row."""
+        return np.asarray(np.nan_to_num(self.frame.power / self.expected_power - 1), np.float32)
 
     def strongest_band(self) -> Detection:
         """For when a frame is flagged as a whole: the band that stands highest."""
-        excess = np.nan_to_num(self.frame.power / self.expected_power, nan=1).mean(axis=0) - 1
+        excess = self.excess.mean(axis=0)
         return self.upright(slice(0, ROWS), plateau(excess, int(excess.argmax())), 0)
 
     def upright(self, rows: slice, bins: slice, score: float) -> Detection:
         """Measure a signal that keeps to one band, passing over the traffic that crosses it."""
-        power = np.nan_to_num(self.frame.power[:, bins], nan=0)
-        excess = np.where(power[:, 0] > 0, (power / self.expected_power[bins]).mean(axis=1) - 1, 0)
+        excess = self.excess[:, bins].mean(axis=1)
         traffic = self._clearness(bins) ** -0.5
         clear = traffic < np.maximum(self.geometry.noise_top, excess / _OVER_TRAFFIC)
         within = np.arange(ROWS)[rows]
         seen = within[clear[rows]] if clear[rows].any() else within
-        noise = _HANN_SPREAD / np.sqrt(self.geometry.ffts_per_row * power.shape[1])
+        noise = _HANN_SPREAD / np.sqrt(self.geometry.ffts_per_row * (bins.stop - bins.start))
         middle = float(np.median(excess[seen]))  # which is no guide to a signal that is keyed
         typical = max(middle if middle > noise else float(np.mean(excess[seen])), 1e-6)
         span = int(np.clip((_PRESENCE_SIGMAS * noise / typical) ** 2, 1, len(seen)))
@@ -70,19 +81,37 @@ class FrameMeter:
             first = rows.start if present[0] == seen[0] else int(present[0])
             last = rows.stop if present[-1] == seen[-1] else int(present[-1]) + 1
             rows, seen = slice(first, last), present
-        is_line = power.shape[1] <= _LINE_BINS
-        # A tone's power is shared between neighbouring bins; their sum does not depend on how.
-        peaks = power[seen].sum(axis=1) / _HANN_NOISE_BINS if is_line else power[seen].max(axis=1)
-        band_hz = self.band_hz(bins)
+        measured = self.measure(rows, np.isin(np.arange(ROWS), seen), bins, score)
+        is_steady = bool(rows.stop - rows.start >= _STEADY_SHARE * ROWS)
+        return replace(measured, steady=is_steady, above_normal_db=float(decibels(1 + typical)))
+
+    def measure(
+        self, rows: slice, is_on: Bools, bins: slice, score: float, tones: Sequence[slice] = ()
+    ) -> Detection:
+        """A signal that is on in some of these rows, and keeps to these bins or `tones` of them."""
+        tuning, band_hz, tones = self._tuning, self.band_hz(bins), tones or [bins]
+        excess = self.excess[is_on]
+        power = excess * self.expected_power
+        mean = np.maximum(power.mean(axis=0), _LEAST_SHARE * self.expected_power)
+        frequencies_hz = self._edges_hz[:-1] + tuning.bin_hz / 2
+        spectrum = Spectrum(frequencies_hz, mean, mean, _HANN_NOISE_BINS * tuning.bin_hz)
+        lobes_hz = band_hz[0] - tuning.bin_hz, band_hz[1] + tuning.bin_hz
+        # The median passes over a neighbour's pulses, where it would not lose one of the tones.
+        middle = np.median(power, axis=0) if len(tones) == 1 else mean
         return Detection(
             *self.samples(rows),
             band_hz,
             band_hz,
             band_hz,
-            rows.stop - rows.start >= _STEADY_SHARE * ROWS,
-            float(decibels(np.quantile(peaks, _PEAK_QUANTILE))),
-            float(decibels(1 + typical)),
+            bool(
+                rows.stop - rows.start >= _STEADY_SHARE * ROWS
+                and is_on[rows].mean() > _UNKEYED_SHARE
+            ),
+            float(decibels(max(mean[bins].max(), *(_peak_power(power, tone) for tone in tones)))),
+            float(decibels(1 + max(0, *(excess[:, tone].mean() for tone in tones)))),
             score,
+            float(frequencies_hz[0] + tuning.bin_hz * _summit(middle, bins)),
+            spectrum.channel_power_dbfs(lobes_hz),
         )
 
     def vanished(self, floor_db: FloorDb, bins: slice, score: float) -> Detection:
@@ -106,20 +135,67 @@ class FrameMeter:
             max(0, bins.start // per_column - margin), -(-bins.stop // per_column) + margin
         )
 
+    def patches(self, rows: slice, bins: slice) -> tuple[slice, slice]:
+        columns = self.columns(bins, 0)
+        down, across = (slice(s.start // PATCH, -(-s.stop // PATCH)) for s in (rows, columns))
+        return down, across
+
     def samples(self, rows: slice) -> Span:
-        frame, row_samples = self.frame, self.geometry.row_samples
-        start = min(frame.start + rows.start * row_samples, frame.stop - 1)
-        return start, min(frame.start + rows.stop * row_samples, frame.stop)
+        start, stop = self._edges[[rows.start, rows.stop]].tolist()
+        return min(start, self.frame.stop - 1), stop
+
+    @cached_property
+    def _edges(self) -> Ints:
+        """(ROWS + 1,) samples, halfway between the middles of the rows."""
+        frame, geometry = self.frame, self.geometry
+        length, size = frame.stop - frame.start, geometry.fft_size
+        rows = -(-length // geometry.row_samples)
+        # The FFTs are spread evenly from the frame's first sample to its last.
+        hop = max(0, length - size) / max(1, rows * geometry.ffts_per_row - 1)
+        edges = min(size, length) / 2 + hop * (np.arange(ROWS + 1) * geometry.ffts_per_row - 0.5)
+        edges[0], edges[rows:] = 0, length
+        return frame.start + edges.astype(np.int64)
 
     def band_hz(self, bins: slice) -> Band:
-        origin_hz, offset_hz = self.frame.origin_hz, self._tuning.offset_hz
-        return origin_hz + offset_hz(bins.start - 0.5), origin_hz + offset_hz(bins.stop - 0.5)
+        low_hz, high_hz = self._edges_hz[[bins.start, min(bins.stop, self.geometry.bins)]].tolist()
+        return low_hz, high_hz
+
+    def box(self, detection: Detection) -> tuple[slice, slice]:
+        """Its rows and bins."""
+        first, last = np.searchsorted(self._edges, [detection.start, detection.stop]).tolist()
+        low, high = (np.abs(self._edges_hz - hz).argmin() for hz in detection.band_hz)
+        return slice(min(first, last - 1), last), slice(int(low), int(max(high, low + 1)))
+
+    @cached_property
+    def _edges_hz(self) -> Floats:
+        """(bins + 1,)"""
+        lowest_hz = self.frame.origin_hz + self._tuning.offset_hz(-0.5)
+        return lowest_hz + self._tuning.bin_hz * np.arange(self.geometry.bins + 1.0)
 
     def _clearness(self, bins: slice) -> Floats:
         """(ROWS,) weights: the inverse of the variance that normal traffic gives a band."""
-        return np.asarray(
-            np.maximum(1, self._traffic[:, self.columns(bins, 0)].max(axis=1)) ** -2.0
-        )
+        return np.asarray(np.maximum(1, self.traffic[:, self.columns(bins, 0)].max(axis=1)) ** -2.0)
+
+
+def _peak_power(power: Spectrogram, bins: slice) -> float:
+    """The level of a signal's strongest component, from the rows in which it is on."""
+    if bins.stop - bins.start <= LINE_BINS:
+        # A tone's power is shared between neighbouring bins; their sum does not depend on how.
+        peaks = power[:, max(0, bins.start - 1) : bins.stop + 1].sum(axis=1) / _HANN_NOISE_BINS
+    else:
+        peaks = power[:, bins].max(axis=1)
+    return float(np.quantile(peaks, _PEAK_QUANTILE))
+
+
+def _summit(power: Floats, bins: slice) -> float:
+    """The place of the highest of these bins, between bins where its neighbours show that."""
+    top: int = bins.start + int(power[bins].argmax())
+    if not 0 < top < len(power) - 1 or power[top - 1 : top + 2].min() <= 0:
+        return top
+    before, at, after = np.log(power[top - 1 : top + 2])
+    return top + float(
+        np.clip((after - before) / max(2 * (2 * at - before - after), 1e-9), -0.5, 0.5)
+    )
 
 
 def plateau(excess: Floats, centre: int, span: int = 1) -> slice:

@@ -16,7 +16,7 @@ from bandwatch.anomaly.features.shapes import (
     LevelsDb,
     RelativeCells,
 )
-from bandwatch.arrays import Bools, Floats
+from bandwatch.arrays import Bools, Floats, Ints
 from bandwatch.dsp.block import decibels
 from bandwatch.dsp.kernel import kernel
 
@@ -32,6 +32,16 @@ _LEAST_SPREAD_DB = 0.01  # for recordings with no noise
 _BLOCKS, _RECURRENCES = 24, 3  # a rise in 3 of 24 stretches of the session is a channel in use
 _NOISE_REACH = 8  # a median over an eighth of the band each way leaves only noise
 _LINE_REACH_BINS = 4  # and one over this many bins takes out a lone carrier
+
+# Shares of a bin's power that is a steady signal: too much to read the noise there, and enough to
+# read the gain.
+_LINE_SHARE, _PLAIN_LINE_SHARE = 0.4, 0.8
+_LEAST_GAIN, _MOST_LAG_DB = 1e-3, 15  # against the noise; a signal that fell further has vanished
+
+_SIGNAL_FROM = (4, 10)  # times the floor: from where a cell may be a signal to where it surely is
+_CHANNEL_EDGE_DB = 10
+_OVER_BUSIEST = 1.5
+_UNLIKE_WIDTH, _UNLIKE_DB = 1 / 32, 1.5
 
 _LEVEL_WIDTH = 1 / 16  # of the band: narrower signals do not move the level
 _QUIET_RANK, _MIDDLE_RANK = 12, 64  # of 128 places, from the lowest
@@ -59,7 +69,9 @@ class NormalFloor:
         typical_db = np.median(floors_db, axis=0)
         shapes_db = floors_db - np.median(floors_db - typical_db, axis=1, keepdims=True)
         floor_db = np.median(shapes_db, axis=0)
-        levels_db = _level_db(floors_db - floor_db)
+        noise_db = _running_median(floor_db, len(floor_db) // _NOISE_REACH)
+        line_share = np.clip(1 - 10 ** ((noise_db - floor_db) / 10), 0, 1)
+        levels_db = _level_db(floors_db, floor_db, line_share < _LINE_SHARE)
         strays_db = _smoothed(floors_db - floor_db - levels_db[:, None])
         low, usual, high = np.quantile(strays_db, [_TAIL, 0.5, 1 - _TAIL], axis=0)
         high = np.maximum(high, usual + (_recurring_db(strays_db) - usual) / 2)
@@ -71,8 +83,6 @@ class NormalFloor:
             widened = np.maximum(distance_db, _smooth(distance_db, _SPREAD_WIDTH))
             return np.asarray(np.maximum(widened, least) / _SIGMAS_AT_TAIL)
 
-        noise_db = _running_median(floor_db, len(floor_db) // _NOISE_REACH)
-        line_share = np.clip(1 - 10 ** ((noise_db - floor_db) / 10), 0, 1)
         columns_db = decibels(cells.mean(axis=1) / to_columns(10 ** (floor_db[None] / 10)))
         busiest_db = np.max(columns_db - levels_db[:, None], axis=0)
         arrays = floor_db, line_share, busiest_db, usual, spread(high - usual), spread(usual - low)
@@ -103,7 +113,72 @@ class NormalFloor:
 
     def level_db(self, floors_db: FloorsDb) -> LevelsDb:
         """How far each frame's whole band lies above normal."""
-        return _level_db(floors_db - self.floor_db)
+        return _level_db(floors_db, self.floor_db, self.line_share < _LINE_SHARE)
+
+    def gain_db(self, floors_db: FloorsDb, levels_db: LevelsDb) -> LevelsDb:
+        """How far the site's steady signals lie above normal, or NaN if it has none.
+
+        Gain moves them with the noise, and a jammer does not.
+        """
+        lines = self.lines
+        if not len(lines):
+            return np.full(len(levels_db), np.nan, np.float32)
+        share, noise = self.line_share[lines], 10 ** (levels_db[:, None] / 10)
+        heard = 10 ** ((floors_db[:, lines] - self.floor_db[lines]) / 10)
+        gains = np.median((heard - (1 - share) * noise) / share, axis=1)
+        return decibels(np.maximum(gains, _LEAST_GAIN * noise[:, 0]))
+
+    def unlike_share(self, floors_db: FloorsDb, levels_db: LevelsDb) -> Floats:
+        """(frames,): the share of the band that is off normal, once the level is taken off."""
+        strays_db = _smooth(floors_db - self.floor_db - levels_db[:, None], _UNLIKE_WIDTH)
+        return np.asarray(np.mean(np.abs(strays_db) > _UNLIKE_DB, axis=1))
+
+    @cached_property
+    def lines(self) -> Ints:
+        """The bins of the site's plain steady signals."""
+        return np.flatnonzero(self.line_share > _PLAIN_LINE_SHARE)
+
+    def restored(
+        self, cells: Cells, floors_db: FloorsDb, levels_db: LevelsDb, gains_db: LevelsDb
+    ) -> tuple[Cells, FloorsDb]:
+        """With signals lifted as high over the noise as they would be without a jammer.
+
+        Otherwise the site's steady signals would seem to vanish, and its traffic look foreign.
+        """
+        lags_db = np.clip(np.nan_to_num(levels_db - gains_db), 0, _MOST_LAG_DB)
+        lags_db[(np.abs(levels_db) <= DRIFT_DB) | (lags_db <= DRIFT_DB)] = 0
+        if not lags_db.any():
+            return cells, floors_db
+        lags = 10 ** (lags_db[:, None] / 10)
+        lines = np.asarray(1 / (1 + self.line_share * (1 / lags - 1)), np.float32)
+        cells = cells * to_columns(lines)[:, None]
+        nearby = scipy.ndimage.uniform_filter1d(
+            np.nan_to_num(self.relative(cells, levels_db)), 3, 1
+        )
+        is_signal = np.interp(nearby, _SIGNAL_FROM, (0, 1)).astype(np.float32)
+        return cells * (1 + is_signal * (lags[:, None] - 1)), floors_db + decibels(lines)
+
+    def trespass(self, strong: RelativeCells) -> Bools:
+        """(frames, COLUMNS): where strong cells add more than anything did in the normal session.
+
+        Only columns with no traffic count. `strong` is 0 wherever a cell is not strong.
+        """
+        return np.asarray(strong.mean(axis=1) > self._trespass_limits)
+
+    @cached_property
+    def _trespass_limits(self) -> Floats:
+        busiest_db = scipy.ndimage.maximum_filter1d(self.busiest_db, 3)
+        limits = _OVER_BUSIEST * (10 ** (np.maximum(busiest_db, _LEAST_SPREAD_DB) / 10) - 1)
+        return np.where(busiest_db > _BUSY_COLUMN_DB, np.inf, limits)
+
+    def is_channel(self, columns: slice) -> bool:
+        """Whether the site's traffic fills these columns, and not much more than them."""
+        busiest_db = self.busiest_db
+        middle = (columns.start + columns.stop) // 2
+        is_used = busiest_db > max(_BUSY_COLUMN_DB, busiest_db[columns].max() - _CHANNEL_EDGE_DB)
+        used = run_around(is_used, middle)
+        edges = used.start - columns.start, used.stop - columns.stop
+        return bool(is_used[middle] and max(map(abs, edges)) <= 1 + (used.stop - used.start) // 4)
 
     def relative(self, cells: Cells, levels_db: LevelsDb) -> RelativeCells:
         """Frames' cells over the normal floor at each frame's own level, so that noise is 1."""
@@ -145,16 +220,27 @@ class NormalFloor:
         return np.asarray(rise + fall, np.float32)
 
 
-def _level_db(strays_db: FloorsDb) -> LevelsDb:
+def run_around(held: Bools, centre: int) -> slice:
+    breaks = np.flatnonzero(~held)
+    before, after = breaks[breaks < centre], breaks[breaks > centre]
+    return slice(before[-1] + 1 if len(before) else 0, after[0] if len(after) else len(held))
+
+
+def _level_db(floors_db: FloorsDb, normal_db: FloorDb, is_noise: Bools) -> LevelsDb:
     """The quiet end of the band sets the level, so that a wide jammer stands above it.
 
     A wide signal that has vanished would drag that end down, and then the middle is nearer 0.
+    That can only be so where the normal floor is high enough to have held one.
     """
-    step = strays_db.shape[-1] // COLUMNS
-    ranked = np.sort(_smooth(strays_db, _LEVEL_WIDTH)[:, ::step], axis=1)
-    quiet, middle = ranked[:, _QUIET_RANK], ranked[:, _MIDDLE_RANK]
-    has_vanished = (middle - quiet > _VANISHED_DB) & (np.abs(middle) < np.abs(quiet))
-    return np.where(has_vanished, middle, quiet)
+    bins = np.flatnonzero(is_noise)
+    places = np.arange(COLUMNS) * len(bins) // COLUMNS
+    strays_db = _smooth((floors_db - normal_db).take(bins, axis=1), _LEVEL_WIDTH)[:, places]
+    order, heights_db = np.argsort(strays_db, axis=1), normal_db[bins[places]]
+    quiet, middle = np.take_along_axis(strays_db, order[:, [_QUIET_RANK, _MIDDLE_RANK]], axis=1).T
+    room_db = heights_db[order[:, :_QUIET_RANK]].mean(axis=1) - np.sort(heights_db)[_QUIET_RANK]
+    fall_db = middle - quiet
+    has_vanished = (fall_db > _VANISHED_DB) & (room_db > fall_db / 2) & (abs(middle) < abs(quiet))
+    return np.asarray(np.where(has_vanished, middle, quiet))
 
 
 def _recurring_db(strays_db: Floats) -> Floats:

@@ -50,6 +50,7 @@ class Rarity(NamedTuple):
 
     signal: Scores  # the highest of those that can be located in the frame
     level: Scores  # of the whole band's level
+    is_suspect: Bools | bool = False  # worth a search, whatever it scores
 
 
 Maps = TypeVar("Maps", bound=ScoreMaps)
@@ -84,7 +85,7 @@ class Scorer(ABC, Generic[Maps]):
     def locate(
         self, meter: FrameMeter, maps: Maps, index: int, tails: Sequence[Tail]
     ) -> list[Detection]:
-        """The signals in the meter's frame, which is at `index` in the maps. At least one."""
+        """The signals in the meter's frame, which is at `index` in the maps."""
 
     def weighted_attention(self, maps: Maps, index: int) -> Floats:
         """(rows, columns): attention, as far as the method holds that a signal there is foreign."""

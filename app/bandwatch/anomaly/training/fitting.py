@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from bandwatch.anomaly.features.floor import headroom_db
 from bandwatch.anomaly.features.normal_floor import NormalFloor
 from bandwatch.anomaly.features.shapes import LevelsDb
 from bandwatch.anomaly.methods import Method
@@ -14,6 +13,7 @@ from bandwatch.anomaly.methods.scorer import Features
 from bandwatch.anomaly.model import Model, Profile, Provenance, ReceiverBaseline
 from bandwatch.anomaly.training.normal_session import NormalSession
 from bandwatch.arrays import Ints
+from bandwatch.dsp.block import decibels
 from bandwatch.parallel import ordered_map
 from bandwatch.progress import Progress
 
@@ -21,7 +21,9 @@ from bandwatch.progress import Progress
 _BLOCKS, _HELD_OUT_EVERY, _HELD_OUT_PLACE = 20, 4, 2
 _BATCH_FRAMES = 16
 # Quantiles over the frames, which pass over a few stray anomalies.
-_LEVEL_RANGE, _HEADROOM, _CLIPPING = (0.04, 0.96), 0.75, 0.97
+_LEVEL_RANGE, _SELDOM = (0.04, 0.96), 0.97
+_LEAST_STEP_DB, _STEP_RANGES = 0.5, 2  # a step is twice the level's normal range, or this at least
+_RECURRENCES, _OVER_RECURRING = 3, 1.5  # and well over what the session showed three times
 
 
 def fit_model(
@@ -62,8 +64,11 @@ def fit_model(
 
 def _baseline(session: NormalSession, levels_db: LevelsDb) -> ReceiverBaseline:
     low_db, high_db = np.quantile(levels_db, _LEVEL_RANGE)
+    recurring_db = np.sort(np.abs(levels_db))[-_RECURRENCES]
     return ReceiverBaseline(
-        float(high_db - low_db),
-        float(np.quantile(headroom_db(session.cells, session.floors_db), _HEADROOM)),
-        float(np.quantile(session.clipped_shares, _CLIPPING)),
+        float(
+            max(_LEAST_STEP_DB, _STEP_RANGES * (high_db - low_db), _OVER_RECURRING * recurring_db)
+        ),
+        float(decibels(float(np.quantile(session.centre_powers, _SELDOM)))),
+        float(np.quantile(session.clipped_shares, _SELDOM)),
     )

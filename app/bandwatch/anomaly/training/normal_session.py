@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bandwatch.anomaly.features.floor import measure_floor_db
+from bandwatch.anomaly.features.floor import centre_power, measure_floor_db
 from bandwatch.anomaly.features.frames import Frame, Span, frame_spans, read_frame
 from bandwatch.anomaly.features.geometry import COLUMNS, ROWS
 from bandwatch.anomaly.features.shapes import Cells, FloorDb, FloorsDb
@@ -34,6 +36,7 @@ class NormalSession:
     cells: Cells
     floors_db: FloorsDb
     clipped_shares: Floats  # (frames,)
+    centre_powers: Floats  # (frames,) at 0 Hz
     continues: Bools  # (frames,) whether each runs on into the next
 
 
@@ -84,7 +87,7 @@ def gather(
     geometry, count, follows = tuning.geometry, 0, None
     cells = np.empty((most, ROWS, COLUMNS), np.float32)
     floors_db = np.empty((most, geometry.bins), np.float32)
-    clipped, continues = np.empty(most), np.zeros(most, bool)
+    clipped, centres, continues = np.empty(most), np.empty(most), np.zeros(most, bool)
 
     def read(place: tuple[SampleSource, int]) -> tuple[SampleSource, Frame, FloorDb]:
         source, start = place
@@ -99,12 +102,12 @@ def gather(
                 floor_db,
                 frame.clipped_share,
             )
+            centres[count] = centre_power(frame, geometry)
             continues[count - 1] = follows == (source, frame.start)
             count, follows = count + 1, (source, frame.stop)
     require_enough(count, tuning, " free of silence, gaps and bad samples")
-    return NormalSession(
-        tuning, origin, cells[:count], floors_db[:count], clipped[:count], continues[:count]
-    )
+    arrays: tuple[NDArray[Any], ...] = cells, floors_db, clipped, centres, continues
+    return NormalSession(tuning, origin, *(array[:count] for array in arrays))
 
 
 def _commonest_tuning(sources: Sequence[SampleSource], span: Span | None) -> Tuning:

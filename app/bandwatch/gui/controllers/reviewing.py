@@ -32,6 +32,21 @@ class Reviewer:
         if accepted:
             self._change(partial(job.judge, events, note=note))
 
+    def ask_for_name(self, events: Sequence[Event]) -> None:
+        job, surveys = self._workspace.job, (job.survey for job in self._workspace.jobs)
+        names = {emitter.name for survey in surveys if survey for emitter in survey.emitters}
+        choices = sorted({"", *names})
+        current = job.notes.emitter_names.at(events[0]) or ""
+        name, accepted = QInputDialog.getItem(
+            self._window,
+            "Emitter",
+            "A new name, or one to merge with:",
+            choices,
+            choices.index(current) if current in choices else 0,
+        )
+        if accepted:
+            self._change(partial(job.assign, events, name))
+
     def call_normal(self, events: Sequence[Event]) -> None:
         workspace, job = self._workspace, self._workspace.job
 

@@ -7,13 +7,16 @@ import torch
 from scipy import ndimage
 
 from bandwatch.anomaly.events.detection import Detection
+from bandwatch.anomaly.features.attribution import attribute
 from bandwatch.anomaly.features.floor import trust_in_floor
 from bandwatch.anomaly.features.geometry import PATCH, ROWS
 from bandwatch.anomaly.features.measuring import FrameMeter, plateau
+from bandwatch.anomaly.features.normal_floor import run_around
 from bandwatch.anomaly.features.shapes import PatchMask
 from bandwatch.anomaly.methods.site_vae.statistics import (
     FLOOR,
     NORMAL_LOG_ODDS,
+    STRONG,
     SiteMaps,
     pooled,
 )
@@ -39,7 +42,7 @@ class Locator:
     ) -> None:
         self._meter, self._tails = meter, tails
         self._floor_db, self._log_odds = maps.floors_db[index], maps.log_odds[index]
-        self._evidence = maps.evidence[index]
+        self._evidence, self._trespass = maps.evidence[index], maps.trespass[index]
         self._patch_bins = PATCH * meter.geometry.bins_per_column
 
     def detections(self) -> list[Detection]:
@@ -64,7 +67,15 @@ class Locator:
         bursts = [self._burst(patches, score) for patches, score in scored if score >= least]
         # A faint burst lifts the floor too, but the VAE knows its outline better.
         unmarked = [d for d in passing if all(overlap(d.band_hz, b.band_hz) <= 0 for b in bursts)]
-        return steady + bursts + unmarked
+        marks = steady + bursts + unmarked or [meter.strongest_band()]
+        return attribute(meter, marks, self._score_box, marked, self._trespass)
+
+    def _score_box(self, rows: slice, bins: slice) -> float:
+        """Of a strong signal alone, since a faint one may lie under it."""
+        evidence, patches = np.zeros_like(self._evidence[:1]), self._meter.patches(rows, bins)
+        evidence[0][patches] = self._evidence[STRONG][patches]
+        score = self._tails[STRONG].score(pooled(torch.from_numpy(evidence)).numpy())
+        return float(fuse(score, len(self._tails))[0])
 
     def _score_patches(self, patches: PatchMask) -> float:
         statistics = pooled(torch.from_numpy(self._evidence * patches)).numpy()
@@ -91,7 +102,7 @@ class Locator:
             yield bins, score, deviation < 0
             # Its skirts go with it, or they would be found next as signals of their own.
             is_raised = sign * deviations[min(scale, _SKIRT_SCALE)] > _SKIRT_SIGMAS
-            skirts = _run_around(is_raised, (bins.start + bins.stop) // 2)
+            skirts = run_around(is_raised, (bins.start + bins.stop) // 2)
             main_lobe = slice(max(0, centre - 2), centre + 3)
             for taken in (bins, skirts, main_lobe):
                 floor_db[taken] = expected_db[taken]
@@ -133,12 +144,6 @@ class Locator:
     def _marked_band_hz(self, patch_row: Bools) -> Band:
         firsts = np.flatnonzero(patch_row) * self._patch_bins
         return self._meter.band_hz(slice(int(firsts[0]), int(firsts[-1]) + self._patch_bins))
-
-
-def _run_around(held: Bools, centre: int) -> slice:
-    breaks = np.flatnonzero(~held)
-    before, after = breaks[breaks < centre], breaks[breaks > centre]
-    return slice(before[-1] + 1 if len(before) else 0, after[0] if len(after) else len(held))
 
 
 def _groups(marked: PatchMask) -> list[PatchMask]:

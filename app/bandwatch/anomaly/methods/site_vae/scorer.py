@@ -16,6 +16,7 @@ from bandwatch.anomaly.features.geometry import PATCH
 from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import NormalFloor
 from bandwatch.anomaly.features.shapes import LevelsDb, Statistics
+from bandwatch.anomaly.features.transmissions import STRONG_SIGNAL
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.anomaly.methods.attention import noise_attention_map, reconstruction_error
 from bandwatch.anomaly.methods.scorer import Calibration, Features, OnStep, Rarity, Scorer
@@ -86,6 +87,7 @@ class SiteVaeScorer(Scorer[SiteMaps]):
             output.log_odds.numpy(),
             evidence.numpy(),
             floors_db,
+            self._floor.trespass(np.where(relative.numpy() > STRONG_SIGNAL, relative.numpy(), 0)),
         )
 
     def calibrate(self, held_out: Statistics, levels_db: LevelsDb) -> Calibration:
@@ -101,13 +103,17 @@ class SiteVaeScorer(Scorer[SiteMaps]):
         pairs = zip(tails, maps.statistics.T, strict=True)
         scores = np.column_stack([tail.score(statistic) for tail, statistic in pairs])
         scores[is_mostly_blank(batch.cells), FLOOR:] = 0
-        return Rarity(scores[:, :LEVEL].max(axis=1), scores[:, LEVEL])
+        return Rarity(
+            scores[:, :LEVEL].max(axis=1),
+            scores[:, LEVEL],
+            maps.trespass.any(axis=1) & ~is_mostly_blank(batch.cells),
+        )
 
     def locate(
         self, meter: FrameMeter, maps: SiteMaps, index: int, tails: Sequence[Tail]
     ) -> list[Detection]:
         meter.allow_for_traffic(maps.rebuilt[index] ** 2)
-        return Locator(meter, maps, index, tails).detections() or [meter.strongest_band()]
+        return Locator(meter, maps, index, tails).detections()
 
     def weighted_attention(self, maps: SiteMaps, index: int) -> Floats:
         attention = maps.attention[index]

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from bandwatch.anomaly.features.shapes import FloorsDb
 from bandwatch.anomaly.methods.scorer import ScoreMaps
-from bandwatch.arrays import Floats
+from bandwatch.arrays import Bools, Floats
 
 NAMES = ("faint attention", "clear attention", "strong attention", "floor", "level")
 STRONG, FLOOR, LEVEL = 2, 3, 4  # places among them
@@ -22,6 +22,7 @@ class SiteMaps(ScoreMaps):
     log_odds: Floats  # (frames, strengths, patch rows, patch columns) of a foreign signal
     evidence: Floats  # likewise: attention, weighted by those odds
     floors_db: FloorsDb  # with normal traffic taken out
+    trespass: Bools  # (frames, COLUMNS) that hold a strong signal and never had traffic
 
 
 def pooled(evidence: Tensor) -> Tensor:

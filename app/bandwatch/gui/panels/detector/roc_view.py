@@ -1,6 +1,7 @@
 """The ROC of each score, against the labels of the open session."""
 
 from dataclasses import dataclass
+from html import escape
 
 import pyqtgraph as pg
 from PyQt6.QtWidgets import QWidget
@@ -14,6 +15,7 @@ from bandwatch.gui.widgets.basic import column, row, text_label, throttled
 from bandwatch.gui.widgets.plots import Plot
 from bandwatch.gui.workspace import Workspace
 
+_LISTED_SESSIONS = 20
 _ROC_COLOURS = dict(zip(SCORE_TITLES, ("blue", "green", "purple"), strict=True))
 
 
@@ -68,12 +70,15 @@ class RocView(QWidget):
         self._graded: object = None
         workspace.surveyed.connect(throttled(self, 50, self._grade))
         workspace.labelled.connect(self._grade)
+        workspace.model_changed.connect(self._grade)
         workspace.scored.connect(self._move_point)
         workspace.restyled.connect(lambda: self._show(self.evaluation, self.summary.text()))
 
     def _grade(self) -> None:
         workspace = self._workspace
         scans = [job.survey.scan for job in workspace.jobs if job.survey]
+        # The panel names the present model, so an earlier one's scans are not graded under it.
+        scans = [s for s in scans if workspace.model and s.model.profile == workspace.model.profile]
         names = list(workspace.settings.anomaly_labels)
         graded = scans, [scan.source.labels for scan in scans], names
         if graded == self._graded:
@@ -83,7 +88,7 @@ class RocView(QWidget):
             workspace.tasks.cancel("grade")
             self._show(
                 None,
-                "For a ROC, scan a recording whose anomalies are labelled. To label one, hold "
+                "For a ROC, scan a labelled recording with this model. To label an anomaly, hold "
                 "Shift and drag over it.",
             )
             return
@@ -97,6 +102,8 @@ class RocView(QWidget):
     def _show(self, evaluation: Evaluation | None, summary: str) -> None:
         self.evaluation = evaluation
         self.summary.setText(summary)
+        sessions = evaluation.sessions[:_LISTED_SESSIONS] if evaluation else []
+        self.summary.setToolTip("".join(f"<p>{escape(each.line)}</p>" for each in sessions))
         self.plot.setVisible(evaluation is not None)
         for name, label in self.aucs.items():
             label.setVisible(evaluation is not None)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from PyQt6.QtCore import QModelIndex, Qt
+from PyQt6.QtCore import QItemSelectionModel, QModelIndex, Qt
 from PyQt6.QtWidgets import QHeaderView, QLineEdit, QTableView, QWidget
 
 from bandwatch.anomaly.events.event import Event
@@ -14,6 +14,8 @@ from bandwatch.gui.widgets.basic import button, check_box, column, row, text_lab
 from bandwatch.gui.workspace import Workspace
 from bandwatch.survey.notes import Verdict
 from bandwatch.survey.survey import Survey
+
+_ADD_ROW = QItemSelectionModel.SelectionFlag.Select | QItemSelectionModel.SelectionFlag.Rows
 
 
 class EventsPanel(QWidget):
@@ -45,6 +47,12 @@ class EventsPanel(QWidget):
                 "Teach the model to pass over this signal from now on.",
             ),
             button("Note…", self.note, "Add a note for the report (T)."),
+            button(
+                "Name…",
+                self.name,
+                "Name this emitter. Rows that are given one name merge; to split one, turn off "
+                "Group repeats and name some of its events.",
+            ),
             button("Ignore band", reviewer.ignore_selected_band, "Hide all events in this band."),
         ]
         self.setLayout(
@@ -75,6 +83,9 @@ class EventsPanel(QWidget):
     def note(self) -> None:
         self._reviewer.ask_for_note(self._chosen())
 
+    def name(self) -> None:
+        self._reviewer.ask_for_name(self._chosen())
+
     def step(self, rows: int) -> None:
         if self.rows.rows:
             self.table.selectRow(
@@ -92,7 +103,7 @@ class EventsPanel(QWidget):
         table = self.table
         table.setModel(self.rows)
         table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        table.setSelectionMode(QTableView.SelectionMode.ExtendedSelection)
         table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         table.setMinimumHeight(70)
         table.setShowGrid(False)
@@ -120,10 +131,12 @@ class EventsPanel(QWidget):
         selection.currentRowChanged.connect(self._on_current)
 
     def _chosen(self) -> list[Event]:
-        index = self.table.currentIndex().row()
-        if index < 0:
+        if not (rows := self._selected_rows()):
             raise BandwatchError("Select an event first.")
-        return self.rows.rows[index].emitter.events
+        return [event for index in rows for event in self.rows.rows[index].emitter.events]
+
+    def _selected_rows(self) -> list[int]:
+        return sorted({index.row() for index in self.table.selectedIndexes()})
 
     def _ask(self, **changes: Any) -> None:
         query = self._query = replace(self._query, **changes)
@@ -139,15 +152,19 @@ class EventsPanel(QWidget):
             bar for bar in (self.table.verticalScrollBar(), self.table.horizontalScrollBar()) if bar
         ]
         positions, self._row_of = [bar.value() for bar in bars], row_of
+        chosen = [self.rows.rows[index].event.number for index in self._selected_rows()]
         self.rows.replace_rows(survey, rows)
         self._follow_selection()
+        if len(chosen) > 1 and (selection := self.table.selectionModel()):
+            for index in (row_of[number] for number in chosen if number in row_of):
+                selection.select(self.rows.index(index, 0), _ADD_ROW)
         for bar, position in zip(bars, positions, strict=True):
             bar.setValue(position)
         text = "Events appear here after a scan. Click Train, or Scan if you have a model."
         if survey:
             ignored = len(survey.scan.events) - len(survey.events)
             is_clear = survey.scan.coverage.observed_s and not survey.events
-            text = "No events" if is_clear else survey.tally.capitalize()
+            text = "No events" if is_clear else survey.tally[0].upper() + survey.tally[1:]
             text += f"; {ignored:,} in ignored bands" * bool(ignored)
         self.count.setText(text)
 
@@ -158,8 +175,10 @@ class EventsPanel(QWidget):
     def _follow_selection(self) -> None:
         selection = self._workspace.selection
         index = self._row_of.get(selection.event.number) if selection and selection.event else None
-        self._is_following = True
-        self.table.setCurrentIndex(QModelIndex() if index is None else self.rows.index(index, 0))
-        self._is_following = False
+        if index != self.table.currentIndex().row():  # or a choice of several rows would be lost
+            self._is_following = True
+            current = QModelIndex() if index is None else self.rows.index(index, 0)
+            self.table.setCurrentIndex(current)
+            self._is_following = False
         for each in self.buttons:
             each.setEnabled(index is not None)

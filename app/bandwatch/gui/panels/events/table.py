@@ -45,16 +45,17 @@ def _frequency(row: Row, survey: Survey) -> str:
 
 
 def _heard(row: Row, survey: Survey) -> str:
-    count, interval_s = len(row.emitter.events), row.emitter.interval_s
-    return f"{count:,}" + (
-        f", every {format_seconds(interval_s)}" if interval_s and count > 2 else ""
-    )
+    return f"{len(row.emitter.events):,}{survey.rhythm(row.emitter)}"
+
+
+def _what(row: Row, survey: Survey) -> str:
+    return row.emitter.name or str(row.event.reason)
 
 
 COLUMNS = (
     Column("First", "000.00 s", lambda r: r.emitter.events[0].start, _when),
     Column("Frequency", "0000.000 MHz", lambda r: r.event.center_hz, _frequency),
-    Column("What", "new steady signal", lambda r: r.event.reason, lambda r, _: str(r.event.reason)),
+    Column("What", "new steady signal", lambda r: r.emitter.name or r.event.reason, _what),
     Column("Score", "Score", lambda r: r.event.score, lambda r, _: f"{r.event.score:.1f}"),
     Column("Verdict", "normal here", lambda r: r.verdict, lambda r, _: r.verdict),
     Column("Heard", "00, every 000 ms", lambda r: len(r.emitter.events), _heard),
@@ -108,9 +109,11 @@ class ListRows(Request[tuple[list[Row], dict[int, int]], None]):
 
 def _list_rows(survey: Survey, query: Query) -> tuple[list[Row], dict[int, int]]:
     rows, notes = [], survey.notes
-    for whole in survey.emitters:
+    for whole in survey.emitters + survey.conditions:
         modulation = modulation_of(whole, lambda event: survey)
-        for emitter in [whole] if query.groups_repeats else (Emitter([e]) for e in whole.events):
+        for emitter in (
+            [whole] if query.groups_repeats else (Emitter([e], whole.name) for e in whole.events)
+        ):
             row = Row(emitter, *summarise(map(notes.review, emitter.events)), modulation)
             if query.words:
                 text = " ".join(COLUMNS[i].text(row, survey) for i in (1, 2, 4, 6, 11)).casefold()

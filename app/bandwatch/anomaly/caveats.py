@@ -1,0 +1,75 @@
+"""When a model suits a recording badly, and when the receiver heard less than it can."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bandwatch.anomaly.events.event import Event, Reason
+from bandwatch.anomaly.model import Model
+from bandwatch.dsp.bands import width
+from bandwatch.dsp.block import decibels
+from bandwatch.dsp.converter import CLIPPING_PRODUCT
+from bandwatch.units import counted, format_hz, format_seconds
+
+_SAMPLED_FRAMES = 4096  # so that the cost does not grow with a run
+_NEARLY_ALL = 0.9  # of the frames
+_FAR_DB = 6.0
+_UNLIKE_SHARE = 0.2  # of the band
+_MISSING_DB = 10  # by which the site's steady signals are under where they should be
+_LEAST_LOSS_DB, _LEAST_CLIPPED_SHARE = 1.0, 1e-3
+
+
+def mismatch(model: Model, frames: NDArray[Any]) -> Iterator[str]:
+    if not len(frames := frames[:: len(frames) // _SAMPLED_FRAMES + 1]):
+        return
+    levels_db = frames["level_db"]
+    are_missing = frames["gain_db"] < np.minimum(levels_db, 0) - _MISSING_DB
+    if np.mean(are_missing | (frames["unlike_share"] > _UNLIKE_SHARE)) >= _NEARLY_ALL:
+        yield (
+            "The spectrum is unlike the model's throughout, so this may be another site or "
+            "receiver. If it is, train a model for it."
+        )
+    if abs(level_db := float(np.median(levels_db))) >= _FAR_DB:
+        yield (
+            f"The noise floor is {abs(level_db):.0f} dB {'over' if level_db > 0 else 'under'} the "
+            "model's. Check the gain, the antenna and that the model is the right one."
+        )
+
+
+def reduced_sensitivity(
+    events: Sequence[Event], frames: NDArray[Any], when: Callable[[Event], str]
+) -> Iterator[str]:
+    rises = [
+        event
+        for event in events
+        if event.reason in (Reason.FLOOR, Reason.LEVEL) and event.above_normal_db >= _LEAST_LOSS_DB
+    ]
+    if rises:
+        worst = max(rises, key=lambda event: event.above_normal_db)
+        yield (
+            f"Noise over {format_hz(width(worst.band_hz), digits=3)} "
+            f"{'cut' if worst.reason is Reason.FLOOR else 'may have cut'} sensitivity by up to "
+            f"{worst.above_normal_db:.0f} dB, {_extent(rises, when)}."
+        )
+    if gains := [event for event in events if event.reason is Reason.GAIN]:
+        change_db = min(event.above_normal_db for event in gains)
+        loss = ", but may have cut sensitivity by as much" * (change_db < 0)
+        yield (
+            f"The gain was {change_db:+.0f} dB off the model's, {_extent(gains, when)}. That was "
+            f"compensated for{loss}."
+        )
+    if clipping := [event for event in events if event.reason is Reason.CLIPPING]:
+        share = float(frames["clipped_share"][:: len(frames) // _SAMPLED_FRAMES + 1].max())
+        hidden_db = -decibels(CLIPPING_PRODUCT * max(share, _LEAST_CLIPPED_SHARE))
+        yield (
+            f"The receiver clipped at times, {_extent(clipping, when)}. At worst, a signal "
+            f"{hidden_db:.0f} dB under the strongest could be lost among the products."
+        )
+
+
+def _extent(events: Sequence[Event], when: Callable[[Event], str]) -> str:
+    duration = format_seconds(sum(event.duration_s for event in events))
+    spells = f" in {counted(len(events), 'spell')}" * (len(events) > 1)
+    return f"for {duration}{spells} from {when(events[0])}"

@@ -1,0 +1,231 @@
+"""The strong signals in a frame, each traced with all that it can be blamed for.
+
+A detector marks what looks new, which is often a signal's skirts, clicks, image or clipping
+products and not the signal itself. Each transmission therefore has a footprint: the most power
+that it can account for in every row and bin.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from bandwatch.anomaly.features.geometry import ROWS
+from bandwatch.anomaly.features.measuring import FrameMeter, plateau
+from bandwatch.anomaly.features.shapes import Spectrogram
+from bandwatch.arrays import Bools, Floats
+from bandwatch.dsp.bands import overlap
+from bandwatch.dsp.converter import CLIPPING_PRODUCT, rail_shares
+
+NOISE_TOP = 6  # times the floor: what noise averaged over nine bins and rows does not reach
+
+STRONG_SIGNAL = 20  # times the floor, from which a signal's outline is plain
+_MOST_TRANSMISSIONS = 6
+_WIDE_BINS = 32
+_ROW_NOISE_TOP = 16  # what noise does not reach in one row, over the root of the number of bins
+_ON_SHARE = 1 / 6  # of its usual power, from which it is on
+_LEAST_ROWS = 8  # to compare a signal's on and off spectra, or two envelopes
+_KEYED_EDGES, _IN_STEP = 6, 0.5  # edges that make it keyed, and the correlation of what follows it
+_TOLERANCE = 4  # over the mean of a by-product, which single rows scatter around
+_SIDEBAND_REACH = 1 / 24  # of the band; beyond it, sidebands fall with the square of the offset
+_CLICK = 0.4  # switching leaks 1/pi^2 of a signal's power one bin away, for each edge in an FFT
+_IMAGE = 1 / 50  # of the signal: a receiver rejects its image by 20 dB or more
+_TONE_RATIO = 16  # between the powers of one transmitter's tones, at most
+_TOGETHER_SHARE = 0.6  # of the time from the first of them to the last
+# The correlation of such tones, or of ones so slow that each is on for only part of the frame, and
+# how sure it must be.
+_ALTERNATING, _TAKING_TURNS, _CHANCE_SIGMAS = -0.4, -0.85, 2.5
+
+
+@dataclass(frozen=True, eq=False)
+class Transmission:
+    rows: slice
+    bins: slice
+    is_on: Bools  # (ROWS,)
+    envelope: Floats  # (ROWS,) power in its bins, over the floor's in one
+    footprint: Spectrogram  # as power over the floor
+    tones: tuple[slice, ...]  # the bins of each of its parts
+
+    @cached_property
+    def power(self) -> float:
+        return float(self.envelope[self.is_on].mean())
+
+    @property
+    def is_wide(self) -> bool:
+        return all(tone.stop - tone.start >= _WIDE_BINS for tone in self.tones)
+
+    def alternates_with(self, other: "Transmission") -> bool:
+        """The tones of FSK share one transmitter's power: each rises as the other falls."""
+        hull, (weaker, stronger) = _hull(self.rows, other.rows), sorted((self.power, other.power))
+        rows, count = slice(hull.start + 1, hull.stop - 1), hull.stop - hull.start - 2
+        if count < _LEAST_ROWS or stronger > _TONE_RATIO * weaker:
+            return False
+        shared = overlap((self.rows.start, self.rows.stop), (other.rows.start, other.rows.stop))
+        limit = _ALTERNATING if shared >= _TOGETHER_SHARE * count else _TAKING_TURNS
+        correlation = _correlations(other.envelope[rows, None], self.envelope[rows])[0]
+        return bool(correlation < min(limit, -_CHANCE_SIGMAS / np.sqrt(count)))
+
+    def joined(self, other: "Transmission") -> "Transmission":
+        return Transmission(
+            _hull(self.rows, other.rows),
+            _hull(self.bins, other.bins),
+            self.is_on | other.is_on,
+            self.envelope + other.envelope,
+            self.footprint + other.footprint,
+            self.tones + other.tones,
+        )
+
+
+def smoothed(excess: Spectrogram) -> Spectrogram:
+    return np.asarray(ndimage.uniform_filter(excess, 3))
+
+
+def find_transmissions(meter: FrameMeter) -> list[Transmission]:
+    """Strongest first. What one accounts for is struck out before the next is looked for."""
+    left, peaks = meter.excess.copy(), smoothed(meter.excess)
+    found: list[Transmission] = []
+    rails = None
+    for _ in range(_MOST_TRANSMISSIONS):
+        row, centre = divmod(int(peaks.argmax()), peaks.shape[1])
+        if peaks[row, centre] < STRONG_SIGNAL:
+            break
+        rails = (
+            rail_shares(meter.frame.block, meter.geometry.row_samples, ROWS)
+            if rails is None
+            else rails
+        )
+        signal = _trace(meter, left, row, centre, rails)
+        # Smoothing spreads a signal by a row and a bin.
+        spread = ndimage.maximum_filter1d(signal.footprint, 3, axis=0)
+        is_taken = peaks <= spread + NOISE_TOP * (spread > 1)
+        is_taken[max(0, row - 1) : row + 2, max(0, centre - 1) : centre + 2] = True
+        is_real = left[signal.is_on, signal.bins].mean() > STRONG_SIGNAL / 2
+        left[is_taken] = peaks[is_taken] = 0
+        # Overload makes any two signals alternate, and those in the site's channels are two.
+        partners = (
+            each for each in found if not (_in_channel(meter, each) or _in_channel(meter, signal))
+        )
+        if partner := next((each for each in partners if each.alternates_with(signal)), None):
+            found[found.index(partner)] = partner.joined(signal)
+        elif is_real:
+            found.append(signal)
+    return [signal for signal in found if not _is_part_of_sweep(meter.excess, signal)]
+
+
+def _in_channel(meter: FrameMeter, signal: Transmission) -> bool:
+    return meter.normal_floor.is_channel(meter.columns(signal.bins, 0))
+
+
+def _trace(
+    meter: FrameMeter, left: Spectrogram, row: int, centre: int, rails: Floats
+) -> Transmission:
+    """From one strong cell, find the signal's rows and its bins, each from the other in turn."""
+    bins = plateau(left[max(0, row - 3) : row + 4].mean(axis=0), centre, 3)
+    for _ in range(2):
+        is_on, _ = _presence(left, bins, row)
+        # The median passes over a neighbour that is on for less of the time.
+        spectrum = np.median(meter.excess[is_on], axis=0) - _background(meter.excess, is_on)
+        own = np.median(left[is_on, bins], axis=0)
+        # A stronger signal that lies on it neither ends its band nor sets its height.
+        bins = plateau(np.minimum(spectrum, own.max()), bins.start + int(own.argmax()))
+    is_on, rows = _presence(left, bins, row)
+    envelope = np.maximum(1, meter.excess[:, bins].sum(axis=1))
+    footprint = _footprint(meter, bins, rows, is_on, envelope, rails)
+    return Transmission(rows, bins, is_on, envelope, footprint, (bins,))
+
+
+def _presence(excess: Spectrogram, bins: slice, row: int) -> tuple[Bools, slice]:
+    """The rows in which the signal that is at `row` is on, and those from its first to its last."""
+    count = max(3, bins.stop - bins.start)
+    sides = (
+        excess[:, max(0, bins.start - 3 * count) : max(0, bins.start - count)],
+        excess[:, bins.stop + count : bins.stop + 3 * count],
+    )
+    flanks = [side.mean(axis=1) for side in sides if side.size] or [np.zeros(ROWS)]
+    inside, around = excess[:, bins].mean(axis=1), np.min(flanks, axis=0)
+    # Something wider that crosses it is as strong beside its band as in it.
+    own = np.where(inside > 2 * around, inside - around, 0)
+    highest = own[max(0, row - 1) : row + 2].max()
+    usual = np.median(own[own >= _ON_SHARE * highest])
+    is_on = own >= np.clip(_ROW_NOISE_TOP / np.sqrt(count), _ON_SHARE * usual, usual / 2)
+    is_on[row] |= not is_on[max(0, row - 1) : row + 2].any()
+    is_hidden = ~is_on & (around > usual / 2)
+    first, last = np.flatnonzero(is_on)[[0, -1]].tolist()
+    if (
+        last - first >= _LEAST_ROWS
+    ):  # a row whose middle is beyond the signal's end still holds some
+        first, last = first + int(own[first] < usual / 4), last - int(own[last] < usual / 4)
+    is_on[:first] = is_on[last + 1 :] = False
+    # Hidden from there to the frame's edge, it is taken to have gone on.
+    first, last = (
+        0 if is_hidden[:first].all() else first,
+        ROWS if is_hidden[last + 1 :].all() else last + 1,
+    )
+    return is_on, slice(first, last)
+
+
+def _background(excess: Spectrogram, is_on: Bools) -> Floats | float:
+    """(bins,): what is there while the signal is off, if it ever is."""
+    is_off = ~ndimage.binary_dilation(is_on)
+    return np.maximum(0, np.median(excess[is_off], axis=0)) if is_off.sum() >= _LEAST_ROWS else 0
+
+
+def _footprint(
+    meter: FrameMeter, bins: slice, rows: slice, is_on: Bools, envelope: Floats, rails: Floats
+) -> Spectrogram:
+    excess, count = meter.excess, meter.excess.shape[1]
+    spectrum = excess[is_on].mean(axis=0)
+    # Of a wide signal, the highest bin may be that of another on top of it.
+    peak = np.quantile(spectrum[bins], 1 if bins.stop - bins.start < _WIDE_BINS else 0.75)
+    power = envelope[is_on].mean()
+    added = ndimage.maximum_filter1d(spectrum - _background(excess, is_on), 5)
+    places, twice_centre = np.arange(count), bins.start + bins.stop - 1
+    offsets = np.abs((places - twice_centre / 2 + count / 2) % count - count / 2) + 0.5
+
+    # Modulation puts the same sidebands on either side.
+    reach = max(bins.stop - bins.start, _SIDEBAND_REACH * count)
+    sidebands = _TOLERANCE * np.minimum(added, added[(twice_centre - places) % count])
+    shape = np.minimum(sidebands, peak / 2 * np.minimum(1, (reach / offsets) ** 2))
+    edges = np.diff(is_on, prepend=is_on[0])
+    if edges.sum() >= _KEYED_EDGES:
+        nearby = ndimage.uniform_filter1d(excess[rows], 3, axis=1)
+        follows = _correlations(nearby, envelope[rows]) > _IN_STEP
+        shape = np.maximum(shape, _TOLERANCE * added * ndimage.maximum_filter1d(follows, 5))
+    own = np.zeros(count)
+    own[max(0, bins.start - 2) : bins.stop + 2] = peak
+    if meter.geometry.is_complex:
+        shape = np.maximum(shape, _IMAGE * own[-places])
+    shape = np.maximum(shape, _TOLERANCE * own)
+
+    is_heard = envelope > STRONG_SIGNAL / 2 * (bins.stop - bins.start)
+    presence = np.zeros(ROWS)
+    presence[rows] = np.maximum(is_on, is_heard * envelope / power)[rows]
+    presence = ndimage.maximum_filter1d(presence, 3)
+    clicks = ndimage.maximum_filter1d(edges, 5) * _CLICK * power
+    products = presence * ndimage.maximum_filter1d(rails, 3) * CLIPPING_PRODUCT * peak
+    parts = np.column_stack([presence, clicks, products]), [shape, offsets**-2.0, np.ones(count)]
+    return np.asarray(np.matmul(*parts), np.float32)
+
+
+def _is_part_of_sweep(excess: Spectrogram, signal: Transmission) -> bool:
+    """Whether it comes in from beside its band and goes out again, as far as the frame shows."""
+    rows, bins = signal.rows, signal.bins
+    count = bins.stop - bins.start
+    ends = [slice(max(0, rows.start - 2), rows.start), slice(rows.stop, min(ROWS, rows.stop + 2))]
+    beside = excess[:, max(0, bins.start - 2 * count) : bins.stop + 2 * count]
+    goes_on = [
+        beside[end].sum(axis=1).min() > signal.power / 3 for end in ends if end.stop > end.start
+    ]
+    return bool(goes_on) and all(goes_on)
+
+
+def _correlations(columns: Floats, envelope: Floats) -> Floats:
+    """Of each column of (rows, n) with a (rows,) envelope."""
+    columns, envelope = columns - columns.mean(axis=0), envelope - envelope.mean()
+    scale = np.linalg.norm(columns, axis=0) * np.linalg.norm(envelope)
+    return np.asarray(envelope @ columns / np.maximum(scale, 1e-30))
+
+
+def _hull(one: slice, other: slice) -> slice:
+    return slice(min(one.start, other.start), max(one.stop, other.stop))

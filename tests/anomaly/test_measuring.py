@@ -1,0 +1,77 @@
+"""One transmitter is one event, with its own frequency, level and length."""
+
+import numpy as np
+import pytest
+
+from bandwatch import api
+from bandwatch.simulate import waveforms
+from tests.signals import FRAME, quiet_band, source_of, tone
+
+RATE_HZ, START, LENGTH = 250e3, 70_000, 60_000
+
+
+def events_with(model, burst):
+    samples = quiet_band(12 * FRAME, seed=5)
+    samples[START : START + len(burst)] += burst
+    samples = np.clip(samples.view("f4"), -1, 1).view("c8")
+    return api.scan(source_of(samples, center_hz=100e6), model).events
+
+
+def keying(samples_per_bit, seed=0):
+    bits = np.random.default_rng(seed).integers(2, size=LENGTH // samples_per_bit)
+    bits[[0, -1]] = 1
+    return bits.repeat(samples_per_bit)
+
+
+def fsk(samples_per_bit, shift):
+    return waveforms.from_cycles(np.cumsum(-0.2 + shift * (keying(samples_per_bit) - 0.5)))
+
+
+@pytest.mark.parametrize("level_dbfs", [-35, -20, -6])
+@pytest.mark.parametrize("samples_per_bit", [500, 2500, LENGTH])
+def test_keying_gaps_and_skirts_belong_to_their_transmitter(
+    quiet_model, samples_per_bit, level_dbfs
+):
+    burst = keying(samples_per_bit) * tone(LENGTH, -0.2013, 10 ** (level_dbfs / 20))
+    (event,) = events_with(quiet_model, burst)
+    assert event.peak_hz == pytest.approx(100e6 - 0.2013 * RATE_HZ, abs=200)
+    assert (event.start, event.stop) == pytest.approx((START, START + LENGTH), abs=300)
+    assert (event.peak_dbfs, event.power_dbfs) == pytest.approx((level_dbfs,) * 2, abs=1)
+
+
+@pytest.mark.parametrize(("samples_per_bit", "shift"), [(25, 0.2), (100, 0.04), (1000, 0.3)])
+def test_both_tones_of_fsk_are_one_event(quiet_model, samples_per_bit, shift):
+    (event,) = events_with(quiet_model, 0.1 * fsk(samples_per_bit, shift))
+    assert event.center_hz == pytest.approx(100e6 - 0.2 * RATE_HZ, abs=3e3)
+    assert event.bandwidth_hz > shift * RATE_HZ
+    assert event.power_dbfs == pytest.approx(-20, abs=1)
+
+
+@pytest.mark.parametrize(("amplitude", "image"), [(0.8, 0.03), (1.6, 0)])
+def test_an_image_and_clipping_products_belong_to_their_cause(quiet_model, amplitude, image):
+    burst = tone(LENGTH, -0.21, amplitude)
+    events = events_with(quiet_model, burst + image * burst.conj())
+    (event,) = (event for event in events if not event.reason.is_condition)
+    assert event.peak_hz == pytest.approx(100e6 - 0.21 * RATE_HZ, abs=200)
+
+
+def test_the_sidebands_of_am_are_part_of_it(quiet_model):
+    envelope = 1 + 0.5 * np.cos(2 * np.pi * 0.02 * np.arange(LENGTH))
+    assert len(events_with(quiet_model, envelope * tone(LENGTH, -0.2, 0.1))) == 1
+
+
+@pytest.mark.parametrize("second", [1, 0.05, keying(500, seed=1)])
+def test_two_transmitters_that_start_and_stop_together_stay_two(quiet_model, second):
+    burst = tone(LENGTH, -0.3, 0.1) + second * tone(LENGTH, -0.18, 0.1)
+    peaks_hz = sorted(event.peak_hz - 100e6 for event in events_with(quiet_model, burst))
+    assert peaks_hz == pytest.approx([-75e3, -45e3], abs=300)
+
+
+@pytest.mark.parametrize("length", [2500, LENGTH])
+def test_a_wide_burst_has_its_own_band_and_power(quiet_model, length):
+    burst = waveforms.psk(np.random.default_rng(0), length, 0.1, 4) * tone(length, -0.2, 0.1)
+    (event,) = events_with(quiet_model, burst)
+    assert (event.bandwidth_hz, event.duration_s) == pytest.approx(
+        (29e3, length / RATE_HZ), rel=0.1
+    )
+    assert event.power_dbfs == pytest.approx(-20, abs=1)
