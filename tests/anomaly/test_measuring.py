@@ -75,3 +75,20 @@ def test_a_wide_burst_has_its_own_band_and_power(quiet_model, length):
         (29e3, length / RATE_HZ), rel=0.1
     )
     assert event.power_dbfs == pytest.approx(-20, abs=1)
+
+
+@pytest.mark.parametrize("apart_hz", [6e3, 10e3])
+def test_a_stronger_carrier_close_by_does_not_cut_a_weaker_one_short(quiet_model, apart_hz):
+    burst = tone(LENGTH, -0.2, 0.03)
+    burst[15_000:50_000] += tone(35_000, -0.2 - apart_hz / RATE_HZ, 0.1)
+    weaker, stronger = events_with(quiet_model, burst)
+    assert (weaker.duration_s, stronger.duration_s) == pytest.approx((0.24, 0.14), rel=0.02)
+    assert weaker.peak_hz - stronger.peak_hz == pytest.approx(apart_hz, abs=300)
+
+
+def test_a_burst_is_found_while_a_carrier_clips_the_receiver(quiet_model):
+    burst = tone(LENGTH, 0.08, 1.12)
+    burst[20_000:25_000] += tone(5000, -0.33, 0.4)
+    events = events_with(quiet_model, burst)
+    (found,) = (e for e in events if e.peak_hz == pytest.approx(100e6 - 82.5e3, abs=500))
+    assert found.duration_s == pytest.approx(0.02, rel=0.1)

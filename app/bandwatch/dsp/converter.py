@@ -9,7 +9,7 @@ from bandwatch.arrays import Floats
 from bandwatch.dsp.block import Block
 from bandwatch.dsp.kernel import kernel
 
-CLIPPING_PRODUCT = 0.5  # the strongest, as a share of the signal, times that of values on a rail
+CLIPPING_PRODUCT = 0.25  # the strongest, as a share of the signal, times that of values on a rail
 
 # Takes in the last count at either end of an 8-bit range, wherever its zero is put.
 _RAIL = 0.99

@@ -82,7 +82,8 @@ class EventStage:
             is_everywhere = width(found.band_hz) > _WHOLE_BAND_SHARE * width(self._tuning.band_hz)
             limit_db = most_db * (2 if found.sweeps or is_everywhere else 1)
             is_click = found.stop - found.start <= self._click_samples and any(
-                found.band_hz[0] <= hz <= found.band_hz[1] for hz in self._lines_hz
+                abs(sum(found.band_hz) / 2 - hz) <= 2 * width(found.band_hz)
+                for hz in self._lines_hz
             )
             return found.is_familiar or is_click or abs(found.above_normal_db) < limit_db
 

@@ -12,7 +12,8 @@ import numpy as np
 from scipy import ndimage
 
 from bandwatch.anomaly.features.geometry import ROWS
-from bandwatch.anomaly.features.measuring import FrameMeter, plateau
+from bandwatch.anomaly.features.measuring import LINE_BINS, FrameMeter, plateau
+from bandwatch.anomaly.features.normal_floor import run_around
 from bandwatch.anomaly.features.shapes import Spectrogram
 from bandwatch.arrays import Bools, Floats
 from bandwatch.dsp.bands import overlap
@@ -24,14 +25,19 @@ STRONG_SIGNAL = 20  # times the floor, from which a signal's outline is plain
 _MOST_TRANSMISSIONS = 6
 _WIDE_BINS = 32
 _ROW_NOISE_TOP = 16  # what noise does not reach in one row, over the root of the number of bins
+_VALLEY = 1 / 20  # of a signal's height
 _ON_SHARE = 1 / 6  # of its usual power, from which it is on
 _LEAST_ROWS = 8  # to compare a signal's on and off spectra, or two envelopes
 _KEYED_EDGES, _IN_STEP = 6, 0.5  # edges that make it keyed, and the correlation of what follows it
 _TOLERANCE = 4  # over the mean of a by-product, which single rows scatter around
 _SIDEBAND_REACH = 1 / 24  # of the band; beyond it, sidebands fall with the square of the offset
 _CLICK = 0.4  # switching leaks 1/pi^2 of a signal's power one bin away, for each edge in an FFT
-_IMAGE = 1 / 50  # of the signal: a receiver rejects its image by 20 dB or more
+_IMAGE = 1 / 200  # of the signal: a receiver rejects its image by 23 dB or more
+_HARMONICS = (-3, 5, -7, 9, -11, 13)  # multiples of its offset, which clipping I and Q makes
+_BETWEEN_HARMONICS = 0.1  # of their power: what it makes of the noise and of other signals
 _TONE_RATIO = 16  # between the powers of one transmitter's tones, at most
+_KEYED_SWING = 0.35  # of its mean: more than one signal moves another by, in a clipping receiver
+_CLIPPED_TONE_RATIO = 3  # so tones that swing less must be about level
 _TOGETHER_SHARE = 0.6  # of the time from the first of them to the last
 # The correlation of such tones, or of ones so slow that each is on for only part of the frame, and
 # how sure it must be.
@@ -55,11 +61,16 @@ class Transmission:
     def is_wide(self) -> bool:
         return all(tone.stop - tone.start >= _WIDE_BINS for tone in self.tones)
 
-    def alternates_with(self, other: "Transmission") -> bool:
+    def alternates_with(self, other: "Transmission", is_clipped: bool) -> bool:
         """The tones of FSK share one transmitter's power: each rises as the other falls."""
         hull, (weaker, stronger) = _hull(self.rows, other.rows), sorted((self.power, other.power))
         rows, count = slice(hull.start + 1, hull.stop - 1), hull.stop - hull.start - 2
         if count < _LEAST_ROWS or stronger > _TONE_RATIO * weaker:
+            return False
+        swing = min(
+            each[rows].std() / each[rows].mean() for each in (self.envelope, other.envelope)
+        )
+        if is_clipped and swing < _KEYED_SWING and stronger > _CLIPPED_TONE_RATIO * weaker:
             return False
         shared = overlap((self.rows.start, self.rows.stop), (other.rows.start, other.rows.stop))
         limit = _ALTERNATING if shared >= _TOGETHER_SHARE * count else _TAKING_TURNS
@@ -106,7 +117,9 @@ def find_transmissions(meter: FrameMeter) -> list[Transmission]:
         partners = (
             each for each in found if not (_in_channel(meter, each) or _in_channel(meter, signal))
         )
-        if partner := next((each for each in partners if each.alternates_with(signal)), None):
+        if partner := next(
+            (each for each in partners if each.alternates_with(signal, bool(rails.any()))), None
+        ):
             found[found.index(partner)] = partner.joined(signal)
         elif is_real:
             found.append(signal)
@@ -126,9 +139,14 @@ def _trace(
         is_on, _ = _presence(left, bins, row)
         # The median passes over a neighbour that is on for less of the time.
         spectrum = np.median(meter.excess[is_on], axis=0) - _background(meter.excess, is_on)
-        own = np.median(left[is_on, bins], axis=0)
-        # A stronger signal that lies on it neither ends its band nor sets its height.
-        bins = plateau(np.minimum(spectrum, own.max()), bins.start + int(own.argmax()))
+        own = np.median(left[is_on], axis=0)
+        top = bins.start + int(own[bins].argmax())
+        # A stronger signal that lies on it neither ends its band nor sets its height, and one
+        # beyond a valley is no part of it.
+        joined = run_around(spectrum > _VALLEY * own[top], top)
+        heights = np.minimum(spectrum, own)
+        heights[joined] = np.minimum(spectrum[joined], own[top])
+        bins = plateau(heights, top)
     is_on, rows = _presence(left, bins, row)
     envelope = np.maximum(1, meter.excess[:, bins].sum(axis=1))
     footprint = _footprint(meter, bins, rows, is_on, envelope, rails)
@@ -204,8 +222,22 @@ def _footprint(
     presence = ndimage.maximum_filter1d(presence, 3)
     clicks = ndimage.maximum_filter1d(edges, 5) * _CLICK * power
     products = presence * ndimage.maximum_filter1d(rails, 3) * CLIPPING_PRODUCT * peak
-    parts = np.column_stack([presence, clicks, products]), [shape, offsets**-2.0, np.ones(count)]
+    parts = (
+        np.column_stack([presence, clicks, products]),
+        [shape, offsets**-2.0, _harmonics(meter, bins)],
+    )
     return np.asarray(np.matmul(*parts), np.float32)
+
+
+def _harmonics(meter: FrameMeter, bins: slice) -> Floats:
+    """(bins,): 1 where a signal's own clipping products fall, once aliased."""
+    count = meter.geometry.bins
+    if not meter.geometry.is_complex or bins.stop - bins.start > 2 * LINE_BINS:
+        return np.ones(count)
+    offsets = np.arange(bins.start - 0.5, bins.stop - 0.5, 0.05) - count // 2
+    shape = np.full(count, _BETWEEN_HARMONICS)
+    shape[(np.outer(_HARMONICS, offsets).round().astype(int) + count // 2) % count] = 1
+    return np.asarray(ndimage.maximum_filter1d(shape, LINE_BINS, mode="wrap"))
 
 
 def _is_part_of_sweep(excess: Spectrogram, signal: Transmission) -> bool:
