@@ -37,7 +37,7 @@ from bandwatch.units import (
 
 LISTED_EMITTERS = 100
 _MOSTLY_OBSERVED = 0.9  # under this share, the report opens with what was missed
-_LISTED_LAPSES, _LEAD_CAVEATS = 10, 5
+_LISTED_LAPSES = 10
 _FIRST_PAGE_EMITTERS, _FULL_EMITTERS, _OVERVIEWS, _LISTED_RECORDINGS = 10, 8, 3, 200
 
 
@@ -120,7 +120,7 @@ class Report:
             )
         if coverage.reasons:
             lead += f" {coverage.reasons}"
-        caveats = self._caveats()[:_LEAD_CAVEATS]
+        caveats = self._caveats()
         is_mismatched = any(survey.scan.is_mismatched for survey in self._surveys)
         lead = " ".join([*caveats, lead] if is_mismatched else [lead, *caveats])
         if cleared := len(self._subjects) - len(standing):
@@ -150,8 +150,14 @@ class Report:
             yield Text(f"{self._table_name} lists every event: {count:,} in all.")
 
     def _caveats(self) -> list[str]:
-        scans = sorted((s.scan for s in self._surveys), key=lambda scan: not scan.is_mismatched)
-        return list(dict.fromkeys(text for scan in scans for text in scan.caveats))
+        """Those of one recording, since a session's are much alike."""
+        scans = [survey.scan for survey in self._surveys if survey.scan.caveats]
+        if not scans:
+            return []
+        scan = max(scans, key=lambda scan: scan.is_mismatched)
+        name = [f"{scan.source.name}:"] * (len(self._surveys) > 1)
+        others = f"There are cautions on {counted(len(scans) - 1, 'other recording')} too."
+        return name + scan.caveats + [others] * (len(scans) > 1)
 
     def _job(self) -> Iterator[Element]:
         details, source, levels = self._details, self._first.scan.source, self._first.levels

@@ -97,7 +97,7 @@ class FrameMeter:
         spectrum = Spectrum(frequencies_hz, mean, mean, _HANN_NOISE_BINS * tuning.bin_hz)
         lobes_hz = band_hz[0] - tuning.bin_hz, band_hz[1] + tuning.bin_hz
         # The median passes over a neighbour's pulses, where it would not lose one of the tones.
-        middle = np.median(power, axis=0) if len(tones) == 1 else mean
+        middle = median_spectrum(power) if len(tones) == 1 else mean
         return Detection(
             *self.samples(rows),
             band_hz,
@@ -175,6 +175,12 @@ class FrameMeter:
     def _clearness(self, bins: slice) -> Floats:
         """(ROWS,) weights: the inverse of the variance that normal traffic gives a band."""
         return np.asarray(np.maximum(1, self.traffic[:, self.columns(bins, 0)].max(axis=1)) ** -2.0)
+
+
+def median_spectrum(rows: Spectrogram) -> Floats:
+    """(bins,). Sorting is vectorised, and many times quicker here than `np.median`."""
+    ranked = np.sort(np.ascontiguousarray(rows.T))
+    return np.asarray(ranked[:, (len(rows) - 1) // 2] + ranked[:, len(rows) // 2]) / 2
 
 
 def _peak_power(power: Spectrogram, bins: slice) -> float:

@@ -46,6 +46,7 @@ _UNLIKE_WIDTH, _UNLIKE_DB = 1 / 32, 1.5
 _LEVEL_WIDTH = 1 / 16  # of the band: narrower signals do not move the level
 _QUIET_RANK, _MIDDLE_RANK = 12, 64  # of 128 places, from the lowest
 _VANISHED_DB = 1  # a quiet end this far under the middle may be a signal that has gone
+_RESHAPED_DB = 5  # by which the shape of a real floor can change with no signal at all
 _EDGE_SLACK = 0.05  # of a change of level: the band's edges do not move quite as its middle does
 
 _BUSY_COLUMN_DB = 3  # traffic that once added this much to a column is expected there again
@@ -230,7 +231,7 @@ def _level_db(floors_db: FloorsDb, normal_db: FloorDb, is_noise: Bools) -> Level
     """The quiet end of the band sets the level, so that a wide jammer stands above it.
 
     A wide signal that has vanished would drag that end down, and then the middle is nearer 0.
-    That can only be so where the normal floor is high enough to have held one.
+    A deep fall can only be so where the normal floor is high enough to have held one.
     """
     bins = np.flatnonzero(is_noise)
     places = np.arange(COLUMNS) * len(bins) // COLUMNS
@@ -239,7 +240,8 @@ def _level_db(floors_db: FloorsDb, normal_db: FloorDb, is_noise: Bools) -> Level
     quiet, middle = np.take_along_axis(strays_db, order[:, [_QUIET_RANK, _MIDDLE_RANK]], axis=1).T
     room_db = heights_db[order[:, :_QUIET_RANK]].mean(axis=1) - np.sort(heights_db)[_QUIET_RANK]
     fall_db = middle - quiet
-    has_vanished = (fall_db > _VANISHED_DB) & (room_db > fall_db / 2) & (abs(middle) < abs(quiet))
+    is_possible = (room_db > fall_db / 2) | (fall_db < _RESHAPED_DB)
+    has_vanished = (fall_db > _VANISHED_DB) & is_possible & (abs(middle) < abs(quiet))
     return np.asarray(np.where(has_vanished, middle, quiet))
 
 

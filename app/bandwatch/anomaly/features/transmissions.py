@@ -12,7 +12,7 @@ import numpy as np
 from scipy import ndimage
 
 from bandwatch.anomaly.features.geometry import ROWS
-from bandwatch.anomaly.features.measuring import LINE_BINS, FrameMeter, plateau
+from bandwatch.anomaly.features.measuring import LINE_BINS, FrameMeter, median_spectrum, plateau
 from bandwatch.anomaly.features.normal_floor import run_around
 from bandwatch.anomaly.features.shapes import Spectrogram
 from bandwatch.arrays import Bools, Floats
@@ -28,6 +28,7 @@ _ROW_NOISE_TOP = 16  # what noise does not reach in one row, over the root of th
 _VALLEY = 1 / 20  # of a signal's height
 _ON_SHARE = 1 / 6  # of its usual power, from which it is on
 _LEAST_ROWS = 8  # to compare a signal's on and off spectra, or two envelopes
+_BACKGROUND_ROWS = 32  # at most: more cost time and add little
 _KEYED_EDGES, _IN_STEP = 6, 0.5  # edges that make it keyed, and the correlation of what follows it
 _TOLERANCE = 4  # over the mean of a by-product, which single rows scatter around
 _SIDEBAND_REACH = 1 / 24  # of the band; beyond it, sidebands fall with the square of the offset
@@ -89,7 +90,10 @@ class Transmission:
 
 
 def smoothed(excess: Spectrogram) -> Spectrogram:
-    return np.asarray(ndimage.uniform_filter(excess, 3))
+    """Over three rows and three bins."""
+    padded = np.pad(excess, 1, "edge")
+    rows = padded[:-2] + padded[1:-1] + padded[2:]
+    return np.asarray((rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]) * np.float32(1 / 9))
 
 
 def find_transmissions(meter: FrameMeter) -> list[Transmission]:
@@ -107,9 +111,10 @@ def find_transmissions(meter: FrameMeter) -> list[Transmission]:
             else rails
         )
         signal = _trace(meter, left, row, centre, rails)
-        # Smoothing spreads a signal by a row and a bin.
-        spread = ndimage.maximum_filter1d(signal.footprint, 3, axis=0)
-        is_taken = peaks <= spread + NOISE_TOP * (spread > 1)
+        # Smoothing spreads a signal by a row.
+        padded = np.pad(signal.footprint, ((1, 1), (0, 0)))
+        spread = np.maximum(np.maximum(padded[:-2], padded[1:-1]), padded[2:])
+        is_taken = peaks <= spread + np.float32(NOISE_TOP) * (spread > 1)
         is_taken[max(0, row - 1) : row + 2, max(0, centre - 1) : centre + 2] = True
         is_real = left[signal.is_on, signal.bins].mean() > STRONG_SIGNAL / 2
         left[is_taken] = peaks[is_taken] = 0
@@ -138,8 +143,8 @@ def _trace(
     for _ in range(2):
         is_on, _ = _presence(left, bins, row)
         # The median passes over a neighbour that is on for less of the time.
-        spectrum = np.median(meter.excess[is_on], axis=0) - _background(meter.excess, is_on)
-        own = np.median(left[is_on], axis=0)
+        spectrum = median_spectrum(meter.excess[is_on]) - _background(meter.excess, is_on)
+        own = median_spectrum(left[is_on])
         top = bins.start + int(own[bins].argmax())
         # A stronger signal that lies on it neither ends its band nor sets its height, and one
         # beyond a valley is no part of it.
@@ -185,8 +190,10 @@ def _presence(excess: Spectrogram, bins: slice, row: int) -> tuple[Bools, slice]
 
 def _background(excess: Spectrogram, is_on: Bools) -> Floats | float:
     """(bins,): what is there while the signal is off, if it ever is."""
-    is_off = ~ndimage.binary_dilation(is_on)
-    return np.maximum(0, np.median(excess[is_off], axis=0)) if is_off.sum() >= _LEAST_ROWS else 0
+    off = np.flatnonzero(~ndimage.binary_dilation(is_on))
+    if len(off) < _LEAST_ROWS:
+        return 0
+    return np.maximum(0, median_spectrum(excess[off[:: -(-len(off) // _BACKGROUND_ROWS)]]))
 
 
 def _footprint(
@@ -226,7 +233,7 @@ def _footprint(
         np.column_stack([presence, clicks, products]),
         [shape, offsets**-2.0, _harmonics(meter, bins)],
     )
-    return np.asarray(np.matmul(*parts), np.float32)
+    return np.asarray(np.matmul(*(np.asarray(part, np.float32) for part in parts)))
 
 
 def _harmonics(meter: FrameMeter, bins: slice) -> Floats:
