@@ -11,10 +11,10 @@ from typing import NamedTuple
 from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.anomaly.features.normal_floor import DRIFT_DB
 from bandwatch.anomaly.model import Model
+from bandwatch.dsp.converter import LIMITING_SHARE
 
 _FOLLOWING = 0.2  # of each frame's level that the running level takes up
 _LEAST_CLIPPED_SHARE, _OVER_NORMAL_CLIPPING = 1e-3, 5
-_LIMITING_SHARE = 0.1  # of values clipped, from which a strong signal pushes the noise down
 _CONDITION_PAUSE_S = 10.0  # gain and clipping come and go with AGC and traffic, as one episode
 _AGC_CHANGES = 2
 _JAMMER_PAUSE_SHARE = 1 / 8  # of its length so far
@@ -52,7 +52,7 @@ class ReceiverState:
         usual_share = _OVER_NORMAL_CLIPPING * self._normal.clipped_share
         if frame.clipped_share > max(_LEAST_CLIPPED_SHARE, usual_share):
             self._note(Reason.CLIPPING, frame, 0, threshold)
-        is_limited = frame.clipped_share > _LIMITING_SHARE and frame.level_db < self._set.noise_db
+        is_limited = frame.clipped_share > LIMITING_SHARE and frame.level_db < self._set.noise_db
         good_samples = frame.stop - frame.start - frame.bad_samples
         if is_limited or 2 * good_samples < self._model.tuning.geometry.frame_samples:
             return  # its level is no guide

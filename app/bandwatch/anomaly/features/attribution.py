@@ -19,6 +19,7 @@ from bandwatch.anomaly.features.transmissions import (
 )
 from bandwatch.arrays import Bools
 from bandwatch.dsp.bands import overlap, width
+from bandwatch.dsp.converter import LIMITING_SHARE
 
 _CLIPPING_PRODUCTS_DB = 3  # over the floor: a weaker signal may come of overdriven traffic
 _OVER_TRAFFIC = 3  # a cell with this many times the power of the site's own traffic is foreign
@@ -44,6 +45,10 @@ def attribute(
     `score_box` gives the method's score for some rows and bins, and `marked` is what its marks
     were drawn around. `trespass`, (COLUMNS,), is where any signal is foreign.
     """
+    if (
+        meter.frame.clipped_share > LIMITING_SHARE
+    ):  # what seems to have vanished is only pushed down
+        marks = [mark for mark in marks if mark.above_normal_db > 0]
     if not (signals := find_transmissions(meter)):
         return list(marks)
     # Too much gain makes the site's own traffic clip, which is named as a condition.
