@@ -92,3 +92,10 @@ def test_a_burst_is_found_while_a_carrier_clips_the_receiver(quiet_model):
     events = events_with(quiet_model, burst)
     (found,) = (e for e in events if e.peak_hz == pytest.approx(100e6 - 82.5e3, abs=500))
     assert found.duration_s == pytest.approx(0.02, rel=0.1)
+
+
+def test_a_carrier_is_one_event_wherever_in_a_frame_it_starts(quiet_model):
+    for seed, start in enumerate(range(2 * FRAME + 95, 3 * FRAME, 700)):
+        samples = quiet_band(6 * FRAME, seed=seed)
+        samples[start:] += tone(len(samples) - start, -0.121, 0.1)
+        assert len(api.scan(source_of(samples, center_hz=100e6), quiet_model).events) == 1

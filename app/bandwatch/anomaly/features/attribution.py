@@ -25,8 +25,9 @@ _CLIPPING_PRODUCTS_DB = 3  # over the floor: a weaker signal may come of overdri
 _OVER_TRAFFIC = 3  # a cell with this many times the power of the site's own traffic is foreign
 _LEFT_OVER = 0.4  # of a mark's level: with this much outside every footprint, it is its own signal
 _LEAST_OUTSIDE = 0.1  # of its area, to tell that by
-_TOUCHED_BY_FOREIGN, _TOUCHED_BY_TRAFFIC = 0.5, 0.8  # of its patches, which a footprint must reach
+_TOUCHED_BY_FOREIGN, _TOUCHED_BY_TRAFFIC = 0.25, 0.8  # of its patches, which a footprint must reach
 _OWNED_SHARE = 0.6  # of its foreign cells, which the footprints must cover
+_BESIDE_COLUMNS = 6  # over which the floor judges a row to be quiet
 _SAME_WIDTH = 2  # the ratio within which a mark on a signal is of that signal
 _OWN_SIGNAL_DB = 8  # over a mark that it lies in, from which a signal is another one
 _SPLATTER_SCORE = 7  # that the clicks and skirts of plainly normal traffic can reach
@@ -103,7 +104,8 @@ class _Footprints:
 
     def owner_of(self, mark: Detection, foreign: list[Transmission]) -> Transmission | None:
         if mark.above_normal_db < 0:
-            return None
+            # Beside a signal that starts or stops, the floor rests on few rows and may read low.
+            return next((s for s in foreign if _starts_beside(self._meter, s, mark)), None)
         if same := next((signal for signal in self._owners if self._is_on(mark, signal)), None):
             return same
         box, level = self._meter.box(mark), 10 ** (mark.above_normal_db / 10) - 1
@@ -141,6 +143,12 @@ def _signs_of_traffic(meter: FrameMeter, signal: Transmission) -> tuple[bool, bo
     heard = meter.relative_cells[signal.is_on, columns].sum()
     is_known = heard < _OVER_TRAFFIC * meter.traffic[signal.is_on, columns].sum()
     return bool(is_known), meter.normal_floor.is_channel(columns)
+
+
+def _starts_beside(meter: FrameMeter, signal: Transmission, mark: Detection) -> bool:
+    bins = meter.box(mark)[1]
+    apart = -overlap((bins.start, bins.stop), (signal.bins.start, signal.bins.stop))
+    return apart <= _BESIDE_COLUMNS * meter.geometry.bins_per_column and not signal.is_on.all()
 
 
 def _is_near(meter: FrameMeter, signal: Transmission, mark: Detection) -> bool:
