@@ -1,8 +1,6 @@
 """What a report says. Recordings appear by name only, so that no folder or user name leaks."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from heapq import nlargest
 from importlib.metadata import version
@@ -10,10 +8,7 @@ from importlib.metadata import version
 import numpy as np
 
 from bandwatch.anomaly.coverage import Coverage
-from bandwatch.anomaly.detector import detector_for
 from bandwatch.anomaly.evaluation import SCORE_TITLES, evaluate
-from bandwatch.anomaly.events.emitters import Emitter
-from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.model_file import model_hash
 from bandwatch.anomaly.scan import Scan
 from bandwatch.dsp.bands import shifted
@@ -21,41 +16,21 @@ from bandwatch.errors import BandwatchError
 from bandwatch.progress import Progress
 from bandwatch.reports import figures
 from bandwatch.reports.document import Element, Facts, Heading, Picture, Table, Text
+from bandwatch.reports.emitters import EmitterSection
+from bandwatch.reports.wording import Wording
 from bandwatch.sources.lapse import Lapse
-from bandwatch.sources.source import Source
-from bandwatch.survey import modulation
-from bandwatch.survey.notes import Verdict, summarise
-from bandwatch.survey.survey import Survey, modulation_of, owners, ranked_emitters
+from bandwatch.survey.survey import Survey
 from bandwatch.units import (
     counted,
-    format_frequency,
     format_hz,
     format_rate,
     format_seconds,
     format_utc,
 )
 
-LISTED_EMITTERS = 100
 _MOSTLY_OBSERVED = 0.9  # under this share, the report opens with what was missed
 _LISTED_LAPSES = 10
-_FIRST_PAGE_EMITTERS, _FULL_EMITTERS, _OVERVIEWS, _LISTED_RECORDINGS = 10, 8, 3, 200
-
-
-@dataclass(frozen=True)
-class _Subject:
-    """An emitter, which may have been heard in several recordings."""
-
-    number: int
-    emitter: Emitter
-    survey: Survey  # of its clearest event
-    first_heard: str
-    verdict: str
-    note: str
-    in_one_recording: bool
-
-    @property
-    def is_cleared(self) -> bool:
-        return self.verdict in (Verdict.DISMISSED, Verdict.NORMAL)
+_OVERVIEWS, _LISTED_RECORDINGS = 3, 200
 
 
 class Report:
@@ -74,23 +49,23 @@ class Report:
         self._surveys, self._anomaly_labels, self._table_name = surveys, anomaly_labels, table_name
         self._first = surveys[0]
         self._coverage = sum((survey.scan.coverage for survey in surveys), Coverage())
+        wording = Wording(surveys)
+        self._frequency, self._time = wording.frequency, wording.time
         self._model, self._details = self._first.scan.model, self._first.notes.details
-        self._owner = owners(surveys)
-        subjects = (self._subject(*numbered) for numbered in enumerate(ranked_emitters(surveys), 1))
-        self._subjects = sorted(subjects, key=lambda subject: subject.is_cleared)
+        self._emitters = EmitterSection(surveys, table_name)
 
     def blocks(self, progress: Progress) -> Iterator[Element]:
         yield from self._summary()
         yield from self._job()
         yield from self._overviews(progress)
-        yield from self._emitters(progress)
+        yield from self._emitters.blocks(progress)
         yield from self._method()
 
     def _summary(self) -> Iterator[Element]:
         yield Heading(
             "Spectrum anomaly report" + f": {self._details.site}" * bool(self._details.site), 1
         )
-        standing = [subject for subject in self._subjects if not subject.is_cleared]
+        standing = [subject for subject in self._emitters.subjects if not subject.is_cleared]
         coverage = self._coverage
         observed = (
             f"{format_seconds(coverage.observed_s)} of observation "
@@ -123,7 +98,7 @@ class Report:
         caveats = self._caveats()
         is_mismatched = any(survey.scan.is_mismatched for survey in self._surveys)
         lead = " ".join([*caveats, lead] if is_mismatched else [lead, *caveats])
-        if cleared := len(self._subjects) - len(standing):
+        if cleared := len(self._emitters.subjects) - len(standing):
             lead += f" {counted(cleared, 'other emitter')} turned out to be harmless."
         if self._unscanned:
             listed = ", ".join(self._unscanned[:10]) + ", …" * (len(self._unscanned) > 10)
@@ -144,8 +119,8 @@ class Report:
                 "Band": f"{self._frequency(low_hz)} to {self._frequency(high_hz)}{unknown}",
             }
         )
-        if self._subjects:
-            yield self._table(0, _FIRST_PAGE_EMITTERS)
+        if self._emitters.subjects:
+            yield self._emitters.table()
         if count := sum(len(survey.events) for survey in self._surveys):
             yield Text(f"{self._table_name} lists every event: {count:,} in all.")
 
@@ -255,60 +230,6 @@ class Report:
             ]
             yield Table(["Recording", "Observed", "Highest score", "Events"], rows, [4, 1, 1, 1])
 
-    def _emitters(self, progress: Progress) -> Iterator[Element]:
-        if not self._subjects:
-            return
-        yield Heading("Emitters")
-        for number, subject in enumerate(self._subjects[:_FULL_EMITTERS], 1):
-            progress("Drawing the report", 0.3 + 0.6 * number / _FULL_EMITTERS)
-            yield from self._emitter(subject)
-        if len(self._subjects) > _FIRST_PAGE_EMITTERS:
-            more = len(self._subjects) - LISTED_EMITTERS
-            yield Heading("Weaker emitters", 3)
-            yield self._table(_FIRST_PAGE_EMITTERS, LISTED_EMITTERS)
-            if more > 0:
-                yield Text(f"{more:,} more are in {self._table_name}.")
-
-    def _emitter(self, subject: _Subject) -> Iterator[Element]:
-        survey, event = subject.survey, subject.emitter.clearest
-        source, clip = survey.scan.source, survey.notes.clips.get(event.number)
-        found, pictures = modulation.of_event(source, event), None
-        sample = (
-            event.clearest if any(source.spans(event.clearest, event.clearest + 1)) else event.start
-        )
-        with suppress(BandwatchError):  # a run keeps samples only where it has clips
-            detector = detector_for(survey.scan.model_at(sample))
-            pictures = detector.maps(source, survey.scan.frame_at(sample))
-        at = "" if event.peak_hz is None else f" at {self._frequency(event.peak_hz)}"
-        power = (
-            "" if event.power_dbfs is None else f"power {survey.levels.format(event.power_dbfs)}; "
-        )
-        baud = found and found.search.symbol_rate_hz
-        name = found.summary if found else modulation_of(subject.emitter, self._owner)
-        facts = {
-            "Heard": f"{self._repeats(subject)}, first at {subject.first_heard}",
-            "Clearest event": f"{self._moment(event)}, for "
-            f"{format_seconds(event.duration_s)}, score {event.score:.1f}",
-            "Width and level": f"{format_hz(event.bandwidth_hz, digits=3)}; "
-            f"peak {survey.levels.format(subject.emitter.peak_dbfs)}{at}; {power}"
-            f"{event.above_normal_db:+.1f} dB against normal",
-            "Modulation": name + (f", {format_hz(baud, 'Bd', 4)}" if baud else ""),
-            "Verdict": subject.verdict,
-            "Note": subject.note,
-            "Clip": f"{clip.name}.sigmf-data\nSHA-256 {clip.sha256}" if clip else "",
-        }
-        yield Heading(
-            f"{subject.number}. {subject.emitter.name or event.reason.heading} at "
-            f"{self._frequency(event.center_hz)}",
-            3,
-        )
-        yield Facts({name: value for name, value in facts.items() if value})
-        if any(source.spans(event.start, event.stop)):
-            yield Picture(
-                figures.emitter(survey, event, pictures, found),
-                f"Emitter {subject.number}'s clearest event.",
-            )
-
     def _method(self) -> Iterator[Element]:
         model, threshold = self._model, self._first.scan.threshold
         yield Heading("Method")
@@ -345,61 +266,6 @@ class Report:
             for start, model in scan.revisions.items():
                 since = self._time(scan.source, start)
                 yield f"Revision {model.profile.revision}, from {since}:\n{model_hash(model)}"
-
-    def _subject(self, number: int, emitter: Emitter) -> _Subject:
-        surveys = [self._owner(event) for event in emitter.events]
-        reviews = (
-            owner.notes.review(event) for owner, event in zip(surveys, emitter.events, strict=True)
-        )
-        first_heard, survey = self._moment(emitter.events[0]), self._owner(emitter.clearest)
-        return _Subject(
-            number, emitter, survey, first_heard, *summarise(reviews), surveys[0] is surveys[-1]
-        )
-
-    def _table(self, first: int, last: int) -> Table:
-        rows = [
-            [
-                str(subject.number),
-                f"{subject.emitter.name}: " * bool(subject.emitter.name) + event.reason,
-                subject.first_heard,
-                self._frequency(event.center_hz),
-                format_hz(event.bandwidth_hz, digits=3),
-                subject.survey.levels.format(subject.emitter.peak_dbfs),
-                f"{event.above_normal_db:+.1f} dB",
-                self._repeats(subject),
-                subject.verdict,
-            ]
-            for subject in self._subjects[first:last]
-            for event in [subject.emitter.clearest]
-        ]
-        header = [
-            "#",
-            "What",
-            "First heard",
-            "Frequency",
-            "Width",
-            "Peak",
-            "Against normal",
-            "Heard",
-            "Verdict",
-        ]
-        return Table(header, rows, [0.45, 1.7, 1.7, 1.55, 1.1, 1.3, 1.05, 1.6, 1.25])
-
-    def _repeats(self, subject: _Subject) -> str:
-        count = len(subject.emitter.events)
-        every = subject.survey.rhythm(subject.emitter) if subject.in_one_recording else ""
-        return "once" if count == 1 else f"{count:,} times{every}"
-
-    def _moment(self, event: Event) -> str:
-        return self._time(self._owner(event).scan.source, event.start)
-
-    def _time(self, source: Source, sample: int) -> str:
-        time = source.time_at(sample)
-        place = f" in {source.name}" * (len(self._surveys) > 1)
-        return format_utc(time) if time else f"{sample / source.sample_rate_hz:.3f} s{place}"
-
-    def _frequency(self, frequency_hz: float) -> str:
-        return format_frequency(frequency_hz, self._model.tuning.bin_hz / 2)
 
     def _span(self) -> str:
         times = [time for survey in self._surveys for time in survey.scan.period if time]

@@ -1,0 +1,148 @@
+"""What a report says of each emitter."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bandwatch.anomaly.detector import detector_for
+from bandwatch.anomaly.events.emitters import Emitter
+from bandwatch.anomaly.events.event import Event
+from bandwatch.errors import BandwatchError
+from bandwatch.progress import Progress
+from bandwatch.reports import figures
+from bandwatch.reports.document import Element, Facts, Heading, Picture, Table, Text
+from bandwatch.reports.wording import Wording
+from bandwatch.survey import modulation
+from bandwatch.survey.notes import Verdict, summarise
+from bandwatch.survey.survey import Survey, modulation_of, owners, ranked_emitters
+from bandwatch.units import (
+    format_hz,
+    format_seconds,
+)
+
+_FIRST_PAGE_EMITTERS, _FULL_EMITTERS, _LISTED_EMITTERS = 10, 8, 100
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An emitter, which may have been heard in several recordings."""
+
+    number: int
+    emitter: Emitter
+    survey: Survey  # of its clearest event
+    first_heard: str
+    verdict: str
+    note: str
+    in_one_recording: bool
+
+    @property
+    def is_cleared(self) -> bool:
+        return self.verdict in (Verdict.DISMISSED, Verdict.NORMAL)
+
+
+class EmitterSection:
+    def __init__(self, surveys: Sequence[Survey], table_name: str) -> None:
+        self._owner, self._wording, self._table_name = owners(surveys), Wording(surveys), table_name
+        subjects = (self._subject(*numbered) for numbered in enumerate(ranked_emitters(surveys), 1))
+        self.subjects = sorted(subjects, key=lambda subject: subject.is_cleared)
+
+    def blocks(self, progress: Progress) -> Iterator[Element]:
+        if not self.subjects:
+            return
+        yield Heading("Emitters")
+        for number, subject in enumerate(self.subjects[:_FULL_EMITTERS], 1):
+            progress("Drawing the report", 0.3 + 0.6 * number / _FULL_EMITTERS)
+            yield from self._emitter(subject)
+        if len(self.subjects) > _FIRST_PAGE_EMITTERS:
+            more = len(self.subjects) - _LISTED_EMITTERS
+            yield Heading("Weaker emitters", 3)
+            yield self.table(_FIRST_PAGE_EMITTERS, _LISTED_EMITTERS)
+            if more > 0:
+                yield Text(f"{more:,} more are in {self._table_name}.")
+
+    def _emitter(self, subject: Subject) -> Iterator[Element]:
+        survey, event = subject.survey, subject.emitter.clearest
+        source, clip = survey.scan.source, survey.notes.clips.get(event.number)
+        found, pictures = modulation.of_event(source, event), None
+        sample = (
+            event.clearest if any(source.spans(event.clearest, event.clearest + 1)) else event.start
+        )
+        with suppress(BandwatchError):  # a run keeps samples only where it has clips
+            detector = detector_for(survey.scan.model_at(sample))
+            pictures = detector.maps(source, survey.scan.frame_at(sample))
+        at = "" if event.peak_hz is None else f" at {self._wording.frequency(event.peak_hz)}"
+        power = (
+            "" if event.power_dbfs is None else f"power {survey.levels.format(event.power_dbfs)}; "
+        )
+        baud = found and found.search.symbol_rate_hz
+        name = found.summary if found else modulation_of(subject.emitter, self._owner)
+        facts = {
+            "Heard": f"{self._repeats(subject)}, first at {subject.first_heard}",
+            "Clearest event": f"{self._moment(event)}, for "
+            f"{format_seconds(event.duration_s)}, score {event.score:.1f}",
+            "Width and level": f"{format_hz(event.bandwidth_hz, digits=3)}; "
+            f"peak {survey.levels.format(subject.emitter.peak_dbfs)}{at}; {power}"
+            f"{event.above_normal_db:+.1f} dB against normal",
+            "Modulation": name + (f", {format_hz(baud, 'Bd', 4)}" if baud else ""),
+            "Verdict": subject.verdict,
+            "Note": subject.note,
+            "Clip": f"{clip.name}.sigmf-data\nSHA-256 {clip.sha256}" if clip else "",
+        }
+        yield Heading(
+            f"{subject.number}. {subject.emitter.name or event.reason.heading} at "
+            f"{self._wording.frequency(event.center_hz)}",
+            3,
+        )
+        yield Facts({name: value for name, value in facts.items() if value})
+        if any(source.spans(event.start, event.stop)):
+            yield Picture(
+                figures.emitter(survey, event, pictures, found),
+                f"Emitter {subject.number}'s clearest event.",
+            )
+
+    def _subject(self, number: int, emitter: Emitter) -> Subject:
+        surveys = [self._owner(event) for event in emitter.events]
+        reviews = (
+            owner.notes.review(event) for owner, event in zip(surveys, emitter.events, strict=True)
+        )
+        first_heard, survey = self._moment(emitter.events[0]), self._owner(emitter.clearest)
+        return Subject(
+            number, emitter, survey, first_heard, *summarise(reviews), surveys[0] is surveys[-1]
+        )
+
+    def table(self, first: int = 0, last: int = _FIRST_PAGE_EMITTERS) -> Table:
+        rows = [
+            [
+                str(subject.number),
+                f"{subject.emitter.name}: " * bool(subject.emitter.name) + event.reason,
+                subject.first_heard,
+                self._wording.frequency(event.center_hz),
+                format_hz(event.bandwidth_hz, digits=3),
+                subject.survey.levels.format(subject.emitter.peak_dbfs),
+                f"{event.above_normal_db:+.1f} dB",
+                self._repeats(subject),
+                subject.verdict,
+            ]
+            for subject in self.subjects[first:last]
+            for event in [subject.emitter.clearest]
+        ]
+        header = [
+            "#",
+            "What",
+            "First heard",
+            "Frequency",
+            "Width",
+            "Peak",
+            "Against normal",
+            "Heard",
+            "Verdict",
+        ]
+        return Table(header, rows, [0.45, 1.7, 1.7, 1.55, 1.1, 1.3, 1.05, 1.6, 1.25])
+
+    def _repeats(self, subject: Subject) -> str:
+        count = len(subject.emitter.events)
+        every = subject.survey.rhythm(subject.emitter) if subject.in_one_recording else ""
+        return "once" if count == 1 else f"{count:,} times{every}"
+
+    def _moment(self, event: Event) -> str:
+        return self._wording.time(self._owner(event).scan.source, event.start)
