@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bandwatch.anomaly.events.event import Event
 from bandwatch.errors import BandwatchError
-from bandwatch.files import failure_reason
+from bandwatch.live.holding import Holder
 from bandwatch.radio.history import History, OverrunError
 from bandwatch.recordings.writing import export_samples, pair
 from bandwatch.sources.memory import MemorySource
@@ -38,12 +38,17 @@ class _Copied:
         return self.source.block.values.nbytes
 
 
-class Clipper:
+class Clipper(Holder):
     """Writes on its own thread, so that a slow disk does not hold up detection."""
 
     def __init__(self, history: History, folder: Path, budget_bytes: int) -> None:
-        self.notices: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self.is_held_back = False
+        super().__init__(
+            lambda reason: (
+                f"Clips cannot be written ({reason}). Up to {HELD_BYTES // 10**6} MB "
+                "of them are held in memory until there is room."
+            ),
+            "The clips that were held back are written.",
+        )
         self._history, self._folder, self._left_bytes = history, folder, budget_bytes
         by_size = _LARGEST_BYTES // history.datatype.sample_bytes
         self._longest = min(
@@ -94,8 +99,8 @@ class Clipper:
                 if (due := self._due.get(timeout=_RETRY_S)) is None:
                     break
                 self._copy(*due)
-            self._write_all()
-        self._write_all()
+            self._try(self._write_all)
+        self._try(self._write_all)
         if lost := len(self._unwritten) + self._dropped_count:
             self.notices.put(f"For want of disk, {counted(lost, 'clip')} could not be kept.")
 
@@ -118,21 +123,9 @@ class Clipper:
         self._dropped_count += 1
 
     def _write_all(self) -> None:
-        try:
-            while self._unwritten:
-                self._write(self._unwritten[0])
-                self._unwritten.popleft()
-        except (BandwatchError, OSError) as error:
-            if not self.is_held_back:
-                self.notices.put(
-                    f"Clips cannot be written ({failure_reason(error)}). Up to "
-                    f"{HELD_BYTES // 10**6} MB of them are held in memory until there is room."
-                )
-            self.is_held_back = True
-        else:
-            if self.is_held_back:
-                self.notices.put("The clips that were held back are written.")
-            self.is_held_back = False
+        while self._unwritten:
+            self._write(self._unwritten[0])
+            self._unwritten.popleft()
 
     def _write(self, copied: _Copied) -> None:
         event, samples, source = copied.event, copied.samples, copied.source

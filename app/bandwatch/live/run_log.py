@@ -16,6 +16,7 @@ from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scores import FrameScores
 from bandwatch.errors import BandwatchError
 from bandwatch.files import failure_reason
+from bandwatch.live.holding import Holder
 from bandwatch.live.update import Update
 from bandwatch.radio.history import History
 from bandwatch.store.job_file import RUN_FILE, JobFile, LogEntry
@@ -25,14 +26,20 @@ _WRITE_EVERY_S = 1.0  # scores, and events that only grew; a new event is writte
 _RETRY_SHARE = 0.05  # of the time, which is the most that trying a full disk again may take
 
 
-class RunLog:
+class RunLog(Holder):
     """The job file is also how a watch is steered: this reads back what the user has put there."""
 
     def __init__(self, job: JobFile, history: History, model: Model, threshold: float) -> None:
+        super().__init__(
+            lambda reason: (
+                f"The log cannot be written ({reason}). The watch goes on, but events "
+                f"and scores since {format_utc(self._written_until)} are in memory only. They "
+                "will be written as soon as there is room."
+            ),
+            "The log is written again, with all that was held back.",
+        )
         job.begin_scan(history, model, threshold)
         self.model, self.threshold, self.ignored_bands = model, threshold, job.ignored_bands()
-        self.is_held_back = False
-        self.notices: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._job, self._history, self._model_hash = job, history, job.model_hash()
         self._updates: queue.SimpleQueue[tuple[Update, Model]] = queue.SimpleQueue()
         self._unwritten, self._written_segments = LogEntry(), 0
@@ -66,27 +73,11 @@ class RunLog:
             self._is_due.wait(pause_s)
             self._is_due.clear()
             began_s = time.monotonic()
-            self._try_to_write()
+            self._try(lambda: self._write(self._job))
             with suppress(BandwatchError):  # they are read again in a moment
                 self._take_orders()
             took_s = time.monotonic() - began_s if self.is_held_back else 0
             pause_s = max(_WRITE_EVERY_S, took_s / _RETRY_SHARE)
-
-    def _try_to_write(self) -> None:
-        try:
-            self._write(self._job)
-        except BandwatchError as error:
-            if not self.is_held_back:
-                self.notices.put(
-                    f"The log cannot be written ({failure_reason(error)}). The watch goes on, but "
-                    f"events and scores since {format_utc(self._written_until)} are in memory "
-                    "only. They will be written as soon as there is room."
-                )
-            self.is_held_back = True
-        else:
-            if self.is_held_back:
-                self.notices.put("The log is written again, with all that was held back.")
-            self.is_held_back = False
 
     def _write(self, job: JobFile) -> None:
         held = self._unwritten
