@@ -5,6 +5,7 @@ import numpy as np
 from bandwatch import api
 from bandwatch.anomaly.methods.site_vae.synthesizer import AnomalySynthesizer
 from bandwatch.dsp.block import Block
+from bandwatch.dsp.converter import image_ratio
 from bandwatch.shipped import shipped
 
 
@@ -13,7 +14,8 @@ def warm_up() -> None:
     event = api.scan(demo, model).events[0]
     api.identify(demo, range(event.start, event.stop), event.band_hz)
     for kind in (np.uint8, np.int8, np.int16):
-        block = Block(np.ones((4096, 2), kind))
+        block = Block(np.arange(8192).reshape(-1, 2).astype(kind))
+        image_ratio(block)
         api.scan(api.MemorySource.of(block, demo.sample_rate_hz, demo.center_frequency_hz), model)
     cells = np.ones((1, 128, 128), np.float32)
     AnomalySynthesizer(

@@ -11,6 +11,7 @@ from bandwatch.anomaly.evaluation import Roc
 from bandwatch.anomaly.events.event import Reason
 from bandwatch.errors import BandwatchError
 from bandwatch.sources.labels import Label
+from tests.signals import FRAME, quiet_band, source_of
 
 
 @pytest.fixture(scope="module")
@@ -84,3 +85,13 @@ def test_pieces_and_sessions_are_counted(scan):
     figures = api.evaluate([scan, twice, replace(scan, events=[])]).as_dict()
     each = [(one["recall"], one["events_per_label"]) for one in figures["sessions"]]
     assert (each, figures["events_per_label"]) == ([(1, 1), (1, 2), (0, None)], 1.5)
+
+
+def test_an_auc_that_only_a_step_of_gain_earned_is_called_that(quiet_model):
+    samples = quiet_band(40 * FRAME, seed=3)
+    samples[10 * FRAME : 20 * FRAME] *= 2
+    source = source_of(samples, center_hz=100e6)
+    source.labels = [Label(10 * FRAME, 20 * FRAME, "anomaly")]
+    evaluation = api.evaluate([api.scan(source, quiet_model)])
+    assert evaluation.recall == 0
+    assert "may measure only that" in evaluation.notices[0]

@@ -99,3 +99,30 @@ def test_a_carrier_is_one_event_wherever_in_a_frame_it_starts(quiet_model):
         samples = quiet_band(6 * FRAME, seed=seed)
         samples[start:] += tone(len(samples) - start, -0.121, 0.1)
         assert len(api.scan(source_of(samples, center_hz=100e6), quiet_model).events) == 1
+
+
+@pytest.mark.parametrize("apart_hz", [600, 1500])
+def test_a_carrier_on_one_of_the_sites_own_is_one_event_at_its_own_frequency(quiet_model, apart_hz):
+    (event,) = events_with(quiet_model, tone(LENGTH, 0.125 + apart_hz / RATE_HZ, 0.6))
+    assert event.peak_hz == pytest.approx(100.03125e6 + apart_hz, abs=250)
+    assert event.power_dbfs == pytest.approx(-4.4, abs=1)
+
+
+def test_a_weak_signal_where_an_image_would_be_is_its_own(quiet_model):
+    burst = tone(LENGTH, 0.2, 0.6)
+    burst[20_000:45_000] += 0.03 * fsk(200, 0.005)[:25_000]
+    _, weak = events_with(quiet_model, burst)
+    assert (weak.center_hz, weak.duration_s) == pytest.approx((99.95e6, 0.1), rel=1e-5, abs=0.01)
+
+
+def test_slow_fsk_that_keeps_to_one_tone_for_a_frame_is_one_event(quiet_model):
+    tones = np.repeat([0, 1, 0, 1, 1, 1, 1, 1, 1, 0, 1, 0], 5000)
+    assert (
+        len(events_with(quiet_model, 0.1 * waveforms.from_cycles(np.cumsum(0.12 * tones - 0.3))))
+        == 1
+    )
+
+
+def test_the_products_of_a_clipping_carrier_are_no_raised_floor(quiet_model):
+    events = events_with(quiet_model, tone(LENGTH, 0.08, 1.4))
+    assert [event.reason for event in events] == ["receiver clipping", "new carrier"]

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bandwatch.anomaly.caveats import reduced_sensitivity
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.events.emitters import period_s
 from bandwatch.anomaly.events.event import Reason
@@ -114,3 +115,20 @@ def test_the_stage_holds_nothing_of_what_is_over(quiet_model):
 )
 def test_a_period_is_given_only_where_the_times_support_one(starts_s, expected_s):
     assert period_s(starts_s) == (expected_s and pytest.approx(expected_s, rel=0.01))
+
+
+def test_the_worst_clipping_of_a_long_run_is_told_however_brief(quiet_model):
+    table = frames(20_000, clipped_share=during(20_000, (0, 900, 0.002), (501, 502, 0.4)))
+    events = events_of(quiet_model, FrameScores(table), THRESHOLD)
+    (caveat,) = reduced_sensitivity(events, lambda event: "then")
+    assert "a signal 10 dB under the strongest" in caveat
+
+
+def test_a_wide_signal_that_traffic_cut_in_two_as_it_began_is_one_event(quiet_model):
+    def wide(frame, low_hz, high_hz):
+        band = 100e6 + low_hz, 100e6 + high_hz
+        return replace(carrier(frame), band_hz=band, entry_hz=band, exit_hz=band, peak_hz=None)
+
+    found = [wide(2, -90e3, -50e3), wide(2, -45e3, 90e3), *(wide(i, -90e3, 90e3) for i in (3, 4))]
+    (event,) = events_of(quiet_model, FrameScores(frames(10), found), THRESHOLD)
+    assert (event.start, event.bandwidth_hz) == (2 * FRAME, 180e3)

@@ -253,7 +253,11 @@ def test_a_recording_scans_as_it_did_live_and_a_spent_budget_stops_only_clips(
     np.testing.assert_array_equal(live.frames[["start", "stop"]], later.frames[["start", "stop"]])
     for name in SCORES:
         np.testing.assert_allclose(live.frames[name], later.frames[name], rtol=1e-3, atol=1e-3)
-    assert [event.reason for event in live.events] == ["new carrier"]
+    (watched,), (scanned,) = live.events, later.events
+    assert watched.reason == "new carrier"
+    assert (watched.start, watched.stop) == (scanned.start, scanned.stop)
+    for name in ("center_hz", "bandwidth_hz", "peak_hz", "peak_dbfs", "power_dbfs", "score"):
+        assert getattr(watched, name) == pytest.approx(getattr(scanned, name), abs=0.1)
     assert any("budget" in notice for update in updates for notice in update.notices)
     assert not (tmp_path / "run/clips").exists()
     assert new_run(tmp_path / "run").path.parent.name == "run-2"

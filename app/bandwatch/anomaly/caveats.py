@@ -7,10 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandwatch.anomaly.events.event import Event, Reason
-from bandwatch.anomaly.model import Model
 from bandwatch.dsp.bands import width
-from bandwatch.dsp.block import decibels
-from bandwatch.dsp.converter import CLIPPING_PRODUCT
 from bandwatch.units import counted, format_hz, format_seconds
 
 _SAMPLED_FRAMES = 4096  # so that the cost does not grow with a run
@@ -18,10 +15,10 @@ _NEARLY_ALL = 0.9  # of the frames
 _FAR_DB = 6.0
 _UNLIKE_SHARE = 0.2  # of the band
 _MISSING_DB = 10  # by which the site's steady signals are under where they should be
-_LEAST_LOSS_DB, _LEAST_CLIPPED_SHARE = 1.0, 1e-3
+_LEAST_LOSS_DB = 1.0
 
 
-def mismatch(model: Model, frames: NDArray[Any]) -> Iterator[str]:
+def mismatch(frames: NDArray[Any]) -> Iterator[str]:
     if not len(frames := frames[:: len(frames) // _SAMPLED_FRAMES + 1]):
         return
     levels_db = frames["level_db"]
@@ -38,9 +35,7 @@ def mismatch(model: Model, frames: NDArray[Any]) -> Iterator[str]:
         )
 
 
-def reduced_sensitivity(
-    events: Sequence[Event], frames: NDArray[Any], when: Callable[[Event], str]
-) -> Iterator[str]:
+def reduced_sensitivity(events: Sequence[Event], when: Callable[[Event], str]) -> Iterator[str]:
     rises = [
         event
         for event in events
@@ -61,12 +56,18 @@ def reduced_sensitivity(
             f"compensated for{loss}."
         )
     if clipping := [event for event in events if event.reason is Reason.CLIPPING]:
-        share = float(frames["clipped_share"][:: len(frames) // _SAMPLED_FRAMES + 1].max())
-        hidden_db = -decibels(CLIPPING_PRODUCT * max(share, _LEAST_CLIPPED_SHARE))
-        yield (
-            f"The receiver clipped at times, {_extent(clipping, when)}. At worst, a signal "
-            f"{hidden_db:.0f} dB under the strongest could be lost among the products."
-        )
+        yield f"The receiver clipped at times, {_extent(clipping, when)}." + _hidden(clipping)
+
+
+def _hidden(clipping: Sequence[Event]) -> str:
+    """Events that 0.1.0 logged do not say how strong the products were."""
+    products_dbfs = [event.power_dbfs for event in clipping if event.power_dbfs is not None]
+    if not products_dbfs:
+        return ""
+    return (
+        f" At worst, a signal {-max(products_dbfs):.0f} dB under the strongest could be lost among "
+        "the products."
+    )
 
 
 def _extent(events: Sequence[Event], when: Callable[[Event], str]) -> str:

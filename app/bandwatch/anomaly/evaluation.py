@@ -1,6 +1,6 @@
 """Grading scans against labels: the ROC of each score, and recall of events."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,11 +11,12 @@ from bandwatch.anomaly.scan import Scan
 from bandwatch.anomaly.scores import SCORES, frames_within
 from bandwatch.arrays import Bools, Floats
 from bandwatch.errors import BandwatchError
-from bandwatch.sources.labels import ANOMALY, anomalies, touched
+from bandwatch.sources.labels import ANOMALY, Label, anomalies, touched
 from bandwatch.units import counted
 
 SCORE_TITLES = dict(zip(SCORES, ("Score", "Noise attention", "Reconstruction error"), strict=True))
 
+_CONFOUNDED = 0.5  # by which a condition's share of labelled frames exceeds its share of the rest
 _Z_95 = 1.96
 _OUTLINE_POINTS = 1000
 
@@ -163,6 +164,7 @@ def evaluate(
             notices.append(
                 f"The model was also trained on {source.name}, so these figures flatter it."
             )
+        notices += _confounded(scan, anomalous)
         if missed := len(labels) - len(scanned):
             notices.append(
                 f"These figures leave out {counted(missed, 'label')} in parts of "
@@ -191,6 +193,18 @@ def evaluate(
     return Evaluation(
         rocs, intervals, normal, marked, scans[0].threshold, pooled, sessions, notices
     )
+
+
+def _confounded(scan: Scan, anomalous: Bools) -> Iterator[str]:
+    """Gain and clipping raise scores and can raise events, with no interference at all."""
+    spells = [Label(e.start, e.stop, e.reason) for e in scan.events if e.reason.is_condition]
+    during = touched(scan.frames["start"], scan.frames["stop"], spells)
+    labelled, rest = (during[each].sum() / max(1, each.sum()) for each in (anomalous, ~anomalous))
+    if labelled - rest > _CONFOUNDED:
+        yield (
+            f"In {scan.source.name} the gain changed or the receiver clipped where the labels "
+            "are, so these figures may measure only that."
+        )
 
 
 def _interval(auc: float, anomalous: int, normal: int) -> tuple[float, float]:

@@ -112,7 +112,7 @@ class Scan:
 
     @property
     def is_mismatched(self) -> bool:
-        return any(mismatch(self.model, self.frames))
+        return any(mismatch(self.frames))
 
     @property
     def notices(self) -> list[str]:
@@ -131,7 +131,7 @@ class Scan:
     @cached_property
     def caveats(self) -> list[str]:
         """What anyone must know who reads that nothing was found."""
-        watched, caveats = self.watched, list(mismatch(self.model, self.frames))
+        watched, caveats = self.watched, list(mismatch(self.frames))
         if watched and not watched.is_over:
             caveats.append(
                 f"The log ends at {format_utc(watched.ended)}, before the watch did: it is still "
@@ -142,7 +142,7 @@ class Scan:
         segments = self.source.segments_within(self.samples.start, self.samples.stop)
         if caveat := self.model.gain_caveat(segment.gain_db for segment in segments):
             caveats.append(caveat)
-        return [*caveats, *reduced_sensitivity(self.events, self.frames, self._when)]
+        return [*caveats, *reduced_sensitivity(self.events, self._when)]
 
     def _when(self, event: Event) -> str:
         time = self.source.time_at(event.start)

@@ -1,4 +1,4 @@
-"""What the receiver's converter did to a block: its DC offset and its clipping."""
+"""What the receiver's converter did to a block: its DC offset, its imbalance and its clipping."""
 
 from typing import Any, NamedTuple
 
@@ -51,6 +51,29 @@ def rail_shares(block: Block, row_samples: int, row_count: int) -> Floats:
             values = row_samples * block.values.shape[1]
             shares += np.bincount(places // values, minlength=row_count)[:row_count] / values
     return shares
+
+
+def image_ratio(block: Block) -> float:
+    """The power of a signal's mirror image over its own, from how I and Q are out of balance.
+
+    An image is the signal's conjugate, so only a true one gives the samples' square a mean.
+    """
+    in_phase, quadrature, shared = _covariance(block.values)
+    return float(
+        ((in_phase - quadrature) ** 2 + 4 * shared**2) / (2 * (in_phase + quadrature)) ** 2
+    )
+
+
+@kernel
+def _covariance(values: NDArray[Any]) -> tuple[float, float, float]:
+    """Of I with I, Q with Q, and I with Q, each summed. NaN counts as 0."""
+    flat, count = values.reshape(-1), len(values)
+    i_sum = q_sum = ii = qq = iq = 0.0
+    for index in range(count):
+        i, q = float(flat[2 * index]), float(flat[2 * index + 1])
+        i, q = (i, q) if abs(i) + abs(q) < np.inf else (0.0, 0.0)
+        i_sum, q_sum, ii, qq, iq = i_sum + i, q_sum + q, ii + i * i, qq + q * q, iq + i * q
+    return ii - i_sum**2 / count, qq - q_sum**2 / count, iq - i_sum * q_sum / count
 
 
 def _integer_range(dtype: np.dtype[Any]) -> tuple[int, int]:

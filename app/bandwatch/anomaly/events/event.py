@@ -44,9 +44,9 @@ class Event:
     reason: Reason
     clearest: int  # a sample of the frame in which it scored highest
     sample_rate_hz: float
-    # None for a sweep, a condition of the receiver, or an event that was stored without them.
+    # None for a sweep, a change of level, or an event that was stored without them.
     peak_hz: float | None = None  # of its strongest component
-    power_dbfs: float | None = None  # in its whole band, while it is on
+    power_dbfs: float | None = None  # in its whole band, while it is on; of clipping, its products'
 
     @property
     def start_s(self) -> float:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.anomaly.features.normal_floor import DRIFT_DB
 from bandwatch.anomaly.model import Model
-from bandwatch.dsp.converter import LIMITING_SHARE
+from bandwatch.dsp.block import decibels
+from bandwatch.dsp.converter import CLIPPING_PRODUCT, LIMITING_SHARE
 
 _FOLLOWING = 0.2  # of each frame's level that the running level takes up
 _LEAST_CLIPPED_SHARE, _OVER_NORMAL_CLIPPING = 1e-3, 5
@@ -52,9 +53,8 @@ class ReceiverState:
         usual_share = _OVER_NORMAL_CLIPPING * self._normal.clipped_share
         if frame.clipped_share > max(_LEAST_CLIPPED_SHARE, usual_share):
             self._note(Reason.CLIPPING, frame, 0, threshold)
-        is_limited = frame.clipped_share > LIMITING_SHARE and frame.level_db < self._set.noise_db
         good_samples = frame.stop - frame.start - frame.bad_samples
-        if is_limited or 2 * good_samples < self._model.tuning.geometry.frame_samples:
+        if self._is_limited(frame) or 2 * good_samples < self._model.tuning.geometry.frame_samples:
             return  # its level is no guide
         set_db, rise_db = self._set.noise_db, self._follow(_Levels(frame.level_db, frame.gain_db))
         self._gain_changes *= Reason.GAIN in self._open
@@ -75,6 +75,11 @@ class ReceiverState:
 
     def open_events(self) -> list[Event]:
         return list(self._open.values())
+
+    def _is_limited(self, frame: FrameState) -> bool:
+        """Whether a strong signal has pushed the floor down, or covered it with its products."""
+        floor_dbfs = self._model.floor.power_dbfs + frame.level_db
+        return frame.clipped_share > LIMITING_SHARE and floor_dbfs < _products_dbfs(frame)
 
     def _follow(self, now: _Levels) -> float:
         """Take up a change of gain, and give the rise in the noise that gain does not explain."""
@@ -116,9 +121,12 @@ class ReceiverState:
             reason,
             frame.start,
             self._model.tuning.sample_rate_hz,
+            power_dbfs=_products_dbfs(frame) if reason is Reason.CLIPPING else None,
         )
         earlier = self._open.get(reason) or replace(event, number=next(self._numbers))
-        furthest = max(earlier, event, key=lambda each: abs(each.above_normal_db))
+        furthest = max(
+            earlier, event, key=lambda each: each.power_dbfs or abs(each.above_normal_db)
+        )
         self._open[reason] = replace(
             furthest, number=earlier.number, start=earlier.start, stop=frame.stop
         )
@@ -131,3 +139,8 @@ class ReceiverState:
             else _JAMMER_PAUSE_SHARE * (event.stop - event.start)
         )
         return event.stop + min(pause, longest)
+
+
+def _products_dbfs(frame: FrameState) -> float:
+    """The most power that its clipping can have made."""
+    return float(decibels(CLIPPING_PRODUCT * frame.clipped_share))

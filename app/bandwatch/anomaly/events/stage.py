@@ -57,6 +57,11 @@ class EventStage:
 
     def _follow(self, detections: list[Detection]) -> None:
         """The best matches are made first, so that a weak signal cannot take a strong one's."""
+        for detection in detections:
+            pieces = [track for track in self._tracks if track.is_piece_of(detection)]
+            for piece in pieces[1:]:
+                pieces[0].absorb(piece)
+                self._tracks.remove(piece)
         pairs = [(t.likeness(d, self.threshold), t, d) for t in self._tracks for d in detections]
         left = list(detections)
         for likeness, track, detection in sorted(pairs, key=lambda pair: -pair[0]):

@@ -1,11 +1,12 @@
 """Following one signal from frame to frame."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.events.event import Event, Reason
+from bandwatch.anomaly.features.geometry import LINE_BINS
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.dsp.bands import Band, overlap, width
 
@@ -22,9 +23,9 @@ _WIDE = 1 / 8
 _SWEEP_JUMP = 1 / 32  # one patch: the most that a sweep may skip between frames
 _EDGE_ERROR = 1 / 50  # within which two wide signals have the same edges
 
+_PIECE_INSIDE = 0.9  # of its band
 _SAME_LEVEL_DB, _OTHER_SIGNAL_DB = 6, 12
 _TONE_DB = 3  # by which a component must stand out to be one
-_CARRIER_BINS = 5  # the window's main lobe, and a bin to spare
 
 
 @dataclass(eq=False)
@@ -82,15 +83,17 @@ class Track:
             reach = brief + (self.count > 1) * (brief + _FADE_SHARE * (last.stop - self.start))
             jump_hz = -overlap(last.exit_hz, new.entry_hz)
             return float(0 <= pause <= reach and jump_hz < _SWEEP_JUMP * tuning.sample_rate_hz)
+        if pause <= brief and self._has_tone(new):
+            return 1 + shared
         narrower_hz, wider_hz = sorted((width(last.band_hz), width(new.band_hz)))
         if pause < 0:  # a piece of it, if it lies within it and stands no higher
-            is_level = abs(new.above_normal_db - last.above_normal_db) < _TONE_DB
+            is_level = _step_db(last, new) < _TONE_DB
             inside_hz = overlap(self.fullest.band_hz, new.band_hz)
             return float(is_level and inside_hz >= width(new.band_hz) / 2)
         if overlap(last.band_hz, new.band_hz) < narrower_hz / 2 - tuning.bin_hz:
             return 0
         # A sliver at the edge of a frame is too short to show its band or its level.
-        if pause <= brief and min(last.stop - last.start, new.stop - new.start) <= brief:
+        if min(last.stop - last.start, new.stop - new.start) <= brief:
             return 1 + shared
         if abs(last.above_normal_db - new.above_normal_db) > _OTHER_SIGNAL_DB:
             return 0
@@ -100,6 +103,23 @@ class Track:
         # Two wide signals, one after the other, would nearly always overlap.
         are_wide = last.steady and new.steady and wider_hz >= _WIDE * tuning.sample_rate_hz
         return (1 + shared) * (pause <= brief and not are_wide)
+
+    def is_piece_of(self, new: Detection) -> bool:
+        """In the frame where a wide signal starts, traffic can cut it into several."""
+        piece = self.latest
+        return (
+            self.count == 1
+            and piece.stop == new.start
+            and overlap(piece.band_hz, new.band_hz) >= _PIECE_INSIDE * width(piece.band_hz)
+            and abs(piece.above_normal_db - new.above_normal_db) < _TONE_DB
+        )
+
+    def absorb(self, piece: Self) -> None:
+        one, other = self.latest, piece.latest
+        band_hz = min(one.band_hz[0], other.band_hz[0]), max(one.band_hz[1], other.band_hz[1])
+        self.add(other)
+        self.latest = replace(one, band_hz=band_hz, entry_hz=band_hz, exit_hz=band_hz)
+        self.count, self.steady_count, self.steady_edges_hz = 1, 0, (0, 0)
 
     def event(self) -> Event:
         best, fullest, (band_hz, reason) = self.best, self.fullest, self._kind()
@@ -121,8 +141,7 @@ class Track:
 
     def _resembles(self, known: Detection, new: Detection) -> bool:
         """At about the same level, with the same edges or the same narrow peak."""
-        steps_db = known.above_normal_db - new.above_normal_db, known.peak_dbfs - new.peak_dbfs
-        if min(map(abs, steps_db)) > _SAME_LEVEL_DB or new.sweeps:
+        if _step_db(known, new) > _SAME_LEVEL_DB or new.sweeps:
             return False
         bin_hz, rate_hz = self.tuning.bin_hz, self.tuning.sample_rate_hz
         wider_hz = max(width(known.band_hz), width(new.band_hz))
@@ -132,6 +151,14 @@ class Track:
         error_hz = max(2 * bin_hz, min(wider_hz / 4, _EDGE_ERROR * rate_hz))
         return all(abs(a - b) <= error_hz for a, b in zip(known.band_hz, new.band_hz, strict=True))
 
+    def _has_tone(self, new: Detection) -> bool:
+        """Slow FSK can keep to one of its tones for a whole frame."""
+        return (
+            width(new.band_hz) <= 2 * LINE_BINS * self.tuning.bin_hz
+            and overlap(self.extent_hz, new.band_hz) >= width(new.band_hz) / 2
+            and abs(new.peak_dbfs - self.fullest.peak_dbfs) < _TONE_DB / 2
+        )
+
     def _kind(self) -> tuple[Band, Reason]:
         # A steady signal fills neither the frame in which it starts nor the one in which it ends.
         if self.steady_count < min(self.count / 2, max(1, self.count - 2)):
@@ -139,7 +166,7 @@ class Track:
         low_hz, high_hz = (edge / self.steady_count for edge in self.steady_edges_hz)
         if self.best.above_normal_db < 0:
             reason = Reason.VANISHED
-        elif high_hz - low_hz <= _CARRIER_BINS * self.tuning.bin_hz:
+        elif high_hz - low_hz <= LINE_BINS * self.tuning.bin_hz:
             reason = Reason.CARRIER
         elif high_hz - low_hz >= _WIDE * width(self.tuning.band_hz) and _is_flat(self.fullest):
             reason = Reason.FLOOR
@@ -155,6 +182,13 @@ def _is_flat(detection: Detection) -> bool:
         power_dbfs is None
         or detection.peak_dbfs < power_dbfs - _TONE_DB
         or detection.above_normal_db < _SAME_LEVEL_DB
+    )
+
+
+def _step_db(one: Detection, other: Detection) -> float:
+    """Between their levels. Keying moves the mean and not the peak, and gain the other way."""
+    return min(
+        abs(one.above_normal_db - other.above_normal_db), abs(one.peak_dbfs - other.peak_dbfs)
     )
 
 

@@ -2,24 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from enum import IntEnum
+from functools import reduce
 
 import numpy as np
 from scipy import ndimage
 
 from bandwatch.anomaly.events.detection import Detection
-from bandwatch.anomaly.features.geometry import PATCH
-from bandwatch.anomaly.features.measuring import LINE_BINS, FrameMeter
+from bandwatch.anomaly.features.geometry import LINE_BINS, PATCH
+from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import DRIFT_DB
 from bandwatch.anomaly.features.shapes import PatchMask
 from bandwatch.anomaly.features.transmissions import (
     NOISE_TOP,
     Transmission,
     find_transmissions,
-    smoothed,
 )
+from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD
 from bandwatch.arrays import Bools
 from bandwatch.dsp.bands import overlap, width
-from bandwatch.dsp.converter import LIMITING_SHARE
 
 _CLIPPING_PRODUCTS_DB = 3  # over the floor: a weaker signal may come of overdriven traffic
 _OVER_TRAFFIC = 3  # a cell with this many times the power of the site's own traffic is foreign
@@ -30,6 +31,7 @@ _OWNED_SHARE = 0.6  # of its foreign cells, which the footprints must cover
 _BESIDE_COLUMNS = 6  # over which the floor judges a row to be quiet
 _SAME_WIDTH = 2  # the ratio within which a mark on a signal is of that signal
 _OWN_SIGNAL_DB = 8  # over a mark that it lies in, from which a signal is another one
+_LEAST_SIGMAS = 3.5  # over the noise, for a mark to have anything in it
 _SPLATTER_SCORE = 7  # that the clicks and skirts of plainly normal traffic can reach
 _TRESPASS_SCORE = 6.0  # over any usual threshold
 
@@ -46,44 +48,64 @@ def attribute(
     `score_box` gives the method's score for some rows and bins, and `marked` is what its marks
     were drawn around. `trespass`, (COLUMNS,), is where any signal is foreign.
     """
-    if (
-        meter.frame.clipped_share > LIMITING_SHARE
-    ):  # what seems to have vanished is only pushed down
-        marks = [mark for mark in marks if mark.above_normal_db > 0]
-    if not (signals := find_transmissions(meter)):
-        return list(marks)
+    signals = find_transmissions(meter)
+    own = {signal: score_box(signal.rows, signal.bins) for signal in signals}
+    standings = {signal: _standing(meter, signal, own[signal], trespass) for signal in signals}
     # Too much gain makes the site's own traffic clip, which is named as a condition.
-    is_overdriven = meter.frame.clipped_share and meter.level_db[0] > DRIFT_DB
-    trespassers = [s for s in signals if trespass[meter.columns(s.tones[0], 0)].any()]
-    foreign = [s for s in signals if s in trespassers or not any(_signs_of_traffic(meter, s))]
+    is_overdriven = bool(meter.frame.clipped_share and meter.level_db[0] > DRIFT_DB)
     # Wide traffic covers whatever lies under it, so its footprint proves nothing.
-    owners = [s for s in signals if s in foreign or is_overdriven or not s.is_wide]
+    owners = {
+        s: each
+        for s, each in standings.items()
+        if each.is_foreign or is_overdriven or not s.is_wide
+    }
     if not owners:
         return list(marks)
-    footprints = _Footprints(meter, signals, owners, marked)
-    scores, standing = dict.fromkeys(owners, 0.0), []
-    for mark in marks:
-        if (owner := footprints.owner_of(mark, foreign)) is None:
-            standing.append(mark)
-            continue
-        if owner not in foreign:  # a method is unsure of traffic that something foreign is near
-            owner = next((s for s in foreign if _is_near(meter, s, mark)), owner)
-        if (
-            owner in foreign
-            or mark.score > _SPLATTER_SCORE
-            or not all(_signs_of_traffic(meter, owner))
-        ):
-            scores[owner] = max(scores[owner], mark.score)
 
-    found, unmarked = standing, list[Detection]()
-    for signal, inherited in scores.items():
-        own = score_box(signal.rows, signal.bins) if signal in foreign else 0
-        if score := max(inherited, own, _TRESPASS_SCORE * (signal in trespassers)):
+    footprints = _Footprints(meter, signals, owners, marked)
+    inherited, found = dict.fromkeys(owners, 0.0), []
+    for mark in marks:
+        if (owner := footprints.owner_of(mark)) is None:
+            found.append(mark)
+        elif owners[owner] is not _Standing.NORMAL or mark.score > _SPLATTER_SCORE:
+            inherited[owner] = max(inherited[owner], mark.score)
+
+    for signal in sorted(owners, key=lambda signal: not inherited[signal]):
+        standing = owners[signal]
+        if score := max(
+            inherited[signal],
+            own[signal] * standing.is_foreign,
+            _TRESPASS_SCORE * (standing is _Standing.TRESPASSER),
+        ):
             measured = meter.measure(signal.rows, signal.is_on, signal.bins, score, signal.tones)
-            measured = replace(measured, is_familiar=signal not in foreign)
-            (found if inherited else unmarked).append(measured)
-    found += [each for each in unmarked if not any(_is_within(each, other) for other in found)]
+            if inherited[signal] or not any(_is_within(measured, other) for other in found):
+                found.append(replace(measured, is_familiar=not standing.is_foreign))
     return [each for each in found if not (is_overdriven and _may_be_clipping(each, meter))]
+
+
+class _Standing(IntEnum):
+    """By how many signs there are that a signal is the site's own traffic."""
+
+    TRESPASSER = -1  # it is where there never was any
+    FOREIGN = 0
+    DOUBTFUL = 1
+    NORMAL = 2
+
+    @property
+    def is_foreign(self) -> bool:
+        return self <= _Standing.FOREIGN
+
+
+def _standing(meter: FrameMeter, signal: Transmission, score: float, trespass: Bools) -> _Standing:
+    """One sign is that the method took it for traffic, and the other that it fills a channel."""
+    if trespass[meter.columns(signal.tones[0], 0)].any():
+        return _Standing.TRESPASSER
+    columns = meter.columns(signal.bins, 0)
+    heard = meter.relative_cells[signal.is_on, columns].sum()
+    is_known = heard < _OVER_TRAFFIC * meter.traffic[signal.is_on, columns].sum()
+    signs = int(is_known) + meter.normal_floor.is_channel(columns)
+    # Hopping traffic shows neither sign, but the method has nothing against it.
+    return _Standing(max(signs, score < LOWEST_THRESHOLD))
 
 
 class _Footprints:
@@ -91,21 +113,34 @@ class _Footprints:
         self,
         meter: FrameMeter,
         signals: list[Transmission],
-        owners: list[Transmission],
+        owners: dict[Transmission, _Standing],
         marked: PatchMask,
     ) -> None:
-        self._meter, self._owners, self._excess = meter, owners, smoothed(meter.excess)
-        self._of_all = np.sum([signal.footprint for signal in signals], axis=0)
-        self._of_owners = np.sum([signal.footprint for signal in owners], axis=0)
+        self._meter, self._owners, self._excess = meter, list(owners), meter.smooth_excess
+        self._foreign = [signal for signal, standing in owners.items() if standing.is_foreign]
+        self._of_all = reduce(np.add, (signal.footprint for signal in signals))
+        self._of_owners = reduce(np.add, (signal.footprint for signal in owners))
         patches = self._of_owners.reshape(len(marked), PATCH, marked.shape[1], -1)
-        self._marked, self._touched = marked, ndimage.binary_dilation(patches.max(axis=(1, 3)) > 1)
-        traffic = meter.traffic.repeat(meter.geometry.bins_per_column, axis=1)
-        self._is_foreign = self._excess > np.maximum(NOISE_TOP, _OVER_TRAFFIC * traffic)
+        self._marked, self._touched = (
+            marked,
+            ndimage.binary_dilation(patches.max(axis=1).max(axis=2) > 1),
+        )
+        self._traffic = meter.traffic.repeat(meter.geometry.bins_per_column, axis=1)
 
-    def owner_of(self, mark: Detection, foreign: list[Transmission]) -> Transmission | None:
+    def owner_of(self, mark: Detection) -> Transmission | None:
+        owner = self._cause_of(mark)
+        if owner in self._foreign or not self._foreign:
+            return owner
+        # A foreign signal unsettles the method, which then marks traffic and even bare noise.
+        if owner is None:
+            return self._foreign[0] if self._is_empty(mark) else None
+        rows = self._meter.box(mark)[0]
+        return next((signal for signal in self._foreign if signal.is_on[rows].any()), owner)
+
+    def _cause_of(self, mark: Detection) -> Transmission | None:
         if mark.above_normal_db < 0:
             # Beside a signal that starts or stops, the floor rests on few rows and may read low.
-            return next((s for s in foreign if _starts_beside(self._meter, s, mark)), None)
+            return next((s for s in self._foreign if _starts_beside(self._meter, s, mark)), None)
         if same := next((signal for signal in self._owners if self._is_on(mark, signal)), None):
             return same
         box, level = self._meter.box(mark), 10 ** (mark.above_normal_db / 10) - 1
@@ -113,13 +148,21 @@ class _Footprints:
         outside = self._of_all[box] < level
         if outside.mean() > _LEAST_OUTSIDE and excess[outside].mean() > _LEFT_OVER * level:
             return None
-        cells = next((c for c in (self._is_foreign[box], excess > NOISE_TOP) if c.any()), ~outside)
+        is_foreign = excess > np.maximum(NOISE_TOP, _OVER_TRAFFIC * self._traffic[box])
+        cells = next((c for c in (is_foreign, excess > NOISE_TOP) if c.any()), ~outside)
         if not cells.any() or np.mean(excess[cells] <= together[cells] + NOISE_TOP) < _OWNED_SHARE:
             return None
         blamed = np.argmax([signal.footprint[box][cells] for signal in self._owners], axis=0)
         owner = self._owners[int(np.bincount(blamed).argmax())]
-        least = _TOUCHED_BY_FOREIGN if owner in foreign else _TOUCHED_BY_TRAFFIC
+        least = _TOUCHED_BY_FOREIGN if owner in self._foreign else _TOUCHED_BY_TRAFFIC
         return owner if self._touched_share(box, mark) >= least else None
+
+    def _is_empty(self, mark: Detection) -> bool:
+        meter, box = self._meter, self._meter.box(mark)
+        cells = self._of_all[box] < 1
+        if not mark.steady:
+            cells &= self._marked.repeat(PATCH, 0).repeat(meter.patch_bins, 1)[box]
+        return abs(meter.sigmas(meter.excess[box][cells])) < _LEAST_SIGMAS
 
     def _touched_share(self, box: tuple[slice, slice], mark: Detection) -> float:
         """A faint signal shows in no single cell, but goes on where no footprint reaches."""
@@ -137,25 +180,10 @@ class _Footprints:
         )
 
 
-def _signs_of_traffic(meter: FrameMeter, signal: Transmission) -> tuple[bool, bool]:
-    """Whether the method took it for the site's own, and whether it fills a known channel."""
-    columns = meter.columns(signal.bins, 0)
-    heard = meter.relative_cells[signal.is_on, columns].sum()
-    is_known = heard < _OVER_TRAFFIC * meter.traffic[signal.is_on, columns].sum()
-    return bool(is_known), meter.normal_floor.is_channel(columns)
-
-
 def _starts_beside(meter: FrameMeter, signal: Transmission, mark: Detection) -> bool:
     bins = meter.box(mark)[1]
     apart = -overlap((bins.start, bins.stop), (signal.bins.start, signal.bins.stop))
     return apart <= _BESIDE_COLUMNS * meter.geometry.bins_per_column and not signal.is_on.all()
-
-
-def _is_near(meter: FrameMeter, signal: Transmission, mark: Detection) -> bool:
-    band_hz = meter.band_hz(signal.bins)
-    return overlap(band_hz, mark.band_hz) > -width(band_hz) and bool(
-        signal.is_on[meter.box(mark)[0]].any()
-    )
 
 
 def _is_within(inner: Detection, outer: Detection) -> bool:

@@ -8,6 +8,8 @@ from bandwatch.dsp.resolution import Resolution
 
 ROWS = COLUMNS = 128  # cells of a frame, in time and in frequency
 PATCH = 4  # cells along each side of the squares in which the network marks signals
+HANN_NOISE_BINS = 1.5  # the window's equivalent noise bandwidth
+LINE_BINS = 5  # that a carrier fills: the window's main lobe, and one to spare
 
 _FRAME_S = 0.02  # the paper's frame, and about as long as a packet
 _SHORTEST_FRAME = ROWS * COLUMNS  # samples, which gives each cell one

@@ -8,19 +8,21 @@ import numpy as np
 from scipy import ndimage
 
 from bandwatch.anomaly.events.detection import Detection
+from bandwatch.anomaly.features.excess import excess_over, median_spectrum, plateau, smoothed
 from bandwatch.anomaly.features.frames import Frame, Span
-from bandwatch.anomaly.features.geometry import PATCH, ROWS
+from bandwatch.anomaly.features.geometry import HANN_NOISE_BINS, LINE_BINS, PATCH, ROWS
 from bandwatch.anomaly.features.normal_floor import NormalFloor
 from bandwatch.anomaly.features.shapes import FloorDb, FrameCells, Spectrogram
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.arrays import Bools, Floats, Ints
 from bandwatch.dsp.bands import Band
 from bandwatch.dsp.block import decibels
+from bandwatch.dsp.converter import image_ratio
 from bandwatch.dsp.measurements import Spectrum
 
-_HANN_NOISE_BINS = 1.5  # the window's equivalent noise bandwidth
-_HANN_SPREAD = 1.4  # how much more a mean of its bins spreads than one of independent bins
-LINE_BINS = 5  # its main lobe, and a bin to spare
+_HANN_SPREAD = (
+    1.4  # how much more a mean of a Hann window's bins spreads than one of independent bins
+)
 _OVER_TRAFFIC = 4  # a signal is measured in rows where it has this many times the traffic's power
 _PRESENCE_SIGMAS = 8  # rows are averaged until the signal stands this far out of the noise
 _PRESENT_SHARE = 1 / 3  # of its typical power, from which it counts as on
@@ -29,13 +31,6 @@ _STEADY_SHARE = 0.9  # of a frame's rows
 _UNKEYED_SHARE = 0.75  # of a signal's rows, in which it is on
 _LEAST_SHARE = 1e-3  # of the floor: where noise has left less, no level can be read
 
-_SIGMAS_PER_MEDIAN_STEP = 1.05  # of normal noise, for the steps between neighbours
-_LINE_SIGMAS, _LINE_OVER_MEAN, _LINE_SEARCH_BINS = 6, 3, 32  # a peak that is a line of its own
-# A plateau ends at a tenth of its height; in noise at two sigmas, but at no more than half.
-_LOWEST_EDGE, _EDGE_SIGMAS, _HIGHEST_EDGE = 10, 2, 2
-_PULL_SIGMAS = 3  # the most that one bin can pull an edge
-_REFINEMENTS = 3
-
 
 class FrameMeter:
     """Takes rows and bins of one frame, as slices, and gives detections in samples and hertz."""
@@ -43,6 +38,7 @@ class FrameMeter:
     def __init__(self, tuning: Tuning, floor: NormalFloor, frame: Frame, level_db: float) -> None:
         self._tuning, self.geometry = tuning, tuning.geometry
         self.normal_floor, self.frame = floor, frame
+        self.patch_bins = PATCH * tuning.geometry.bins_per_column
         self.level_db = np.array([level_db], np.float32)
         self.expected_db: FloorDb = floor.floor_db + self.level_db  # at this frame's level
         self.expected_power = 10 ** (self.expected_db / 10)
@@ -57,7 +53,16 @@ class FrameMeter:
     @cached_property
     def excess(self) -> Spectrogram:
         """Power over the floor, less 1, so that noise is about 0. So is a blank row."""
-        return np.asarray(np.nan_to_num(self.frame.power / self.expected_power - 1), np.float32)
+        noise = self.expected_power * self.normal_floor.broad_share
+        return excess_over(self.frame.power, self.expected_power, noise.astype(np.float32))
+
+    @cached_property
+    def smooth_excess(self) -> Spectrogram:
+        return smoothed(self.excess)
+
+    @cached_property
+    def image_ratio(self) -> float:
+        return image_ratio(self.frame.block)
 
     def strongest_band(self) -> Detection:
         """For when a frame is flagged as a whole: the band that stands highest."""
@@ -66,7 +71,9 @@ class FrameMeter:
 
     def upright(self, rows: slice, bins: slice, score: float) -> Detection:
         """Measure a signal that keeps to one band, passing over the traffic that crosses it."""
-        excess = self.excess[:, bins].mean(axis=1)
+        excess = np.nan_to_num(self.frame.power[:, bins] / self.expected_power[bins] - 1).mean(
+            axis=1
+        )
         traffic = self._clearness(bins) ** -0.5
         clear = traffic < np.maximum(self.geometry.noise_top, excess / _OVER_TRAFFIC)
         within = np.arange(ROWS)[rows]
@@ -90,11 +97,11 @@ class FrameMeter:
     ) -> Detection:
         """A signal that is on in some of these rows, and keeps to these bins or `tones` of them."""
         tuning, band_hz, tones = self._tuning, self.band_hz(bins), tones or [bins]
-        excess = self.excess[is_on]
-        power = excess * self.expected_power
+        power = np.nan_to_num(self.frame.power[is_on] - self.expected_power, copy=False)
         mean = np.maximum(power.mean(axis=0), _LEAST_SHARE * self.expected_power)
+        excess = power.mean(axis=0) / self.expected_power
         frequencies_hz = self._edges_hz[:-1] + tuning.bin_hz / 2
-        spectrum = Spectrum(frequencies_hz, mean, mean, _HANN_NOISE_BINS * tuning.bin_hz)
+        spectrum = Spectrum(frequencies_hz, mean, mean, HANN_NOISE_BINS * tuning.bin_hz)
         lobes_hz = band_hz[0] - tuning.bin_hz, band_hz[1] + tuning.bin_hz
         # The median passes over a neighbour's pulses, where it would not lose one of the tones.
         middle = median_spectrum(power) if len(tones) == 1 else mean
@@ -108,7 +115,7 @@ class FrameMeter:
                 and is_on[rows].mean() > _UNKEYED_SHARE
             ),
             float(decibels(max(mean[bins].max(), *(_peak_power(power, tone) for tone in tones)))),
-            float(decibels(1 + max(0, *(excess[:, tone].mean() for tone in tones)))),
+            float(decibels(1 + max(0, *(excess[tone].mean() for tone in tones)))),
             score,
             float(frequencies_hz[0] + tuning.bin_hz * _summit(middle, bins)),
             spectrum.channel_power_dbfs(lobes_hz),
@@ -128,6 +135,11 @@ class FrameMeter:
         weights = self._clearness(bins)[rows]
         relative = np.nan_to_num(self.frame.power[rows, bins] / self.expected_power[bins], nan=1)
         return np.asarray(weights @ relative / max(weights.sum(), 1e-30))
+
+    def sigmas(self, excess: Floats) -> float:
+        """How far the mean of some rows and bins lies from that of noise."""
+        count = max(1, excess.size) / self.geometry.ffts_per_row
+        return float(excess.sum() / _HANN_SPREAD / np.sqrt(count))
 
     def columns(self, bins: slice, margin: int) -> slice:
         per_column = self.geometry.bins_per_column
@@ -177,17 +189,11 @@ class FrameMeter:
         return np.asarray(np.maximum(1, self.traffic[:, self.columns(bins, 0)].max(axis=1)) ** -2.0)
 
 
-def median_spectrum(rows: Spectrogram) -> Floats:
-    """(bins,). Sorting is vectorised, and many times quicker here than `np.median`."""
-    ranked = np.sort(np.ascontiguousarray(rows.T))
-    return np.asarray(ranked[:, (len(rows) - 1) // 2] + ranked[:, len(rows) // 2]) / 2
-
-
 def _peak_power(power: Spectrogram, bins: slice) -> float:
     """The level of a signal's strongest component, from the rows in which it is on."""
     if bins.stop - bins.start <= LINE_BINS:
         # A tone's power is shared between neighbouring bins; their sum does not depend on how.
-        peaks = power[:, max(0, bins.start - 1) : bins.stop + 1].sum(axis=1) / _HANN_NOISE_BINS
+        peaks = power[:, max(0, bins.start - 1) : bins.stop + 1].sum(axis=1) / HANN_NOISE_BINS
     else:
         peaks = power[:, bins].max(axis=1)
     return float(np.quantile(peaks, _PEAK_QUANTILE))
@@ -202,27 +208,3 @@ def _summit(power: Floats, bins: slice) -> float:
     return top + float(
         np.clip((after - before) / max(2 * (2 * at - before - after), 1e-9), -0.5, 0.5)
     )
-
-
-def plateau(excess: Floats, centre: int, span: int = 1) -> slice:
-    """The run of bins around `centre` that a signal fills, gaps in a comb included.
-
-    `excess` is (bins,): power over the floor, less 1. `span` is the width at which it was found.
-    """
-    near = slice(max(0, centre - span // 2), centre + span // 2 + 1)
-    steps = np.abs(np.diff(excess))
-    noise = _SIGMAS_PER_MEDIAN_STEP * float(np.median(steps)) if len(steps) else 0
-    line = max(_LINE_SIGMAS * noise, _LINE_OVER_MEAN * excess[near].mean())
-    if excess[near].max() > line and span < _LINE_SEARCH_BINS:
-        centre = near.start + int(excess[near].argmax())
-        near = slice(centre, centre + 1)
-    run = near
-    for _ in range(_REFINEMENTS):
-        height = max(float(excess[run].mean()), 1e-6)
-        edge = max(height / _LOWEST_EDGE, min(height / _HIGHEST_EDGE, _EDGE_SIGMAS * noise))
-        limit = max(edge, _PULL_SIGMAS * noise)
-        gains = np.clip(excess - edge, -limit, limit)
-        before = np.cumsum(np.append(0, gains[:centre][::-1]))
-        after = np.cumsum(np.append(0, gains[centre + 1 :]))
-        run = slice(centre - int(before.argmax()), centre + 1 + int(after.argmax()))
-    return run

@@ -8,7 +8,7 @@ import numpy as np
 import scipy  # its subpackages load on first use, and the window starts without them
 
 from bandwatch.anomaly.features.frames import to_columns
-from bandwatch.anomaly.features.geometry import COLUMNS
+from bandwatch.anomaly.features.geometry import COLUMNS, HANN_NOISE_BINS
 from bandwatch.anomaly.features.shapes import (
     Cells,
     FloorDb,
@@ -93,6 +93,11 @@ class NormalFloor:
     def median_db(self) -> float:
         return float(np.sort(self.floor_db)[len(self.floor_db) // 2])
 
+    @cached_property
+    def power_dbfs(self) -> float:
+        """Of the noise in the whole band."""
+        return self.median_db + float(decibels(len(self.floor_db) / HANN_NOISE_BINS))
+
     def arrays(self) -> dict[str, Floats]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
@@ -102,12 +107,13 @@ class NormalFloor:
 
     def power_at(self, rbw_ratio: float) -> Floats:
         """(bins,): the floor in another RBW. Noise scales with it, and a lone carrier does not."""
-        broad_share = np.minimum(1, 10 ** ((self._broad_db - self.floor_db) / 10))
-        return np.asarray(10 ** (self.floor_db / 10) * (1 + broad_share * (rbw_ratio - 1)))
+        return np.asarray(10 ** (self.floor_db / 10) * (1 + self.broad_share * (rbw_ratio - 1)))
 
     @cached_property
-    def _broad_db(self) -> FloorDb:
-        return _running_median(self.floor_db, _LINE_REACH_BINS)
+    def broad_share(self) -> Floats:
+        """(bins,) of the power that is not a lone carrier's."""
+        broad_db = _running_median(self.floor_db, _LINE_REACH_BINS)
+        return np.asarray(np.minimum(1, 10 ** ((broad_db - self.floor_db) / 10)))
 
     def width_bins(self, index: int) -> int:
         return max(1, round(_WIDTHS[index] * len(self.floor_db)))

@@ -11,13 +11,15 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from bandwatch.anomaly.features.geometry import ROWS
-from bandwatch.anomaly.features.measuring import LINE_BINS, FrameMeter, median_spectrum, plateau
+from bandwatch.anomaly.features.excess import median_spectrum, plateau
+from bandwatch.anomaly.features.geometry import LINE_BINS, ROWS
+from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import run_around
 from bandwatch.anomaly.features.shapes import Spectrogram
 from bandwatch.arrays import Bools, Floats
 from bandwatch.dsp.bands import overlap
 from bandwatch.dsp.converter import CLIPPING_PRODUCT, rail_shares
+from bandwatch.dsp.kernel import kernel
 
 NOISE_TOP = 6  # times the floor: what noise averaged over nine bins and rows does not reach
 
@@ -34,6 +36,7 @@ _TOLERANCE = 4  # over the mean of a by-product, which single rows scatter aroun
 _SIDEBAND_REACH = 1 / 24  # of the band; beyond it, sidebands fall with the square of the offset
 _CLICK = 0.4  # switching leaks 1/pi^2 of a signal's power one bin away, for each edge in an FFT
 _IMAGE = 1 / 200  # of the signal: a receiver rejects its image by 23 dB or more
+_IMAGE_SPREAD = 10  # over what the frame's samples show, since it varies across the band
 _HARMONICS = (-3, 5, -7, 9, -11, 13)  # multiples of its offset, which clipping I and Q makes
 _BETWEEN_HARMONICS = 0.1  # of their power: what it makes of the noise and of other signals
 _TONE_RATIO = 16  # between the powers of one transmitter's tones, at most
@@ -89,35 +92,22 @@ class Transmission:
         )
 
 
-def smoothed(excess: Spectrogram) -> Spectrogram:
-    """Over three rows and three bins."""
-    padded = np.pad(excess, 1, "edge")
-    rows = padded[:-2] + padded[1:-1] + padded[2:]
-    return np.asarray((rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]) * np.float32(1 / 9))
-
-
 def find_transmissions(meter: FrameMeter) -> list[Transmission]:
     """Strongest first. What one accounts for is struck out before the next is looked for."""
-    left, peaks = meter.excess.copy(), smoothed(meter.excess)
+    if meter.smooth_excess.max() < STRONG_SIGNAL:
+        return []
+    left, peaks = meter.excess.copy(), meter.smooth_excess.copy()
+    rails = rail_shares(meter.frame.block, meter.geometry.row_samples, ROWS)
     found: list[Transmission] = []
-    rails = None
     for _ in range(_MOST_TRANSMISSIONS):
         row, centre = divmod(int(peaks.argmax()), peaks.shape[1])
         if peaks[row, centre] < STRONG_SIGNAL:
             break
-        rails = (
-            rail_shares(meter.frame.block, meter.geometry.row_samples, ROWS)
-            if rails is None
-            else rails
-        )
         signal = _trace(meter, left, row, centre, rails)
-        # Smoothing spreads a signal by a row.
-        padded = np.pad(signal.footprint, ((1, 1), (0, 0)))
-        spread = np.maximum(np.maximum(padded[:-2], padded[1:-1]), padded[2:])
-        is_taken = peaks <= spread + np.float32(NOISE_TOP) * (spread > 1)
-        is_taken[max(0, row - 1) : row + 2, max(0, centre - 1) : centre + 2] = True
         is_real = left[signal.is_on, signal.bins].mean() > STRONG_SIGNAL / 2
-        left[is_taken] = peaks[is_taken] = 0
+        _strike_out(signal.footprint, left, peaks)
+        seed = np.s_[max(0, row - 1) : row + 2, max(0, centre - 1) : centre + 2]
+        left[seed] = peaks[seed] = 0
         # Overload makes any two signals alternate, and those in the site's channels are two.
         partners = (
             each for each in found if not (_in_channel(meter, each) or _in_channel(meter, signal))
@@ -129,6 +119,17 @@ def find_transmissions(meter: FrameMeter) -> list[Transmission]:
         elif is_real:
             found.append(signal)
     return [signal for signal in found if not _is_part_of_sweep(meter.excess, signal)]
+
+
+@kernel
+def _strike_out(footprint: Spectrogram, left: Spectrogram, peaks: Spectrogram) -> None:
+    """`peaks` is smoothed, which spreads a signal by a row."""
+    for row in range(ROWS):
+        above, below = footprint[max(0, row - 1)], footprint[min(ROWS - 1, row + 1)]
+        for place in range(len(above)):
+            most = max(above[place], footprint[row, place], below[place])
+            if peaks[row, place] <= most + np.float32(NOISE_TOP) * (most > 1):
+                left[row, place] = peaks[row, place] = 0
 
 
 def _in_channel(meter: FrameMeter, signal: Transmission) -> bool:
@@ -219,8 +220,8 @@ def _footprint(
         shape = np.maximum(shape, _TOLERANCE * added * ndimage.maximum_filter1d(follows, 5))
     own = np.zeros(count)
     own[max(0, bins.start - 2) : bins.stop + 2] = peak
-    if meter.geometry.is_complex:
-        shape = np.maximum(shape, _IMAGE * own[-places])
+    if meter.geometry.is_complex and spectrum[-places[bins]].max() > 1:
+        shape = np.maximum(shape, min(_IMAGE, _IMAGE_SPREAD * meter.image_ratio) * own[-places])
     shape = np.maximum(shape, _TOLERANCE * own)
 
     is_heard = envelope > STRONG_SIGNAL / 2 * (bins.stop - bins.start)

@@ -8,9 +8,10 @@ from scipy import ndimage
 
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.features.attribution import attribute
+from bandwatch.anomaly.features.excess import plateau
 from bandwatch.anomaly.features.floor import trust_in_floor
 from bandwatch.anomaly.features.geometry import PATCH, ROWS
-from bandwatch.anomaly.features.measuring import FrameMeter, plateau
+from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import run_around
 from bandwatch.anomaly.features.shapes import PatchMask
 from bandwatch.anomaly.methods.site_vae.statistics import (
@@ -24,6 +25,7 @@ from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD, Tail, fuse
 from bandwatch.arrays import Bools
 from bandwatch.dsp.bands import Band, overlap
 from bandwatch.dsp.block import decibels
+from bandwatch.dsp.converter import LIMITING_SHARE
 
 _MOST_DETECTIONS = 12  # of each kind, in one frame
 _NEAR_BEST_LOG_ODDS = 1  # where no patch is marked outright, those this near the best one are
@@ -43,22 +45,22 @@ class Locator:
         self._meter, self._tails = meter, tails
         self._floor_db, self._log_odds = maps.floors_db[index], maps.log_odds[index]
         self._evidence, self._trespass = maps.evidence[index], maps.trespass[index]
-        self._patch_bins = PATCH * meter.geometry.bins_per_column
 
     def detections(self) -> list[Detection]:
         """Steady signals come from the floor, and the rest from the patches that the VAE marks."""
         meter, least_odds = self._meter, self._log_odds.max() - _NEAR_BEST_LOG_ODDS
         marked = self._log_odds.max(axis=0) > min(NORMAL_LOG_ODDS, least_odds)
         steady, passing = [], []
-        for bins, score, has_vanished in self._floor_bands():
-            if self._is_side_effect(bins):
-                passing += [] if has_vanished else [meter.upright(slice(0, ROWS), bins, score)]
-            elif has_vanished:
-                steady.append(meter.vanished(self._floor_db, bins, score))
-            elif (detection := meter.upright(slice(0, ROWS), bins, score)).steady:
+        for bins, score, has_fallen in self._floor_bands():
+            is_sound = not self._is_side_effect(bins)
+            if has_fallen:
+                # In a receiver that is limiting, what seems to have vanished is only pushed down.
+                if is_sound and meter.frame.clipped_share <= LIMITING_SHARE:
+                    steady.append(meter.vanished(self._floor_db, bins, score))
+            elif (detection := meter.upright(slice(0, ROWS), bins, score)).steady and is_sound:
                 steady.append(detection)
-                first = max(0, bins.start // self._patch_bins - 1)
-                marked[:, first : bins.stop // self._patch_bins + 2] = False
+                first = max(0, bins.start // self._meter.patch_bins - 1)
+                marked[:, first : bins.stop // self._meter.patch_bins + 2] = False
             else:
                 passing.append(detection)
         scored = [(patches, self._score_patches(patches)) for patches in _groups(marked)]
@@ -118,16 +120,16 @@ class Locator:
         meter, reach = self._meter, self._meter.geometry.bins_per_column
         rows, columns = ndimage.find_objects(patches.astype(np.int8))[0]
         cell_rows = slice(rows.start * PATCH, rows.stop * PATCH)
-        box = slice(columns.start * self._patch_bins, columns.stop * self._patch_bins)
+        box = slice(columns.start * self._meter.patch_bins, columns.stop * self._meter.patch_bins)
         excess = meter.relative_spectrum(cell_rows, box) - 1
         centre = int(ndimage.uniform_filter1d(excess, 2 * reach).argmax())
         found = plateau(excess, centre, 2 * reach)
         bins = slice(box.start + found.start, box.start + found.stop)
-        middle = patches[rows, (bins.start + bins.stop) // 2 // self._patch_bins]
+        middle = patches[rows, (bins.start + bins.stop) // 2 // self._meter.patch_bins]
         if middle.sum() >= _UPRIGHT_SHARE * patches.any(axis=1).sum():
             return meter.upright(cell_rows, bins, score)
 
-        covered = patches[rows].repeat(PATCH, axis=0).repeat(self._patch_bins, axis=1)
+        covered = patches[rows].repeat(PATCH, axis=0).repeat(self._meter.patch_bins, axis=1)
         power = np.where(covered, np.nan_to_num(meter.frame.power[cell_rows]), 0)
         power = power[covered.any(axis=1)]
         return Detection(
@@ -142,8 +144,8 @@ class Locator:
         )
 
     def _marked_band_hz(self, patch_row: Bools) -> Band:
-        firsts = np.flatnonzero(patch_row) * self._patch_bins
-        return self._meter.band_hz(slice(int(firsts[0]), int(firsts[-1]) + self._patch_bins))
+        firsts = np.flatnonzero(patch_row) * self._meter.patch_bins
+        return self._meter.band_hz(slice(int(firsts[0]), int(firsts[-1]) + self._meter.patch_bins))
 
 
 def _groups(marked: PatchMask) -> list[PatchMask]:
