@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import typer
+from scipy import ndimage, signal
 
 from bandwatch import api
 from bandwatch.dsp.block import Block
@@ -36,11 +37,41 @@ def source_of(slots):
     return api.MemorySource.of(Block(counts.reshape(-1, 2), 127.5, 1 / 128), RATE_HZ, 433.92e6)
 
 
-def burst(rng, path):
+def burst(rng, path, reach=0.4):
     x, n = read(path), int(rng.uniform(0.05, 0.2) * RATE_HZ)
     energy = np.cumsum(np.abs(x) ** 2, dtype=float)
     x = x[(start := np.argmax(energy[n:] - energy[:-n])) : start + n]
-    return w.unit(w.shift(rng, x, -np.argmax(np.abs(np.fft.fft(x))) / n + rng.uniform(-0.4, 0.4)))
+    return w.unit(
+        w.shift(rng, x, -np.argmax(np.abs(np.fft.fft(x))) / n + rng.uniform(-reach, reach))
+    )
+
+
+def alone(x):
+    """Within 25 kHz of 0 Hz and silent between its pulses, so that it is one transmitter."""
+    x = signal.convolve(x, signal.firwin(63, 25e3, fs=RATE_HZ), "same")
+    power = ndimage.uniform_filter1d(np.abs(x) ** 2, 50)
+    is_on = power > power.max() / 8
+    return w.unit(np.trim_zeros(x * ndimage.uniform_filter1d(is_on * 1.0, 25).round(2)))
+
+
+def events_row(model, clean, intruders, power):
+    """The shares of lone bursts that give an event, exactly one, and one at their peak."""
+    rng, mixed, bursts = np.random.default_rng(4330), np.tile(clean, (4, 1)), []
+    for index in np.flatnonzero(rng.random(len(mixed)) < 0.5):
+        x = w.shift(rng, alone(burst(rng, rng.choice(intruders), 0)), rng.uniform(-0.4, 0.4))
+        at = rng.integers(SLOT - len(x) + 1)
+        mixed[index, at : at + len(x)] += x * np.sqrt(power)
+        hz, density = signal.welch(x, RATE_HZ, detrend=False, return_onesided=False)
+        bursts.append((index * SLOT + at + np.array([0, len(x)]), 433.92e6 + hz[density.argmax()]))
+    events, outcomes = api.scan(source_of(mixed), model).events, []
+    for (start, stop), peak_hz in bursts:
+        own = sorted(
+            (e for e in events if e.start < stop and e.stop > start), key=lambda e: -e.score
+        )
+        outcomes.append(
+            [bool(own), len(own) == 1, bool(own) and abs((own[0].peak_hz or 0) - peak_hz) <= 3e3]
+        )
+    return np.mean(outcomes, axis=0)
 
 
 def main(mixes: int = 3):
@@ -83,6 +114,11 @@ def main(mixes: int = 3):
             )
         rows[f"{strength_db:+} dB"] = np.mean(results, axis=0)
     print_table("Intruder", [*RIVALS, "intruders flagged", "normal flagged"], rows)
+    clean = slots_of(paths[2::3])
+    rows = {
+        f"{db:+} dB": events_row(model, clean, intruders, noise * 10 ** (db / 10)) for db in (0, 10)
+    }
+    print_table("A lone burst", ["an event", "exactly one", "peak within 3 kHz"], rows)
 
 
 if __name__ == "__main__":
