@@ -11,7 +11,7 @@ from bandwatch.anomaly.evaluation import Roc
 from bandwatch.anomaly.events.event import Reason
 from bandwatch.errors import BandwatchError
 from bandwatch.sources.labels import Label
-from tests.signals import FRAME, quiet_band, source_of
+from tests.signals import FRAME, quiet_band, source_of, tone
 
 
 @pytest.fixture(scope="module")
@@ -95,3 +95,11 @@ def test_an_auc_that_only_a_step_of_gain_earned_is_called_that(quiet_model):
     evaluation = api.evaluate([api.scan(source, quiet_model)])
     assert evaluation.recall == 0
     assert "may measure only that" in evaluation.notices[0]
+
+
+def test_a_small_event_in_the_corner_of_a_large_label_does_not_find_it(quiet_model):
+    samples = quiet_band(40 * FRAME, seed=3)
+    samples[5 * FRAME : 10 * FRAME] += tone(5 * FRAME, -0.2, 0.1)
+    source = source_of(samples, center_hz=100e6)
+    source.labels = [Label(2 * FRAME, 35 * FRAME, "anomaly", (-55e3, 60e3))]
+    assert api.evaluate([api.scan(source, quiet_model)]).recall == 0

@@ -126,3 +126,27 @@ def test_slow_fsk_that_keeps_to_one_tone_for_a_frame_is_one_event(quiet_model):
 def test_the_products_of_a_clipping_carrier_are_no_raised_floor(quiet_model):
     events = events_with(quiet_model, tone(LENGTH, 0.08, 1.4))
     assert [event.reason for event in events] == ["receiver clipping", "new carrier"]
+
+
+@pytest.mark.parametrize(("amplitude", "weak"), [(1.0, 0.05), (1.26, 0.12)])
+def test_a_clipping_carrier_hides_no_weaker_one_and_adds_none(quiet_model, amplitude, weak):
+    burst = tone(LENGTH, 0.311, amplitude)
+    burst[10_000:55_000] += tone(45_000, -0.183, weak)
+    peaks_hz = [e.peak_hz - 100e6 for e in events_with(quiet_model, burst) if e.reason.is_signal]
+    assert peaks_hz == pytest.approx([77_750, -45_750], abs=300)
+
+
+def test_a_slow_sweep_is_one_event(quiet_model):
+    burst = waveforms.sweep(2 * LENGTH, 0.1, 2 * LENGTH) * tone(2 * LENGTH, -0.2, 0.1)
+    (event,) = events_with(quiet_model, burst)
+    assert (event.reason, event.bandwidth_hz) == ("unusual burst", pytest.approx(27e3, rel=0.15))
+
+
+def test_two_carriers_one_after_the_other_stay_two(quiet_model):
+    burst = np.append(tone(LENGTH, -0.1, 0.1), tone(LENGTH, -0.2, 0.04))
+    assert [round(event.peak_dbfs) for event in events_with(quiet_model, burst)] == [-20, -28]
+
+
+def test_the_four_tones_of_4fsk_are_one_event(quiet_model):
+    burst = waveforms.fsk(np.random.default_rng(0), LENGTH, 0.004, 4, 8) * tone(LENGTH, -0.2, 0.1)
+    assert len(events_with(quiet_model, burst)) == 1

@@ -132,3 +132,7 @@ def test_a_wide_signal_that_traffic_cut_in_two_as_it_began_is_one_event(quiet_mo
     found = [wide(2, -90e3, -50e3), wide(2, -45e3, 90e3), *(wide(i, -90e3, 90e3) for i in (3, 4))]
     (event,) = events_of(quiet_model, FrameScores(frames(10), found), THRESHOLD)
     assert (event.start, event.bandwidth_hz) == (2 * FRAME, 180e3)
+
+
+def test_a_period_is_read_within_each_recording_and_not_between_them():
+    assert period_s([0.2, 0.7, 1.2], [0.37, 0.87, 1.37]) == pytest.approx(0.5)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.dsp.bands import width
+from bandwatch.dsp.converter import DISTORTING_SHARE
 from bandwatch.units import counted, format_hz, format_seconds
 
 _SAMPLED_FRAMES = 4096  # so that the cost does not grow with a run
@@ -23,7 +24,8 @@ def mismatch(frames: NDArray[Any]) -> Iterator[str]:
         return
     levels_db = frames["level_db"]
     are_missing = frames["gain_db"] < np.minimum(levels_db, 0) - _MISSING_DB
-    if np.mean(are_missing | (frames["unlike_share"] > _UNLIKE_SHARE)) >= _NEARLY_ALL:
+    are_unlike = are_missing | (frames["unlike_share"] > _UNLIKE_SHARE)
+    if np.mean(are_unlike & (frames["clipped_share"] < DISTORTING_SHARE)) >= _NEARLY_ALL:
         yield (
             "The spectrum is unlike the model's throughout, so this may be another site or "
             "receiver. If it is, train a model for it."
@@ -66,7 +68,7 @@ def _hidden(clipping: Sequence[Event]) -> str:
         return ""
     return (
         f" At worst, a signal {-max(products_dbfs):.0f} dB under the strongest could be lost among "
-        "the products."
+        "the products. Use less gain."
     )
 
 

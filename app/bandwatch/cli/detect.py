@@ -214,4 +214,5 @@ def _grades(evaluation: "Evaluation") -> str:
         detected = f"{roc.detection_at(0.01):.1%} and {roc.detection_at(0.001):.1%}"
         lines.append(f"{name:22}{roc.auc:<7.3f}{low:.3f} to {high:<8.3f}{detected}")
     sessions = [session.line for session in evaluation.sessions] * (len(evaluation.sessions) > 1)
+    lines.append("Those figures go by time alone. Only events are checked against a label's band.")
     return "\n".join([*lines, evaluation.summary, *sessions])

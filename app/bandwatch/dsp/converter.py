@@ -9,7 +9,8 @@ from bandwatch.arrays import Floats
 from bandwatch.dsp.block import Block
 from bandwatch.dsp.kernel import kernel
 
-LIMITING_SHARE = 0.1  # of values clipped, from which a strong signal pushes all else down
+DISTORTING_SHARE = 0.01  # of values clipped, from which their products change the floor
+LIMITING_SHARE = 0.1  # and from which a strong signal pushes all else down
 CLIPPING_PRODUCT = 0.25  # the strongest, as a share of the signal, times that of values on a rail
 
 # Takes in the last count at either end of an 8-bit range, wherever its zero is put.

@@ -30,6 +30,7 @@ from bandwatch.units import (
 
 _MOSTLY_OBSERVED = 0.9  # under this share, the report opens with what was missed
 _LISTED_LAPSES = 10
+_KIND_LETTERS = 10  # cautions that begin alike are of one kind
 _OVERVIEWS, _LISTED_RECORDINGS = 3, 200
 
 
@@ -76,7 +77,7 @@ class Report:
             lead = f"The log is incomplete, and holds nothing unusual in {observed}."
         if standing:
             count, top = sum(len(subject.emitter.events) for subject in standing), standing[0]
-            event = top.emitter.clearest
+            event = top.emitter.strongest
             lead = (
                 f"{counted(count, 'anomalous event')} from {counted(len(standing), 'emitter')} in "
                 f"{observed}. The strongest: {event.reason} at "
@@ -125,14 +126,16 @@ class Report:
             yield Text(f"{self._table_name} lists every event: {count:,} in all.")
 
     def _caveats(self) -> list[str]:
-        """Those of one recording, since a session's are much alike."""
-        scans = [survey.scan for survey in self._surveys if survey.scan.caveats]
-        if not scans:
-            return []
-        scan = max(scans, key=lambda scan: scan.is_mismatched)
-        name = [f"{scan.source.name}:"] * (len(self._surveys) > 1)
-        others = f"There are cautions on {counted(len(scans) - 1, 'other recording')} too."
-        return name + scan.caveats + [others] * (len(scans) > 1)
+        """The first of each kind, since a session's are much alike. A mismatch leads."""
+        scans = sorted((s.scan for s in self._surveys), key=lambda scan: not scan.is_mismatched)
+        kinds: dict[str, list[tuple[str, str]]] = {}
+        for scan in scans:
+            for caveat in scan.caveats:
+                kinds.setdefault(caveat[:_KIND_LETTERS], []).append((scan.source.name, caveat))
+        return [
+            f"{name}{f' and {len(others)} more' * bool(others)}: " * (len(scans) > 1) + caveat
+            for (name, caveat), *others in kinds.values()
+        ]
 
     def _job(self) -> Iterator[Element]:
         details, source, levels = self._details, self._first.scan.source, self._first.levels

@@ -14,7 +14,7 @@ from bandwatch.reports.document import Element, Facts, Heading, Picture, Table, 
 from bandwatch.reports.wording import Wording
 from bandwatch.survey import modulation
 from bandwatch.survey.notes import Verdict, summarise
-from bandwatch.survey.survey import Survey, modulation_of, owners, ranked_emitters
+from bandwatch.survey.survey import Survey, modulation_of, owners, ranked_emitters, rhythm_of
 from bandwatch.units import (
     format_hz,
     format_seconds,
@@ -33,7 +33,6 @@ class Subject:
     first_heard: str
     verdict: str
     note: str
-    in_one_recording: bool
 
     @property
     def is_cleared(self) -> bool:
@@ -90,7 +89,7 @@ class EmitterSection:
         }
         yield Heading(
             f"{subject.number}. {subject.emitter.name or event.reason.heading} at "
-            f"{self._wording.frequency(event.center_hz)}",
+            f"{self._frequencies(subject.emitter)}",
             3,
         )
         yield Facts({name: value for name, value in facts.items() if value})
@@ -106,9 +105,7 @@ class EmitterSection:
             owner.notes.review(event) for owner, event in zip(surveys, emitter.events, strict=True)
         )
         first_heard, survey = self._moment(emitter.events[0]), self._owner(emitter.clearest)
-        return Subject(
-            number, emitter, survey, first_heard, *summarise(reviews), surveys[0] is surveys[-1]
-        )
+        return Subject(number, emitter, survey, first_heard, *summarise(reviews))
 
     def table(self, first: int = 0, last: int = _FIRST_PAGE_EMITTERS) -> Table:
         rows = [
@@ -116,10 +113,10 @@ class EmitterSection:
                 str(subject.number),
                 f"{subject.emitter.name}: " * bool(subject.emitter.name) + event.reason,
                 subject.first_heard,
-                self._wording.frequency(event.center_hz),
+                self._frequencies(subject.emitter),
                 format_hz(event.bandwidth_hz, digits=3),
                 subject.survey.levels.format(subject.emitter.peak_dbfs),
-                f"{event.above_normal_db:+.1f} dB",
+                f"{subject.emitter.strongest.above_normal_db:+.1f} dB",
                 self._repeats(subject),
                 subject.verdict,
             ]
@@ -139,9 +136,12 @@ class EmitterSection:
         ]
         return Table(header, rows, [0.45, 1.7, 1.7, 1.55, 1.1, 1.3, 1.05, 1.6, 1.25])
 
+    def _frequencies(self, emitter: Emitter) -> str:
+        return " to ".join(map(self._wording.frequency, emitter.centers_hz))
+
     def _repeats(self, subject: Subject) -> str:
         count = len(subject.emitter.events)
-        every = subject.survey.rhythm(subject.emitter) if subject.in_one_recording else ""
+        every = rhythm_of(subject.emitter, self._owner)
         return "once" if count == 1 else f"{count:,} times{every}"
 
     def _moment(self, event: Event) -> str:

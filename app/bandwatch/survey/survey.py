@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 from typing import Self
 
 from bandwatch.anomaly.events.emitters import Emitter, group, period_s
@@ -35,10 +36,7 @@ class Survey:
         return [Emitter(events) for events in kinds if events]
 
     def rhythm(self, emitter: Emitter) -> str:
-        """Empty unless it has a period. All its events must be in this survey."""
-        elapsed_s = self.scan.source.elapsed_s
-        every_s = period_s([elapsed_s(event.start) for event in emitter.events[-_TIMED_EVENTS:]])
-        return f", every {format_seconds(every_s)}" if every_s else ""
+        return rhythm_of(emitter, lambda event: self)
 
     def prepared(self) -> Self:
         """Do the grouping now, on this thread."""
@@ -64,7 +62,7 @@ Owner = Callable[[Event], Survey]
 def ranked_emitters(surveys: Sequence[Survey]) -> list[Emitter]:
     """Those of a whole session, strongest first. Reports and tables number them in this order."""
     emitters = surveys[0].emitters if len(surveys) == 1 else _emitters(surveys)
-    return sorted(emitters, key=lambda emitter: -emitter.clearest.above_normal_db)
+    return sorted(emitters, key=lambda emitter: -emitter.strongest.above_normal_db)
 
 
 def _emitters(surveys: Sequence[Survey]) -> list[Emitter]:
@@ -81,6 +79,16 @@ def owners(surveys: Sequence[Survey]) -> Owner:
         return lambda event: surveys[0]
     by_identity = {id(event): survey for survey in surveys for event in survey.events}
     return lambda event: by_identity[id(event)]
+
+
+def rhythm_of(emitter: Emitter, owner: Owner) -> str:
+    """Empty unless it has a period."""
+    starts_s = (
+        [survey.scan.source.elapsed_s(event.start) for event in events]
+        for survey, events in groupby(emitter.events[-_TIMED_EVENTS:], owner)
+    )
+    every_s = period_s(*starts_s)
+    return f", every {format_seconds(every_s)}" if every_s else ""
 
 
 def modulation_of(emitter: Emitter, owner: Owner) -> str:

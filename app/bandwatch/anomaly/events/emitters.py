@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from bandwatch.anomaly.events.event import Event
+from bandwatch.dsp.bands import overlap
 
 _LEAST_BINS = 6  # narrower events cannot be told apart by their width
 # Repeats differ by no more than this ratio in width, this share of it in centre, and this in level.
@@ -29,13 +30,24 @@ class Emitter:
         return max(self.events, key=lambda event: event.score)
 
     @cached_property
+    def strongest(self) -> Event:
+        return max(self.events, key=lambda event: event.above_normal_db)
+
+    @cached_property
+    def centers_hz(self) -> tuple[float, ...]:
+        """One; or the lowest and highest, if events far apart were given one name."""
+        lowest, *_, highest = sorted([*self.events, self.clearest], key=lambda e: e.center_hz)
+        is_one = overlap(lowest.band_hz, highest.band_hz) > 0 or not self.name
+        return (self.clearest.center_hz,) if is_one else (lowest.center_hz, highest.center_hz)
+
+    @cached_property
     def peak_dbfs(self) -> float:
         return max(event.peak_dbfs for event in self.events)
 
 
-def period_s(starts_s: Sequence[float]) -> float | None:
-    """Only where the times support one. Some repeats may have been missed."""
-    intervals_s = np.diff(starts_s)
+def period_s(*starts_s: Sequence[float]) -> float | None:
+    """Only where the times in each recording support one. Some repeats may have been missed."""
+    intervals_s = np.concatenate([np.diff(each) for each in starts_s])
     if len(intervals_s) < _LEAST_INTERVALS:
         return None
     usual_s = np.quantile(intervals_s, _UNBROKEN / 2, method="higher")

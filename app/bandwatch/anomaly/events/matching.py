@@ -15,14 +15,14 @@ from bandwatch.sources.source import Source
 _SLACK_BINS = 4  # on each side of a band: the window's main lobe
 _WIDER, _NARROWER = 4, 16  # than its label that an event may be; labels are often drawn loosely
 _LABELLED_SHARE = 1 / 2  # of an event's time, beyond one frame
-_SPANNED_SHARE = 1 / 10  # of a label's time, likewise, from the first of its events to the last
+_SPANNED_SHARE = 1 / 10  # of a label's box, which its events must span
 
 
 @dataclass(frozen=True)
 class Matches:
     label_count: int = 0
     found_count: int = 0
-    fitting_count: int = 0  # of events, summed over the labels that were found
+    fitting_count: int = 0  # of the events that found a label
     false_count: int = 0
     condition_count: int = 0  # of gain and clipping, which are neither true nor false
 
@@ -61,19 +61,26 @@ def match(
         )
         for i in candidates[-1]:
             labelled[i] += overlap((label.start, label.stop), (signals[i].start, signals[i].stop))
-    true, found_count, fitting_count = set(), 0, 0
+    true, finders, found_count = set(), set(), 0
     for label, near_ones in zip(labels, candidates, strict=True):
         hits = [i for i in near_ones if labelled[i] >= _least(signals[i], frame)]
         true.update(hits)
-        span = max((signals[i].stop for i in hits), default=0) - min(starts[hits], default=0)
-        if hits and span >= _SPANNED_SHARE * (label.stop - label.start - frame):
-            found_count, fitting_count = found_count + 1, fitting_count + len(hits)
-    return Matches(
-        len(labels),
-        found_count,
-        fitting_count,
-        len(signals) - len(true),
-        len(events) - len(signals),
+        if hits and _spanned_share([signals[i] for i in hits], label, tuning) >= _SPANNED_SHARE:
+            finders.update(hits)
+            found_count += 1
+    conditions = len(events) - len(signals)
+    return Matches(len(labels), found_count, len(finders), len(signals) - len(true), conditions)
+
+
+def _spanned_share(events: Sequence[Event], label: Label, tuning: Tuning) -> float:
+    """Of its time and of its band, by the box around these events."""
+    span = max(event.stop for event in events) - min(event.start for event in events)
+    share = min(1, span / max(1, label.stop - label.start - tuning.geometry.frame_samples))
+    if label.offsets_hz is None:
+        return share
+    span_hz = max(event.band_hz[1] for event in events) - min(event.band_hz[0] for event in events)
+    return share * min(
+        1, (span_hz + 2 * _SLACK_BINS * tuning.bin_hz) / max(width(label.offsets_hz), 1)
     )
 
 

@@ -12,7 +12,7 @@ from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.anomaly.features.normal_floor import DRIFT_DB
 from bandwatch.anomaly.model import Model
 from bandwatch.dsp.block import decibels
-from bandwatch.dsp.converter import CLIPPING_PRODUCT, LIMITING_SHARE
+from bandwatch.dsp.converter import CLIPPING_PRODUCT, DISTORTING_SHARE
 
 _FOLLOWING = 0.2  # of each frame's level that the running level takes up
 _LEAST_CLIPPED_SHARE, _OVER_NORMAL_CLIPPING = 1e-3, 5
@@ -79,7 +79,7 @@ class ReceiverState:
     def _is_limited(self, frame: FrameState) -> bool:
         """Whether a strong signal has pushed the floor down, or covered it with its products."""
         floor_dbfs = self._model.floor.power_dbfs + frame.level_db
-        return frame.clipped_share > LIMITING_SHARE and floor_dbfs < _products_dbfs(frame)
+        return frame.clipped_share > DISTORTING_SHARE and floor_dbfs < _products_dbfs(frame)
 
     def _follow(self, now: _Levels) -> float:
         """Take up a change of gain, and give the rise in the noise that gain does not explain."""

@@ -6,14 +6,13 @@ from itertools import count
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.events.receiver_state import FrameState, ReceiverState
-from bandwatch.anomaly.events.tracking import Track
+from bandwatch.anomaly.events.tracking import CLICK_ROWS, Track
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scores import FrameScores
 from bandwatch.dsp.bands import width
 
 _STEP_MARGIN_DB = 5  # by which noise in the few rows beyond a step can read higher than the step
 _WHOLE_BAND_SHARE = 0.9
-_CLICK_ROWS = 3
 
 
 class EventStage:
@@ -27,7 +26,7 @@ class EventStage:
         self._step_db, self._numbers = model.profile.baseline.step_db, count()
         self._receiver = ReceiverState(model, self._numbers)
         # A step of gain switches the site's steady signals, which then click.
-        self._click_samples = _CLICK_ROWS * model.tuning.geometry.row_samples
+        self._click_samples = CLICK_ROWS * model.tuning.geometry.row_samples
         self._lines_hz = model.tuning.band_hz[0] + model.tuning.bin_hz * model.floor.lines
         self._tracks: list[Track] = []
         self._previous: FrameState | None = None

@@ -10,6 +10,8 @@ from bandwatch.anomaly.features.geometry import LINE_BINS
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.dsp.bands import Band, overlap, width
 
+CLICK_ROWS = 3  # that the switching of a signal touches
+
 _ESTABLISHED = 3  # detections, after which a signal is known to persist
 _MARGINAL = 3.0  # a score this little over the threshold comes and goes, and has vague edges
 
@@ -34,6 +36,7 @@ class Track:
     tuning: Tuning
     start: int
     stop: int
+    first: Detection
     latest: Detection
     best: Detection  # by score
     fullest: Detection  # by energy, and so the one that is measured best
@@ -45,7 +48,9 @@ class Track:
     @classmethod
     def of(cls, number: int, first: Detection, tuning: Tuning) -> Self:
         """With nothing added yet."""
-        return cls(number, tuning, first.start, first.stop, first, first, first, first.band_hz)
+        return cls(
+            number, tuning, first.start, first.stop, first, first, first, first, first.band_hz
+        )
 
     def add(self, detection: Detection) -> None:
         low_hz, high_hz = detection.band_hz
@@ -83,7 +88,7 @@ class Track:
             reach = brief + (self.count > 1) * (brief + _FADE_SHARE * (last.stop - self.start))
             jump_hz = -overlap(last.exit_hz, new.entry_hz)
             return float(0 <= pause <= reach and jump_hz < _SWEEP_JUMP * tuning.sample_rate_hz)
-        if pause <= brief and self._has_tone(new):
+        if pause <= brief and (self._has_tone(new) or (pause >= 0 and self._slides_to(new))):
             return 1 + shared
         narrower_hz, wider_hz = sorted((width(last.band_hz), width(new.band_hz)))
         if pause < 0:  # a piece of it, if it lies within it and stands no higher
@@ -93,7 +98,8 @@ class Track:
         if overlap(last.band_hz, new.band_hz) < narrower_hz / 2 - tuning.bin_hz:
             return 0
         # A sliver at the edge of a frame is too short to show its band or its level.
-        if min(last.stop - last.start, new.stop - new.start) <= brief:
+        shorter = min(last.stop - last.start, new.stop - new.start)
+        if shorter <= (brief if pause <= brief else CLICK_ROWS * tuning.geometry.row_samples):
             return 1 + shared
         if abs(last.above_normal_db - new.above_normal_db) > _OTHER_SIGNAL_DB:
             return 0
@@ -123,12 +129,13 @@ class Track:
 
     def event(self) -> Event:
         best, fullest, (band_hz, reason) = self.best, self.fullest, self._kind()
-        has_moved = fullest.sweeps or overlap(fullest.band_hz, self.latest.band_hz) < 0
+        if fullest.sweeps or overlap(self.first.band_hz, self.latest.band_hz) < 0:
+            band_hz, reason = self.extent_hz, reason if reason is Reason.VANISHED else Reason.BURST
         return Event(
             self.number,
             self.start,
             self.stop,
-            self.extent_hz if has_moved else band_hz,
+            band_hz,
             fullest.peak_dbfs,
             fullest.above_normal_db,
             best.score,
@@ -157,6 +164,15 @@ class Track:
             width(new.band_hz) <= 2 * LINE_BINS * self.tuning.bin_hz
             and overlap(self.extent_hz, new.band_hz) >= width(new.band_hz) / 2
             and abs(new.peak_dbfs - self.fullest.peak_dbfs) < _TONE_DB / 2
+        )
+
+    def _slides_to(self, new: Detection) -> bool:
+        """A slow sweep fills a narrow band in each frame, which begins where the last one ended."""
+        last, tuning = self.latest, self.tuning
+        return (
+            max(width(last.band_hz), width(new.band_hz)) < _WIDE * tuning.sample_rate_hz
+            and overlap(last.band_hz, new.band_hz) >= -2 * tuning.bin_hz
+            and abs(_power_dbfs(last) - _power_dbfs(new)) < _TONE_DB / 2
         )
 
     def _kind(self) -> tuple[Band, Reason]:
@@ -193,8 +209,11 @@ def _step_db(one: Detection, other: Detection) -> float:
 
 
 def _energy(detection: Detection) -> float:
-    level_dbfs = detection.peak_dbfs if detection.power_dbfs is None else detection.power_dbfs
-    return float((detection.stop - detection.start) * 10 ** (level_dbfs / 10))
+    return float((detection.stop - detection.start) * 10 ** (_power_dbfs(detection) / 10))
+
+
+def _power_dbfs(detection: Detection) -> float:
+    return detection.peak_dbfs if detection.power_dbfs is None else detection.power_dbfs
 
 
 def _shared(one: Band, other: Band) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from bandwatch.anomaly.events.detection import Detection
-from bandwatch.anomaly.features.geometry import LINE_BINS, PATCH
+from bandwatch.anomaly.features.geometry import PATCH
 from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import DRIFT_DB
 from bandwatch.anomaly.features.shapes import PatchMask
@@ -22,13 +22,13 @@ from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD
 from bandwatch.arrays import Bools
 from bandwatch.dsp.bands import overlap, width
 
-_CLIPPING_PRODUCTS_DB = 3  # over the floor: a weaker signal may come of overdriven traffic
+_CLIPPING_PRODUCTS_DB = 10  # over the floor: a weaker signal may come of overdriven traffic
+_LEVEL_ERROR = 0.4  # of the floor, by which clipping can make a frame's level read low
 _OVER_TRAFFIC = 3  # a cell with this many times the power of the site's own traffic is foreign
 _LEFT_OVER = 0.4  # of a mark's level: with this much outside every footprint, it is its own signal
 _LEAST_OUTSIDE = 0.1  # of its area, to tell that by
 _TOUCHED_BY_FOREIGN, _TOUCHED_BY_TRAFFIC = 0.25, 0.8  # of its patches, which a footprint must reach
 _OWNED_SHARE = 0.6  # of its foreign cells, which the footprints must cover
-_BESIDE_COLUMNS = 6  # over which the floor judges a row to be quiet
 _SAME_WIDTH = 2  # the ratio within which a mark on a signal is of that signal
 _OWN_SIGNAL_DB = 8  # over a mark that it lies in, from which a signal is another one
 _LEAST_SIGMAS = 3.5  # over the noise, for a mark to have anything in it
@@ -65,7 +65,7 @@ def attribute(
     footprints = _Footprints(meter, signals, owners, marked)
     inherited, found = dict.fromkeys(owners, 0.0), []
     for mark in marks:
-        if (owner := footprints.owner_of(mark)) is None:
+        if mark.above_normal_db < 0 or (owner := footprints.owner_of(mark)) is None:
             found.append(mark)
         elif owners[owner] is not _Standing.NORMAL or mark.score > _SPLATTER_SCORE:
             inherited[owner] = max(inherited[owner], mark.score)
@@ -138,9 +138,6 @@ class _Footprints:
         return next((signal for signal in self._foreign if signal.is_on[rows].any()), owner)
 
     def _cause_of(self, mark: Detection) -> Transmission | None:
-        if mark.above_normal_db < 0:
-            # Beside a signal that starts or stops, the floor rests on few rows and may read low.
-            return next((s for s in self._foreign if _starts_beside(self._meter, s, mark)), None)
         if same := next((signal for signal in self._owners if self._is_on(mark, signal)), None):
             return same
         box, level = self._meter.box(mark), 10 ** (mark.above_normal_db / 10) - 1
@@ -162,7 +159,7 @@ class _Footprints:
         cells = self._of_all[box] < 1
         if not mark.steady:
             cells &= self._marked.repeat(PATCH, 0).repeat(meter.patch_bins, 1)[box]
-        return abs(meter.sigmas(meter.excess[box][cells])) < _LEAST_SIGMAS
+        return abs(meter.sigmas(np.minimum(meter.excess[box][cells], NOISE_TOP))) < _LEAST_SIGMAS
 
     def _touched_share(self, box: tuple[slice, slice], mark: Detection) -> float:
         """A faint signal shows in no single cell, but goes on where no footprint reaches."""
@@ -180,12 +177,6 @@ class _Footprints:
         )
 
 
-def _starts_beside(meter: FrameMeter, signal: Transmission, mark: Detection) -> bool:
-    bins = meter.box(mark)[1]
-    apart = -overlap((bins.start, bins.stop), (signal.bins.start, signal.bins.stop))
-    return apart <= _BESIDE_COLUMNS * meter.geometry.bins_per_column and not signal.is_on.all()
-
-
 def _is_within(inner: Detection, outer: Detection) -> bool:
     return (
         overlap((inner.start, inner.stop), (outer.start, outer.stop)) > 0
@@ -195,6 +186,9 @@ def _is_within(inner: Detection, outer: Detection) -> bool:
 
 
 def _may_be_clipping(found: Detection, meter: FrameMeter) -> bool:
-    bins = meter.box(found)[1]
-    is_carrier = found.steady and bins.stop - bins.start <= LINE_BINS
-    return found.is_familiar or (not is_carrier and found.above_normal_db < _CLIPPING_PRODUCTS_DB)
+    """A weak signal is believed only if it is also there while nothing clips."""
+    rows, bins = meter.box(found)
+    clear = meter.excess[rows, bins][~ndimage.binary_dilation(meter.rails > 0)[rows]]
+    level = 10 ** (found.above_normal_db / 10) - 1
+    is_seen = meter.sigmas(clear - max(_LEFT_OVER * level, _LEVEL_ERROR)) > _LEAST_SIGMAS
+    return found.is_familiar or (found.above_normal_db < _CLIPPING_PRODUCTS_DB and not is_seen)

@@ -17,7 +17,7 @@ from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.arrays import Bools, Floats, Ints
 from bandwatch.dsp.bands import Band
 from bandwatch.dsp.block import decibels
-from bandwatch.dsp.converter import image_ratio
+from bandwatch.dsp.converter import image_ratio, rail_shares
 from bandwatch.dsp.measurements import Spectrum
 
 _HANN_SPREAD = (
@@ -63,6 +63,11 @@ class FrameMeter:
     @cached_property
     def image_ratio(self) -> float:
         return image_ratio(self.frame.block)
+
+    @cached_property
+    def rails(self) -> Floats:
+        """(ROWS,): the share of each row's values that are clipped."""
+        return rail_shares(self.frame.block, self.geometry.row_samples, ROWS)
 
     def strongest_band(self) -> Detection:
         """For when a frame is flagged as a whole: the band that stands highest."""

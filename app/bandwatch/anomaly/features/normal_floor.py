@@ -178,6 +178,11 @@ class NormalFloor:
         limits = _OVER_BUSIEST * (10 ** (np.maximum(busiest_db, _LEAST_SPREAD_DB) / 10) - 1)
         return np.where(busiest_db > _BUSY_COLUMN_DB, np.inf, limits)
 
+    def has_signal(self, bins: slice) -> bool:
+        """Whether anything is there that could vanish. A wide signal passes for the noise."""
+        is_wide = bins.stop - bins.start >= _LEVEL_WIDTH * len(self.floor_db)
+        return bool(is_wide or self.line_share[bins].max() > _LINE_SHARE / 2)
+
     def is_channel(self, columns: slice) -> bool:
         """Whether the site's traffic fills these columns, and not much more than them."""
         busiest_db = self.busiest_db

@@ -12,13 +12,14 @@ import numpy as np
 from scipy import ndimage
 
 from bandwatch.anomaly.features.excess import median_spectrum, plateau
-from bandwatch.anomaly.features.geometry import LINE_BINS, ROWS
+from bandwatch.anomaly.features.geometry import ROWS
 from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import run_around
+from bandwatch.anomaly.features.products import harmonics, offsets_of, replicas
 from bandwatch.anomaly.features.shapes import Spectrogram
 from bandwatch.arrays import Bools, Floats
 from bandwatch.dsp.bands import overlap
-from bandwatch.dsp.converter import CLIPPING_PRODUCT, rail_shares
+from bandwatch.dsp.converter import DISTORTING_SHARE
 from bandwatch.dsp.kernel import kernel
 
 NOISE_TOP = 6  # times the floor: what noise averaged over nine bins and rows does not reach
@@ -37,15 +38,15 @@ _SIDEBAND_REACH = 1 / 24  # of the band; beyond it, sidebands fall with the squa
 _CLICK = 0.4  # switching leaks 1/pi^2 of a signal's power one bin away, for each edge in an FFT
 _IMAGE = 1 / 200  # of the signal: a receiver rejects its image by 23 dB or more
 _IMAGE_SPREAD = 10  # over what the frame's samples show, since it varies across the band
-_HARMONICS = (-3, 5, -7, 9, -11, 13)  # multiples of its offset, which clipping I and Q makes
-_BETWEEN_HARMONICS = 0.1  # of their power: what it makes of the noise and of other signals
+_COPIED_LINE_BINS = 6  # of the site's steady carriers, whose clipping products are allowed for
 _TONE_RATIO = 16  # between the powers of one transmitter's tones, at most
 _KEYED_SWING = 0.35  # of its mean: more than one signal moves another by, in a clipping receiver
-_CLIPPED_TONE_RATIO = 3  # so tones that swing less must be about level
+_LEVEL_TONE_RATIO = 3  # tones that swing less must be this level, and so must slow ones
+_MANY_TONES_SWING = 1.1  # each of more than two is off for most of the time
 _TOGETHER_SHARE = 0.6  # of the time from the first of them to the last
-# The correlation of such tones, or of ones so slow that each is on for only part of the frame, and
-# how sure it must be.
-_ALTERNATING, _TAKING_TURNS, _CHANCE_SIGMAS = -0.4, -0.85, 2.5
+# The correlation of two such tones, of two among more, and of ones so slow that each is on for only
+# part of the frame; and how sure it must be.
+_ALTERNATING, _AMONG_MANY, _TAKING_TURNS, _CHANCE_SIGMAS = -0.4, -0.22, -0.85, 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +75,14 @@ class Transmission:
         swing = min(
             each[rows].std() / each[rows].mean() for each in (self.envelope, other.envelope)
         )
-        if is_clipped and swing < _KEYED_SWING and stronger > _CLIPPED_TONE_RATIO * weaker:
+        is_level = stronger <= _LEVEL_TONE_RATIO * weaker
+        if is_clipped and swing < _KEYED_SWING and not is_level:
             return False
         shared = overlap((self.rows.start, self.rows.stop), (other.rows.start, other.rows.stop))
-        limit = _ALTERNATING if shared >= _TOGETHER_SHARE * count else _TAKING_TURNS
+        if shared < _TOGETHER_SHARE * count:
+            limit = _TAKING_TURNS if is_level else -1
+        else:
+            limit = _AMONG_MANY if is_level and swing > _MANY_TONES_SWING else _ALTERNATING
         correlation = _correlations(other.envelope[rows, None], self.envelope[rows])[0]
         return bool(correlation < min(limit, -_CHANCE_SIGMAS / np.sqrt(count)))
 
@@ -97,13 +102,12 @@ def find_transmissions(meter: FrameMeter) -> list[Transmission]:
     if meter.smooth_excess.max() < STRONG_SIGNAL:
         return []
     left, peaks = meter.excess.copy(), meter.smooth_excess.copy()
-    rails = rail_shares(meter.frame.block, meter.geometry.row_samples, ROWS)
     found: list[Transmission] = []
     for _ in range(_MOST_TRANSMISSIONS):
         row, centre = divmod(int(peaks.argmax()), peaks.shape[1])
         if peaks[row, centre] < STRONG_SIGNAL:
             break
-        signal = _trace(meter, left, row, centre, rails)
+        signal = _trace(meter, left, row, centre, found)
         is_real = left[signal.is_on, signal.bins].mean() > STRONG_SIGNAL / 2
         _strike_out(signal.footprint, left, peaks)
         seed = np.s_[max(0, row - 1) : row + 2, max(0, centre - 1) : centre + 2]
@@ -113,7 +117,8 @@ def find_transmissions(meter: FrameMeter) -> list[Transmission]:
             each for each in found if not (_in_channel(meter, each) or _in_channel(meter, signal))
         )
         if partner := next(
-            (each for each in partners if each.alternates_with(signal, bool(rails.any()))), None
+            (each for each in partners if each.alternates_with(signal, bool(meter.rails.any()))),
+            None,
         ):
             found[found.index(partner)] = partner.joined(signal)
         elif is_real:
@@ -137,7 +142,7 @@ def _in_channel(meter: FrameMeter, signal: Transmission) -> bool:
 
 
 def _trace(
-    meter: FrameMeter, left: Spectrogram, row: int, centre: int, rails: Floats
+    meter: FrameMeter, left: Spectrogram, row: int, centre: int, stronger: list[Transmission]
 ) -> Transmission:
     """From one strong cell, find the signal's rows and its bins, each from the other in turn."""
     bins = plateau(left[max(0, row - 3) : row + 4].mean(axis=0), centre, 3)
@@ -155,7 +160,7 @@ def _trace(
         bins = plateau(heights, top)
     is_on, rows = _presence(left, bins, row)
     envelope = np.maximum(1, meter.excess[:, bins].sum(axis=1))
-    footprint = _footprint(meter, bins, rows, is_on, envelope, rails)
+    footprint = _footprint(meter, bins, rows, is_on, envelope, stronger)
     return Transmission(rows, bins, is_on, envelope, footprint, (bins,))
 
 
@@ -198,7 +203,12 @@ def _background(excess: Spectrogram, is_on: Bools) -> Floats | float:
 
 
 def _footprint(
-    meter: FrameMeter, bins: slice, rows: slice, is_on: Bools, envelope: Floats, rails: Floats
+    meter: FrameMeter,
+    bins: slice,
+    rows: slice,
+    is_on: Bools,
+    envelope: Floats,
+    stronger: list[Transmission],
 ) -> Spectrogram:
     excess, count = meter.excess, meter.excess.shape[1]
     spectrum = excess[is_on].mean(axis=0)
@@ -212,7 +222,10 @@ def _footprint(
     # Modulation puts the same sidebands on either side.
     reach = max(bins.stop - bins.start, _SIDEBAND_REACH * count)
     sidebands = _TOLERANCE * np.minimum(added, added[(twice_centre - places) % count])
-    shape = np.minimum(sidebands, peak / 2 * np.minimum(1, (reach / offsets) ** 2))
+    # Clipping mirrors every other signal about this one, and such a pair is no pair of sidebands.
+    share = float(np.max(meter.rails[is_on]))
+    fall = 4 if share > DISTORTING_SHARE and is_on.all() else 2
+    shape = np.minimum(sidebands, peak / 2 * np.minimum(1, (reach / offsets) ** fall))
     edges = np.diff(is_on, prepend=is_on[0])
     if edges.sum() >= _KEYED_EDGES:
         nearby = ndimage.uniform_filter1d(excess[rows], 3, axis=1)
@@ -228,24 +241,36 @@ def _footprint(
     presence = np.zeros(ROWS)
     presence[rows] = np.maximum(is_on, is_heard * envelope / power)[rows]
     presence = ndimage.maximum_filter1d(presence, 3)
+    edges[[0, -1]] |= edges.sum() >= _KEYED_EDGES  # it may switch just beyond the frame
     clicks = ndimage.maximum_filter1d(edges, 5) * _CLICK * power
-    products = presence * ndimage.maximum_filter1d(rails, 3) * CLIPPING_PRODUCT * peak
-    parts = (
-        np.column_stack([presence, clicks, products]),
-        [shape, offsets**-2.0, _harmonics(meter, bins)],
-    )
-    return np.asarray(np.matmul(*(np.asarray(part, np.float32) for part in parts)))
+    parts = [(presence, shape), (clicks, offsets**-2.0)]
+    rails = presence * ndimage.maximum_filter1d(meter.rails, 3)
+    if share:
+        louder = next((each for each in stronger if np.any(each.is_on & is_on)), None)
+        products = _products(meter, spectrum, bins, louder, share, float(peak))
+        parts.append((rails / share, products))
+    times, shapes = (np.asarray(each, np.float32) for each in zip(*parts, strict=True))
+    return np.asarray(times.T @ shapes)
 
 
-def _harmonics(meter: FrameMeter, bins: slice) -> Floats:
-    """(bins,): 1 where a signal's own clipping products fall, once aliased."""
-    count = meter.geometry.bins
-    if not meter.geometry.is_complex or bins.stop - bins.start > 2 * LINE_BINS:
-        return np.ones(count)
-    offsets = np.arange(bins.start - 0.5, bins.stop - 0.5, 0.05) - count // 2
-    shape = np.full(count, _BETWEEN_HARMONICS)
-    shape[(np.outer(_HARMONICS, offsets).round().astype(int) + count // 2) % count] = 1
-    return np.asarray(ndimage.maximum_filter1d(shape, LINE_BINS, mode="wrap"))
+def _products(
+    meter: FrameMeter,
+    spectrum: Floats,
+    bins: slice,
+    louder: Transmission | None,
+    share: float,
+    peak: float,
+) -> Floats:
+    """(bins,) over the floor. The loudest signal does the clipping, and copies the rest about."""
+    geometry, own = meter.geometry, offsets_of(meter.geometry, spectrum, bins)
+    if louder:
+        return peak * replicas(geometry, own, offsets_of(geometry, spectrum, louder.bins), share)
+    products, heights = peak * harmonics(geometry, own, share), 1 / meter.normal_floor.broad_share
+    for line in np.argsort(-heights)[:_COPIED_LINE_BINS].tolist():
+        if heights[line] > NOISE_TOP:
+            place = np.array([line - geometry.bins // 2])
+            products = np.maximum(products, heights[line] * replicas(geometry, place, own, share))
+    return products
 
 
 def _is_part_of_sweep(excess: Spectrogram, signal: Transmission) -> bool:

@@ -55,7 +55,8 @@ class Locator:
             is_sound = not self._is_side_effect(bins)
             if has_fallen:
                 # In a receiver that is limiting, what seems to have vanished is only pushed down.
-                if is_sound and meter.frame.clipped_share <= LIMITING_SHARE:
+                is_limiting = meter.frame.clipped_share > LIMITING_SHARE
+                if is_sound and meter.normal_floor.has_signal(bins) and not is_limiting:
                     steady.append(meter.vanished(self._floor_db, bins, score))
             elif (detection := meter.upright(slice(0, ROWS), bins, score)).steady and is_sound:
                 steady.append(detection)

@@ -41,7 +41,8 @@ def _when(row: Row, survey: Survey) -> str:
 
 
 def _frequency(row: Row, survey: Survey) -> str:
-    return format_frequency(row.event.center_hz, survey.scan.model.tuning.bin_hz)
+    bin_hz = survey.scan.model.tuning.bin_hz
+    return " to ".join(format_frequency(hz, bin_hz) for hz in row.emitter.centers_hz)
 
 
 def _heard(row: Row, survey: Survey) -> str:
