@@ -109,7 +109,7 @@ def demo_model():
 
 @pytest.fixture(scope="session")
 def quiet_model():
-    """Of `quiet_band`, from the least that training accepts."""
+    """Of `quiet_band`."""
     return api.train([source_of(quiet_band(100 * FRAME), center_hz=100e6)])
 
 

@@ -120,7 +120,7 @@ def test_find(run, tmp_path):
         ("spectrum day.sigmf-meta --csv day.sigmf-data", "never overwritten"),
         ("spectrum day.sigmf-meta --csv nowhere/s.csv", "folder that exists"),
         ("spectrum day.sigmf-meta --start nan", "--start"),
-        ("train day.sigmf-meta -o m", "too short"),
+        ("train day.sigmf-meta -o m --format cf64_le", "too short"),
         ("scan day.sigmf-meta -m day.sigmf-meta", "not a Bandwatch model"),
         ("scan day.sigmf-meta -m model --frames model", "never overwritten"),
         ("scan day.sigmf-meta -m model --frequency 1G", "trained at 100 MHz"),

@@ -12,7 +12,9 @@ from bandwatch.dsp.bands import Band
 from bandwatch.dsp.resolution import Resolution, Window
 from bandwatch.errors import BandwatchError
 from bandwatch.glimpse import Identification
+from bandwatch.job.adding import add_emitter, add_to_normal
 from bandwatch.job.exporting import report
+from bandwatch.job.library import list_models
 from bandwatch.job.naming import name_emitters
 from bandwatch.job.opening import open_job, open_scanned
 from bandwatch.job.receiving import record
@@ -33,11 +35,44 @@ from bandwatch.survey.notes import Details, Verdict
 from bandwatch.survey.survey import Survey
 
 __all__ = [
-    "BandwatchError", "Channel", "Details", "MemorySource", "MemorySpectra", "Method", "Overrides",
-    "RadioSettings", "Resolution", "Verdict", "Window", "demo_site", "evaluate", "find",
-    "find_radios", "identify", "load_model", "measure_channel", "name_emitters", "open_job",
-    "open_recording", "open_session", "record", "reopen", "report", "sample_range", "save_model",
-    "scan", "spectrum", "survey", "teach", "train", "watch", "write_events", "write_frames",
+    "BandwatchError",
+    "Channel",
+    "Details",
+    "MemorySource",
+    "MemorySpectra",
+    "Method",
+    "Overrides",
+    "RadioSettings",
+    "Resolution",
+    "Verdict",
+    "Window",
+    "add_emitter",
+    "add_to_normal",
+    "demo_site",
+    "evaluate",
+    "find",
+    "find_radios",
+    "identify",
+    "list_models",
+    "load_model",
+    "measure_channel",
+    "name_emitters",
+    "open_job",
+    "open_recording",
+    "open_session",
+    "record",
+    "reopen",
+    "report",
+    "sample_range",
+    "save_model",
+    "scan",
+    "spectrum",
+    "survey",
+    "teach",
+    "train",
+    "watch",
+    "write_events",
+    "write_frames",
 ]  # fmt: skip
 
 

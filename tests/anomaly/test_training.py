@@ -10,14 +10,32 @@ from bandwatch.anomaly.detector import Detector
 from bandwatch.anomaly.methods.paper import networks as paper
 from bandwatch.anomaly.model_file import model_hash, to_bytes
 from bandwatch.anomaly.training.calibration import Tail, outliers
+from bandwatch.anomaly.training.trial import Trial
 from bandwatch.errors import ModelError
 from bandwatch.sources.labels import Label
 from tests.signals import FRAME, quiet_band, source_of, tone
 
 
 def test_too_short_a_session_says_how_much_is_needed():
-    with pytest.raises(ModelError, match=r"99 frames, and 100 are needed.* 6.59 s"):
-        api.train([source_of(quiet_band(100 * FRAME - 1))])
+    with pytest.raises(ModelError, match=r"29 frames, and 30 are needed.* 1.98 s"):
+        api.train([source_of(quiet_band(30 * FRAME - 1))])
+
+
+def test_thirty_frames_give_a_model_that_finds_a_burst_and_little_else():
+    model = api.train([source_of(quiet_band(30 * FRAME))])
+    samples = quiet_band(300 * FRAME, seed=1)
+    samples[100_000:110_000] += tone(10_000, -0.2, 0.02)
+    (event,) = api.scan(source_of(samples), model).events
+    assert event.start == pytest.approx(100_000, abs=300)
+
+
+@pytest.mark.parametrize(("frames", "expected"), [(120, 4 * FRAME), (119, 2 * FRAME), (30, FRAME)])
+def test_at_a_higher_rate_frames_are_shortened_before_a_session_is_refused(brief, frames, expected):
+    model = api.train([source_of(quiet_band(frames * FRAME), 2.4e6)])
+    assert model.tuning.geometry.frame_samples == expected
+    samples = quiet_band(20 * FRAME, seed=1) + tone(20 * FRAME, -0.2, 0.03)
+    (event,) = api.scan(source_of(samples, 2.4e6), model).events
+    assert event.peak_hz == pytest.approx(433.92e6 - 480e3, abs=1e3)
 
 
 def test_silence_cannot_be_trained_on():
@@ -83,8 +101,8 @@ def test_the_papers_networks_have_its_sizes():
 def test_a_score_is_the_log_of_a_false_alarm_rate():
     rng = np.random.default_rng(0)
     scores = Tail.fit(rng.exponential(size=4000)).score(rng.exponential(size=2_000_000))
-    for score in (0.3, 1, 2, 4):
-        assert -np.log10(np.mean(scores > score)) == pytest.approx(score, rel=0.08)
+    for score in (0.3, 1, 2, 4):  # and errs toward fewer, since real tails are heavier
+        assert 0.97 * score < -np.log10(np.mean(scores > score)) < 1.2 * score
 
 
 def test_high_scores_do_not_tie():
@@ -99,11 +117,33 @@ def test_a_few_accidents_do_not_set_the_threshold():
 
 def test_the_threshold_follows_the_false_events_asked_for(demo_model):
     assert demo_model.threshold_for(0.2) == pytest.approx(demo_model.threshold + 1)
-    assert (
-        demo_model.describe_threshold(demo_model.threshold)
-        == "about 2 false events an hour (extrapolated)"
-    )
-    assert not demo_model.is_extrapolated(1.5)
+
+
+@pytest.mark.parametrize(
+    ("scores", "claim"),
+    [
+        ((), "at most 180 false events an hour (none in 60 s of normal signal)"),
+        ((6, 4), "at most 280 false events an hour (1 in 60 s of normal signal)"),
+        (
+            (9, 6, 6, 5),
+            "about 240 false events an hour, and at most 550 (4 in 60 s of normal signal)",
+        ),
+    ],
+)
+def test_the_claim_is_the_poisson_bound_of_what_was_counted(scores, claim):
+    assert Trial(60, scores).claim(5) == claim
+
+
+def test_the_advice_is_the_listening_that_would_show_the_aim():
+    assert "add 88.9 min more" in Trial(60, ()).advice(5, 2)
+    assert Trial(5400, ()).advice(5, 2) == ""
+
+
+def test_a_burst_over_several_held_out_frames_is_one_false_event(brief):
+    samples = quiet_band(100 * FRAME)
+    samples[10 * FRAME : 14 * FRAME] += tone(4 * FRAME, -0.2, 0.1)
+    model = api.train([source_of(samples)])
+    assert model.profile.trial.count(model.threshold) == 1
 
 
 def test_a_model_comes_back_whole(demo_model, tmp_path):
@@ -117,7 +157,7 @@ def test_a_model_comes_back_whole(demo_model, tmp_path):
         (lambda good: good[:-9], "damaged"),
         (lambda good: b"\x80\x04pickle", "not a Bandwatch model"),
         (lambda good: safetensors.numpy.save({"w": np.zeros(3)}), "not a Bandwatch model"),
-        (lambda good: good.replace(b'version\\":2', b'version\\":9'), "later Bandwatch"),
+        (lambda good: good.replace(b'version\\":3', b'version\\":9'), "later Bandwatch"),
         (lambda good: good.replace(b'fft_size\\":1024', b'fft_size\\":9024'), "damaged"),
         (lambda good: good.replace(b"judge.bias", b"judge.xxxx"), "damaged"),
     ],

@@ -293,6 +293,17 @@ def test_a_run_keeps_each_revision_with_the_frames_that_it_scored(radio, quiet_m
     )
 
 
+def test_every_100_microsecond_pulse_is_an_event(radio, quiet_model, tmp_path):
+    job, finish = watch_in_thread(radio, quiet_model, tmp_path / "run")
+    for count in range(1, 6):
+        radio.order("pulse")
+        wait_for(lambda count=count: len(job.events()) == count)
+        radio.order("")
+        time.sleep(0.3)
+    events = finish().events
+    assert [event.center_hz for event in events] == pytest.approx([99.925e6] * 5, abs=5e3)
+
+
 def test_a_locked_job_file_does_not_hold_up_detection(radio, quiet_model, tmp_path):
     heard = []
     job, finish = watch_in_thread(

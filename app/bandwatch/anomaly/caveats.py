@@ -19,13 +19,19 @@ _MISSING_DB = 10  # by which the site's steady signals are under where they shou
 _LEAST_LOSS_DB = 1.0
 
 
-def mismatch(frames: NDArray[Any]) -> Iterator[str]:
-    if not len(frames := frames[:: len(frames) // _SAMPLED_FRAMES + 1]):
-        return
-    levels_db = frames["level_db"]
-    are_missing = frames["gain_db"] < np.minimum(levels_db, 0) - _MISSING_DB
+def is_unlike(frames: NDArray[Any]) -> bool:
+    """Whether nearly all of them have a floor of another shape, or lack the site's own signals."""
+    frames = frames[:: len(frames) // _SAMPLED_FRAMES + 1]
+    are_missing = frames["gain_db"] < np.minimum(frames["level_db"], 0) - _MISSING_DB
     are_unlike = are_missing | (frames["unlike_share"] > _UNLIKE_SHARE)
-    if np.mean(are_unlike & (frames["clipped_share"] < DISTORTING_SHARE)) >= _NEARLY_ALL:
+    count = np.sum(are_unlike & (frames["clipped_share"] < DISTORTING_SHARE))
+    return bool(count >= max(1, _NEARLY_ALL * len(frames)))
+
+
+def mismatch(frames: NDArray[Any]) -> Iterator[str]:
+    if not len(levels_db := frames["level_db"][:: len(frames) // _SAMPLED_FRAMES + 1]):
+        return
+    if is_unlike(frames):
         yield (
             "The spectrum is unlike the model's throughout, so this may be another site or "
             "receiver. If it is, train a model for it."

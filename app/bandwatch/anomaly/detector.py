@@ -1,14 +1,14 @@
 """A model at work: frames in, scores and detections out. A frame's score depends on it alone."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 
 import numpy as np
-import torch
 
 from bandwatch.anomaly.events.detection import Detection
+from bandwatch.anomaly.events.integration import Integrator
 from bandwatch.anomaly.features.floor import centre_power, measure_floor_db
 from bandwatch.anomaly.features.frames import (
     Frame,
@@ -16,8 +16,12 @@ from bandwatch.anomaly.features.frames import (
     frame_spans,
     is_mostly_blank,
     read_frame,
+    to_columns,
 )
+from bandwatch.anomaly.features.geometry import CLICK_ROWS
+from bandwatch.anomaly.features.lines import line_readings_db
 from bandwatch.anomaly.features.measuring import FrameMeter
+from bandwatch.anomaly.features.seams import doubtful_seam
 from bandwatch.anomaly.features.shapes import FloorDb, LevelsDb
 from bandwatch.anomaly.methods.registry import SCORERS
 from bandwatch.anomaly.methods.scorer import Features
@@ -41,27 +45,59 @@ class Detector:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.scorer = SCORERS[model.profile.method](model.tuning, model.floor)
+        self._seam_samples = CLICK_ROWS * model.tuning.geometry.row_samples
+        self._floor_columns = to_columns(10 ** (model.floor.floor_db[None] / 10))[0]
         try:
-            weights = {name: torch.tensor(array) for name, array in model.weights.items()}
-            self.scorer.network.load_state_dict(weights)
+            self.scorer.load(model.weights)
             fits = len(model.profile.tails) == len(self.scorer.statistic_names)
-        except RuntimeError:
+        except (KeyError, RuntimeError, ValueError):
             fits = False
         if not fits:
             raise ModelError("The model is damaged: its parts do not fit together. Train it again.")
 
     def stream(
-        self, source: SampleSource, progress: Progress = silent, batch: int = BATCH_FRAMES
+        self,
+        source: SampleSource,
+        progress: Progress = silent,
+        batch: int = BATCH_FRAMES,
+        samples: range | None = None,
     ) -> Iterator[FrameScores]:
         """Score every frame that is at the model's tuning, on all cores, and yield in order."""
-        spans = frame_spans(source, self.model.tuning, range(source.sample_count))
+        samples = range(source.sample_count) if samples is None else samples
+        spans = frame_spans(source, self.model.tuning, samples)
         batches = iter(lambda: list(islice(spans, batch)), [])
+        integrate = self.integrator()
         for scores in ordered_map(lambda spans: self.score_spans(source, spans), batches):
-            progress(f"Scanning {source.name}", scores.frames["stop"][-1] / source.sample_count)
-            yield scores
+            progress(
+                f"Scanning {source.name}",
+                (scores.frames["stop"][-1] - samples.start) / len(samples),
+            )
+            yield integrate(scores)
+
+    def integrator(self) -> Callable[[FrameScores], FrameScores]:
+        """For one run of frames. It takes their scores in order, and adds what averages show."""
+        if (normal := self.scorer.normal_lines) is None:
+            return lambda scores: scores
+        integrator = Integrator(self.model.tuning, self.model.floor.floor_db, normal)
+
+        def integrate(scores: FrameScores) -> FrameScores:
+            scores = integrator.add(scores)
+            return replace(
+                scores, detections=[d for d in scores.detections if not self.model.allows(d)]
+            )
+
+        return integrate
 
     def score_spans(self, source: SampleSource, spans: Iterable[Span]) -> FrameScores:
-        return self.score([self._read(source, span) for span in spans])
+        frames = [self._read(source, span) for span in spans]
+        scores = self.score(frames)
+        detections = []
+        for frame, level_db in zip(frames, scores.frames["level_db"].tolist(), strict=True):
+            own = [found for found in scores.detections if frame.start <= found.start < frame.stop]
+            if pulses := self._on_seam(source, frame, level_db):  # the better view of them
+                own = [found for found in own if found.stop > frame.start + self._seam_samples]
+            detections += pulses + own
+        return replace(scores, detections=detections)
 
     def score(self, frames: Sequence[Frame]) -> FrameScores:
         model, tails = self.model, self.model.profile.tails
@@ -89,7 +125,7 @@ class Detector:
         table["score"] = np.maximum(scores, fuse(whole_band, len(tails)))
         table["noise_attention"] = maps.attention.sum(axis=(1, 2))
         table["reconstruction_error"] = maps.reconstruction_error
-        return FrameScores(table, detections)
+        return FrameScores(table, detections, maps.line_residuals)
 
     def maps(self, source: SampleSource, span: Span) -> FrameMaps:
         """One frame as the network saw it, for people to look at."""
@@ -101,6 +137,10 @@ class Detector:
         """Compensated for the receiver's state, and with each frame's gain."""
         normal, cells = self.model.floor, np.stack([frame.cells for frame in frames])
         floors_db = np.stack([self._floor_db(frame) for frame in frames])
+        geometry = self.model.tuning.geometry
+        lines_db = np.stack(
+            [line_readings_db(f, geometry, db) for f, db in zip(frames, floors_db, strict=True)]
+        )
         levels_db = np.nan_to_num(normal.level_db(floors_db))
         blank = is_mostly_blank(cells)  # of such a frame's floor, only the level is kept
         if blank.any():  # the quiet end of a few noisy spectra lies well under their level
@@ -109,7 +149,22 @@ class Detector:
         floors_db[blank] = normal.floor_db + levels_db[blank, None]
         gains_db = normal.gain_db(floors_db, levels_db)
         cells, floors_db = normal.restored(cells, floors_db, levels_db, gains_db)
-        return Features(cells, floors_db, levels_db), gains_db
+        return Features(cells, floors_db, levels_db, lines_db), gains_db
+
+    def _on_seam(self, source: SampleSource, frame: Frame, level_db: float) -> list[Detection]:
+        """Pulses at a frame's start. They raise events, but no frame's score."""
+        geometry = self.model.tuning.geometry
+        span = doubtful_seam(source, frame, geometry, self._floor_columns * 10 ** (level_db / 10))
+        if span is None:
+            return []
+        reach = self._seam_samples
+        return [
+            replace(
+                found, start=max(found.start, frame.start), stop=max(found.stop, frame.start + 1)
+            )
+            for found in self.score([self._read(source, span)]).detections
+            if frame.start - reach <= found.start and found.stop <= frame.start + reach
+        ]
 
     def _read(self, source: SampleSource, span: Span) -> Frame:
         """The mean of a frame is taken off as the receiver's DC offset, unless it is too much."""
@@ -134,11 +189,8 @@ class Detector:
         """The likeliest takes the frame's score, so that no flagged frame goes without an event."""
         found.sort(key=lambda detection: detection.score)
         found[-1:] = [replace(top, score=max(top.score, float(frame_score))) for top in found[-1:]]
-        rules = self.model.profile.allow_rules
         return [
-            detection
-            for detection in reversed(found)
-            if detection.score >= LOWEST_THRESHOLD and not any(r.covers(detection) for r in rules)
+            d for d in reversed(found) if d.score >= LOWEST_THRESHOLD and not self.model.allows(d)
         ]
 
 

@@ -3,19 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from bandwatch.anomaly.events.detection import AllowRule
+from bandwatch.anomaly.events.detection import AllowRule, Detection
 from bandwatch.anomaly.features.normal_floor import NormalFloor
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.anomaly.methods import Method
 from bandwatch.anomaly.training import calibration
 from bandwatch.anomaly.training.calibration import Tail
+from bandwatch.anomaly.training.trial import Trial
 from bandwatch.arrays import Floats
 from bandwatch.errors import ModelError
 from bandwatch.sources.samples import SampleSource
 from bandwatch.sources.source import Source
 from bandwatch.units import counted, format_seconds
 
-_COUNTABLE_ALARMS = 3  # fewer in the held-out frames, and a rate is extrapolated and not counted
 _OVER_NORMAL_DC_DB = 10
 _SAME_GAIN_DB = 1.0  # well within the drift that is allowed for
 
@@ -42,6 +42,14 @@ class Provenance:
 
 
 @dataclass(frozen=True)
+class Addition:
+    """What was added to normal later."""
+
+    origin: Origin
+    frame_count: int
+
+
+@dataclass(frozen=True)
 class ReceiverBaseline:
     """How the receiver behaved in the normal session."""
 
@@ -59,20 +67,29 @@ class Profile:
     provenance: Provenance
     baseline: ReceiverBaseline
     tails: tuple[Tail, ...]  # one for each of the method's statistics
+    trial: Trial
     allow_rules: tuple[AllowRule, ...] = ()
     revision: int = 1
+    additions: tuple[Addition, ...] = ()
+    site: str = ""  # as the technician named it
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     profile: Profile
     floor: NormalFloor = field(repr=False)
-    weights: dict[str, Floats] = field(repr=False)  # the network's, by torch's names
+    weights: dict[str, Floats] = field(repr=False)  # all that its method has learned
     file_sha256: str = field(default="", repr=False)  # if it was read from a file
 
     @property
     def tuning(self) -> Tuning:
         return self.profile.tuning
+
+    @property
+    def fingerprints(self) -> set[str]:
+        """Of every recording that it has learned from."""
+        origins = self.profile.provenance.origin, *(each.origin for each in self.profile.additions)
+        return {fingerprint for origin in origins for fingerprint in origin.fingerprints}
 
     @property
     def threshold(self) -> float:
@@ -89,24 +106,32 @@ class Model:
     def false_events_per_hour(self, threshold: float) -> float:
         return calibration.false_events_per_hour(threshold, self.tuning.frame_s)
 
-    def is_extrapolated(self, threshold: float) -> bool:
-        """Whether the held-out frames are too few to have shown three such false alarms."""
-        return bool(self.profile.provenance.held_out_count * 10**-threshold < _COUNTABLE_ALARMS)
-
     def describe_threshold(self, threshold: float) -> str:
-        rate = self.false_events_per_hour(threshold)
-        count = f"{rate:,.0f}" if rate >= 10 else f"{rate:.2g}"
-        basis = " (extrapolated)" if self.is_extrapolated(threshold) else ""
-        return f"about {count} false events an hour{basis}"
+        return self.profile.trial.claim(threshold)
+
+    @property
+    def expectation(self) -> str:
+        """What to expect of the default threshold, in full."""
+        threshold = self.threshold
+        claim = f"Threshold {threshold:.2f}: {self.describe_threshold(threshold)}."
+        return f"{claim} {self.advice(threshold)}".strip()
+
+    def allows(self, detection: Detection) -> bool:
+        return any(rule.covers(detection) for rule in self.profile.allow_rules)
+
+    def advice(self, threshold: float) -> str:
+        return self.profile.trial.advice(threshold, self.false_events_per_hour(threshold))
 
     def describe(self) -> str:
         profile, provenance = self.profile, self.profile.provenance
         first, *others = provenance.origin.names
+        added = sum(addition.frame_count for addition in profile.additions)
         heard = format_seconds(provenance.frame_count * self.tuning.frame_s)
         return (
             f"Learned from {heard} of {first}"
             + (f" and {counted(len(others), 'other file')}" if others else "")
             + f", at {self.tuning}."
+            + (f" Added to it: {format_seconds(added * self.tuning.frame_s)}." if added else "")
             + (f" Method: {profile.method}." if profile.method is not Method.DEFAULT else "")
             + (f" Revision {profile.revision}." if profile.revision > 1 else "")
         )

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -37,7 +39,17 @@ def _to_version_2(profile: dict[str, Any]) -> None:
         rule["band_hz"] = [(tuning["center_frequency_hz"] or 0) + hz for hz in rule.pop("band")]
 
 
-_MIGRATIONS = [_to_version_2]
+def _to_version_3(profile: dict[str, Any]) -> None:
+    """The held-out frames become a trial. Of its events, only those that stood out were counted."""
+    tuning, provenance = profile["tuning"], profile["provenance"]
+    frame_s = tuning["geometry"]["frame_samples"] / tuning["sample_rate_hz"]
+    profile["trial"] = {
+        "observed_s": provenance["held_out_count"] * frame_s,
+        "scores": [99.0] * min(provenance["outlier_count"], 4096),
+    }
+
+
+_MIGRATIONS = [_to_version_2, _to_version_3]
 VERSION = latest_version(_MIGRATIONS)
 
 
@@ -72,18 +84,38 @@ def to_bytes(model: Model) -> bytes:
     )
 
 
+def load_profile(path: Path) -> Profile:
+    """Without reading the weights."""
+    with _refusing(path.name), safetensors.safe_open(path, "numpy") as file:
+        return _profile(file.metadata()[_KEY], path.name)
+
+
 def from_bytes(content: bytes, name: str) -> Model:
     """An earlier version is brought up to date in memory. Its file is never changed."""
-    try:
+    with _refusing(name):
         arrays = safetensors.numpy.load(content)
         # safetensors gives metadata only for a path, but by now it has checked the header.
         header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-        stored = json.loads(header["__metadata__"][_KEY])
-        migrate(stored.get("profile"), stored["version"], _MIGRATIONS, name)
+        profile = _profile(header["__metadata__"][_KEY], name)
         floor = NormalFloor(*(arrays.pop(f"floor.{field.name}") for field in fields(NormalFloor)))
-        profile = msgspec.convert(stored["profile"], Profile)
         model = Model(profile, floor, arrays, hashlib.sha256(content).hexdigest())
         _check(model)
+        return model
+
+
+def _profile(text: str, name: str) -> Profile:
+    stored = json.loads(text)
+    migrate(stored.get("profile"), stored["version"], _MIGRATIONS, name)
+    profile = msgspec.convert(stored["profile"], Profile)
+    if not profile.provenance.origin.names:
+        raise ValueError("it learned from nothing")
+    return profile
+
+
+@contextmanager
+def _refusing(name: str) -> Iterator[None]:
+    try:
+        yield
     except LaterVersionError as error:
         raise ModelError(str(error)) from error
     except (
@@ -93,12 +125,12 @@ def from_bytes(content: bytes, name: str) -> Model:
         KeyError,
         RecursionError,
         TypeError,
+        ZeroDivisionError,
         ValueError,
     ) as error:
         raise ModelError(
             f"{name} is damaged or is not a Bandwatch model. Make one with `train`."
         ) from error
-    return model
 
 
 def _check(model: Model) -> None:
@@ -107,7 +139,7 @@ def _check(model: Model) -> None:
         raise ValueError("its frames cannot be cut")
     if not model.floor.has_bins(tuning.geometry.bins):
         raise ValueError("its spectra are of the wrong length")
-    if not all(tail.is_sound for tail in model.profile.tails):
+    if not (model.profile.trial.observed_s > 0 and all(t.is_sound for t in model.profile.tails)):
         raise ValueError("its calibration makes no sense")
     if not all(
         a.dtype == np.float32 and np.isfinite(a).all() for a in (*model.weights.values(), *floor)

@@ -108,7 +108,7 @@ class Scan:
 
     @property
     def was_trained_on(self) -> bool:
-        return self.source.fingerprint() in self.model.profile.provenance.origin.fingerprints
+        return self.source.fingerprint() in self.model.fingerprints
 
     @property
     def is_mismatched(self) -> bool:

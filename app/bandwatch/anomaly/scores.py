@@ -35,6 +35,7 @@ class FrameScores:
 
     frames: NDArray[Any] = field(default_factory=lambda: np.zeros(0, FRAME_FIELDS))
     detections: list[Detection] = field(default_factory=list)
+    line_residuals: Floats | None = None  # (frames, line bins), only until they are integrated
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

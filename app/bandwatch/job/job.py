@@ -10,7 +10,6 @@ from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scan import Scan
 from bandwatch.anomaly.scores import GrowingScores, frames_within
-from bandwatch.anomaly.training.allow_rules import with_allow_rule
 from bandwatch.dsp.bands import Band, overlap, width
 from bandwatch.errors import BandwatchError
 from bandwatch.job.naming import name_emitters
@@ -141,16 +140,17 @@ class Job:
             self.notes.emitter_names.add(place, each)
         self._regroup()
 
-    def call_normal(self, events: Sequence[Event]) -> Model:
-        """A revision of the model that passes over such events. A running watch takes it up."""
+    def latest_scan(self) -> Scan:
+        """With the model that a running watch has now."""
         if not (self.survey and self.model):
             raise BandwatchError("There are no events yet. Scan or watch first.")
-        model = with_allow_rule(replace(self.survey.scan, model=self.model), events)
-        self.judge(events, Verdict.NORMAL)
-        if self.source.is_live and self.file:
+        return replace(self.survey.scan, model=self.model)
+
+    def revise(self, model: Model) -> None:
+        """A running watch takes up this revision of its model."""
+        if self.source.is_live and self.file and self.model and self.model.tuning == model.tuning:
             self.file.set_model(model)
             self.model = model
-        return model
 
     def is_tuned_to(self, band_hz: Band) -> bool:
         source = self.source

@@ -23,12 +23,14 @@ def scannable(source: Source) -> SampleSource:
     return samples
 
 
-def stream(source: Source, model: Model, progress: Progress = silent) -> Iterator[FrameScores]:
+def stream(
+    source: Source, model: Model, progress: Progress = silent, samples: range | None = None
+) -> Iterator[FrameScores]:
     """Every frame's scores, in order, as they are made."""
-    model.check(samples := scannable(source))
+    model.check(scanned := scannable(source))
     from bandwatch.anomaly.detector import detector_for
 
-    return detector_for(model).stream(samples, progress)
+    return detector_for(model).stream(scanned, progress, samples=samples)
 
 
 def scan(

@@ -7,10 +7,12 @@ from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.anomaly.model import Origin
 from bandwatch.anomaly.training.normal_session import (
     MAX_FRAMES,
+    MIN_FRAMES,
     RUN_FRAMES,
     NormalSession,
     gather,
     require_enough,
+    shortenings,
 )
 from bandwatch.live.following import Follower
 from bandwatch.progress import Progress
@@ -24,7 +26,8 @@ def listen(history: History, seconds: float, progress: Progress) -> NormalSessio
     """Frames are read as they arrive, so the time may be far longer than the history."""
     history.refresh()
     segment = history.segments[-1]
-    tuning = Tuning.of(history, segment)
+    choices = shortenings(Tuning.of(history, segment))
+    tuning = next((each for each in choices if seconds / each.frame_s >= MIN_FRAMES), choices[-1])
     count = int(seconds / tuning.frame_s)
     require_enough(count, tuning, "")
     stride = -(-count // MAX_FRAMES)

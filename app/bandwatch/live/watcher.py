@@ -60,6 +60,7 @@ class _Watcher:
             began_s = history.elapsed_s(start)
         self._follower = Follower(history, model.tuning, start)
         self._meter = Meter(history, model.tuning, start, began_s)
+        self._integrate = self._detector.integrator()
         self._stage = EventStage(model, plan.threshold)
         self.log = RunLog(job, history, model, plan.threshold)
         self._clipper = Clipper(history, job.path.parent / CLIPS_FOLDER, plan.clip_budget_bytes)
@@ -70,11 +71,13 @@ class _Watcher:
         history, follower = self._history, self._follower
         if self.log.model is not self._detector.model:
             self._detector = Detector(self.log.model)
+            self._integrate = self._detector.integrator()
         history.refresh()
         spans = follower.take(BATCH_FRAMES, history.sample_at(until_s), to_end=to_end)
         scores = FrameScores()
         with suppress(OverrunError):  # it shows as time that was not observed
             scores = self._detector.score_spans(history, spans) if spans else scores
+        scores = self._integrate(scores)
         self._meter.add(scores.frames, follower.position)
         if not (spans or tell):
             return None

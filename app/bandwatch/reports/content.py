@@ -239,14 +239,17 @@ class Report:
         yield Text(
             "A variational autoencoder learned the site's normal spectrum. Each frame of "
             f"{format_seconds(model.tuning.frame_s)} is scored by how rare its like was in normal "
-            "frames held out from that training: a score of 5 means one frame in 100,000. Frames "
+            "frames held out from that training, so a higher score is a rarer frame. Frames "
             "over the threshold are merged into events, and repeats of an event into emitters."
         )
         yield Facts(
             {
                 "Normal session": " ".join([model.describe(), *model.notices]),
                 "Model SHA-256": "\n".join(self._revisions()) or model_hash(model),
-                "Threshold": f"{threshold:.2f}: {model.describe_threshold(threshold)}",
+                "Threshold": f"{threshold:.2f}",
+                "False events": f"Expect {model.describe_threshold(threshold)}. "
+                + model.advice(threshold)
+                + f" In this watch: {self._first.dismissals}." * bool(self._first.scan.watched),
                 "Written by": f"Bandwatch {version('bandwatch')}, {format_utc(datetime.now(UTC))}",
             }
         )

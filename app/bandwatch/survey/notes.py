@@ -25,6 +25,10 @@ class Verdict(StrEnum):
     DISMISSED = "dismissed"
     NORMAL = "normal here"
 
+    @property
+    def is_cleared(self) -> bool:
+        return self in (Verdict.DISMISSED, Verdict.NORMAL)
+
     @classmethod
     def _missing_(cls, value: object) -> None:
         raise BandwatchError(f"A verdict is one of: {', '.join(cls)}.")
@@ -111,6 +115,12 @@ class ByPlace(Generic[Noted]):
         self._near[None if is_long else place.start // _BUCKET_SAMPLES].append(
             len(self._entries) - 1
         )
+
+    def latest(self) -> Iterable[Noted]:
+        """One for each place that something was noted of."""
+        return {
+            (place.start, place.reason, place.band_hz): noted for place, noted in self._entries
+        }.values()
 
     def at(self, event: Event) -> Noted | None:
         if not self._entries:

@@ -9,6 +9,7 @@ from typing import Self
 from bandwatch.anomaly.events.emitters import Emitter, group, period_s
 from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.anomaly.scan import Scan
+from bandwatch.anomaly.training.trial import format_rate_per_hour
 from bandwatch.survey.notes import Notes
 from bandwatch.units import Levels, counted, format_seconds
 
@@ -50,6 +51,18 @@ class Survey:
         count = sum(len(emitter.events) for emitter in self.emitters)
         tally = f"{counted(count, 'event')} from {counted(len(self.emitters), 'emitter')}"
         return "; ".join([tally, *(each.clearest.reason for each in self.conditions)])
+
+    @property
+    def dismissals(self) -> str:
+        """The rate of events that were judged harmless, to set beside the claimed one."""
+        count = sum(review.verdict.is_cleared for review in self.notes.reviews.latest())
+        observed_s = self.scan.coverage.observed_s
+        rate = (
+            f" ({format_rate_per_hour(count * 3600 / observed_s)} an hour)"
+            if count and observed_s
+            else ""
+        )
+        return f"{count or 'none'} dismissed in {format_seconds(observed_s)}{rate}"
 
     @property
     def levels(self) -> Levels:

@@ -24,6 +24,11 @@ class Detection:
     peak_hz: float | None = None  # of its strongest component, if it keeps to one band
     power_dbfs: float | None = None  # in its whole band, while it is on
     is_familiar: bool = False  # like the site's own traffic, but for what it left around it
+    since: int | None = None  # the first sample of the average that shows it, if no frame does
+
+    @property
+    def first_sample(self) -> int:
+        return self.start if self.since is None else self.since
 
     @property
     def sweeps(self) -> bool:

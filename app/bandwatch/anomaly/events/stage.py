@@ -6,7 +6,8 @@ from itertools import count
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.events.receiver_state import FrameState, ReceiverState
-from bandwatch.anomaly.events.tracking import CLICK_ROWS, Track
+from bandwatch.anomaly.events.tracking import Track
+from bandwatch.anomaly.features.geometry import CLICK_ROWS
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scores import FrameScores
 from bandwatch.dsp.bands import width

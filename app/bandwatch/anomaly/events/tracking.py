@@ -6,11 +6,9 @@ from typing import Self
 
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.events.event import Event, Reason
-from bandwatch.anomaly.features.geometry import LINE_BINS
+from bandwatch.anomaly.features.geometry import CLICK_ROWS, LINE_BINS
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.dsp.bands import Band, overlap, width
-
-CLICK_ROWS = 3  # that the switching of a signal touches
 
 _ESTABLISHED = 3  # detections, after which a signal is known to persist
 _MARGINAL = 3.0  # a score this little over the threshold comes and goes, and has vague edges
@@ -18,6 +16,7 @@ _MARGINAL = 3.0  # a score this little over the threshold comes and goes, and ha
 # How long a signal may pause. Keying leaves gaps, and a frame of it may pass for normal; a
 # marginal signal is missed for many frames; and the longer one has lasted, the likelier a fade.
 _KEYING_S, _KEYING_FRAMES, _MARGINAL_FRAMES, _FADE_SHARE, _LONGEST_S = 0.06, 1.25, 8, 1 / 4, 5.0
+_LOOKS_S = 1.0  # more for a line that only an average shows, which is looked at less often
 _ABUTTING_FRAMES = 0.12  # a pause so short that its two sides need only overlap in band
 
 # Shares of the sample rate.
@@ -25,7 +24,7 @@ _WIDE = 1 / 8
 _SWEEP_JUMP = 1 / 32  # one patch: the most that a sweep may skip between frames
 _EDGE_ERROR = 1 / 50  # within which two wide signals have the same edges
 
-_PIECE_INSIDE = 0.9  # of its band
+_PIECE_INSIDE = 0.85  # of its band
 _SAME_LEVEL_DB, _OTHER_SIGNAL_DB = 6, 12
 _TONE_DB = 3  # by which a component must stand out to be one
 
@@ -54,7 +53,10 @@ class Track:
 
     def add(self, detection: Detection) -> None:
         low_hz, high_hz = detection.band_hz
-        self.start, self.count = min(self.start, detection.start), self.count + 1
+        self.start, self.count = (
+            min(self.start, detection.first_sample),
+            self.count + 1,
+        )
         if 2 * (detection.stop - self.latest.stop) > detection.stop - detection.start:
             self.latest = detection  # and not just a piece of the latest
         self.stop = max(self.stop, detection.stop)
@@ -71,6 +73,7 @@ class Track:
         frame_s, rate_hz = self.tuning.frame_s, self.tuning.sample_rate_hz
         is_marginal = self.steady_count and self.best.score < threshold + _MARGINAL
         hold_s = max(_KEYING_S, frame_s * (_MARGINAL_FRAMES if is_marginal else _KEYING_FRAMES))
+        hold_s += _LOOKS_S * (self.latest.since is not None)
         fade_s = _FADE_SHARE * (self.stop - self.start) / rate_hz
         return self.stop + (hold_s + min(fade_s, _LONGEST_S)) * rate_hz
 
@@ -80,6 +83,8 @@ class Track:
         is_same_kind = (new.above_normal_db < 0) == (last.above_normal_db < 0)
         if not is_same_kind or new.start > self.expires(threshold):
             return 0
+        if new.since is not None or last.since is not None:
+            return 2.0 * any(self._is_same_line(known, new) for known in (last, self.fullest))
         if any(self._resembles(known, new) for known in (last, self.fullest)):
             return 2 + _shared(last.band_hz, new.band_hz)
         brief = _ABUTTING_FRAMES * tuning.geometry.frame_samples
@@ -108,7 +113,7 @@ class Track:
             return 1 + shared
         # Two wide signals, one after the other, would nearly always overlap.
         are_wide = last.steady and new.steady and wider_hz >= _WIDE * tuning.sample_rate_hz
-        return (1 + shared) * (pause <= brief and not are_wide)
+        return (1 + shared) * (pause <= brief and (not are_wide or shared > _PIECE_INSIDE))
 
     def is_piece_of(self, new: Detection) -> bool:
         """In the frame where a wide signal starts, traffic can cut it into several."""
@@ -157,6 +162,13 @@ class Track:
             return True
         error_hz = max(2 * bin_hz, min(wider_hz / 4, _EDGE_ERROR * rate_hz))
         return all(abs(a - b) <= error_hz for a, b in zip(known.band_hz, new.band_hz, strict=True))
+
+    def _is_same_line(self, known: Detection, new: Detection) -> bool:
+        one_hz, other_hz = (each.peak_hz or sum(each.band_hz) / 2 for each in (known, new))
+        return (
+            abs(one_hz - other_hz) <= LINE_BINS / 2 * self.tuning.bin_hz
+            and abs(known.above_normal_db - new.above_normal_db) <= _SAME_LEVEL_DB
+        )
 
     def _has_tone(self, new: Detection) -> bool:
         """Slow FSK can keep to one of its tones for a whole frame."""
@@ -209,7 +221,7 @@ def _step_db(one: Detection, other: Detection) -> float:
 
 
 def _energy(detection: Detection) -> float:
-    return float((detection.stop - detection.start) * 10 ** (_power_dbfs(detection) / 10))
+    return float((detection.stop - detection.first_sample) * 10 ** (_power_dbfs(detection) / 10))
 
 
 def _power_dbfs(detection: Detection) -> float:

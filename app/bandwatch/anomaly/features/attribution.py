@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from bandwatch.anomaly.events.detection import Detection
-from bandwatch.anomaly.features.geometry import PATCH
+from bandwatch.anomaly.features.geometry import CLICK_ROWS, PATCH, ROWS
 from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import DRIFT_DB
 from bandwatch.anomaly.features.shapes import PatchMask
@@ -33,7 +33,7 @@ _SAME_WIDTH = 2  # the ratio within which a mark on a signal is of that signal
 _OWN_SIGNAL_DB = 8  # over a mark that it lies in, from which a signal is another one
 _LEAST_SIGMAS = 3.5  # over the noise, for a mark to have anything in it
 _SPLATTER_SCORE = 7  # that the clicks and skirts of plainly normal traffic can reach
-_TRESPASS_SCORE = 6.0  # over any usual threshold
+TRESPASS_SCORE = 6.0  # over any usual threshold
 
 
 def attribute(
@@ -75,7 +75,7 @@ def attribute(
         if score := max(
             inherited[signal],
             own[signal] * standing.is_foreign,
-            _TRESPASS_SCORE * (standing is _Standing.TRESPASSER),
+            TRESPASS_SCORE * (standing is _Standing.TRESPASSER),
         ):
             measured = meter.measure(signal.rows, signal.is_on, signal.bins, score, signal.tones)
             if inherited[signal] or not any(_is_within(measured, other) for other in found):
@@ -101,6 +101,10 @@ def _standing(meter: FrameMeter, signal: Transmission, score: float, trespass: B
     if trespass[meter.columns(signal.tones[0], 0)].any():
         return _Standing.TRESPASSER
     columns = meter.columns(signal.bins, 0)
+    rows = signal.rows
+    is_sliver = rows.stop <= CLICK_ROWS or rows.start >= ROWS - CLICK_ROWS
+    if is_sliver and meter.normal_floor.has_traffic(columns):
+        return _Standing.NORMAL  # the end of a burst, which looks like a pulse to this frame
     heard = meter.relative_cells[signal.is_on, columns].sum()
     is_known = heard < _OVER_TRAFFIC * meter.traffic[signal.is_on, columns].sum()
     signs = int(is_known) + meter.normal_floor.is_channel(columns)

@@ -30,6 +30,7 @@ class Frame:
     block: Block
     clipped_share: float
     dc_power: float  # of the mean of its samples
+    dc_removed: complex  # from them, before any FFT
     follows_gap: bool
     bad_samples: int  # in rows that hold NaN, Inf or one value throughout
 
@@ -85,6 +86,7 @@ def read_frame(
         block,
         converter.clipped_share,
         abs(converter.dc) ** 2,
+        dc,
         start == segment.start and any(source.gaps(range(start - 1, start + 1))),
         bad_samples,
     )

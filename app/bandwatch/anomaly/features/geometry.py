@@ -8,6 +8,7 @@ from bandwatch.dsp.resolution import Resolution
 
 ROWS = COLUMNS = 128  # cells of a frame, in time and in frequency
 PATCH = 4  # cells along each side of the squares in which the network marks signals
+CLICK_ROWS = 3  # that the switching of a signal touches
 HANN_NOISE_BINS = 1.5  # the window's equivalent noise bandwidth
 LINE_BINS = 5  # that a carrier fills: the window's main lobe, and one to spare
 
@@ -15,6 +16,7 @@ _FRAME_S = 0.02  # the paper's frame, and about as long as a packet
 _SHORTEST_FRAME = ROWS * COLUMNS  # samples, which gives each cell one
 _LONGEST_FRAME = 1 << 20
 _MOST_BINS = 1024
+_LINE_FFT_SIZE, _LONGEST_FINE_FRAME = 4096, 1 << 18
 _NOISE_SIGMAS = 3
 # Under a Hann window, this is how the powers of bins that lie one and two apart correlate.
 _NEXT_BIN, _NEXT_BUT_ONE = 4 / 9, 1 / 36
@@ -31,11 +33,20 @@ class Geometry:
     def for_rate(cls, sample_rate_hz: float, is_complex: bool) -> Self:
         """Frames of 20 to 40 ms, or longer where that would leave a cell without a sample."""
         wanted = 2 ** math.ceil(math.log2(sample_rate_hz * _FRAME_S))
-        samples = min(max(wanted, _SHORTEST_FRAME), _LONGEST_FRAME)
+        return cls.of(min(max(wanted, _SHORTEST_FRAME), _LONGEST_FRAME), is_complex)
+
+    @classmethod
+    def of(cls, samples: int, is_complex: bool) -> Self:
         # Without overlap, the window could hide a pulse much shorter than an FFT. In the longest
         # frames that is a few microseconds, and not worth twice the work.
         overlap = 0.5 if samples < _LONGEST_FRAME else 0.0
         return cls(samples, min(_MOST_BINS, 2 * samples // ROWS), is_complex, overlap)
+
+    @property
+    def halved(self) -> "Geometry | None":
+        """Frames half as long, for a short session, unless these are the shortest."""
+        samples = self.frame_samples // 2
+        return Geometry.of(samples, self.is_complex) if samples >= _SHORTEST_FRAME else None
 
     @property
     def is_sound(self) -> bool:
@@ -66,6 +77,15 @@ class Geometry:
     @property
     def bins_per_column(self) -> int:
         return self.bins // COLUMNS
+
+    @property
+    def line_fft_size(self) -> int:
+        """In long frames the floor is exact enough to serve, and spares a second pass."""
+        return _LINE_FFT_SIZE if self.frame_samples <= _LONGEST_FINE_FRAME else self.fft_size
+
+    @property
+    def line_bins(self) -> int:
+        return self.bins * self.line_fft_size // self.fft_size
 
     @property
     def cell_spread(self) -> float:

@@ -36,7 +36,7 @@ class FrameMeter:
     """Takes rows and bins of one frame, as slices, and gives detections in samples and hertz."""
 
     def __init__(self, tuning: Tuning, floor: NormalFloor, frame: Frame, level_db: float) -> None:
-        self._tuning, self.geometry = tuning, tuning.geometry
+        self.tuning, self.geometry = tuning, tuning.geometry
         self.normal_floor, self.frame = floor, frame
         self.patch_bins = PATCH * tuning.geometry.bins_per_column
         self.level_db = np.array([level_db], np.float32)
@@ -101,7 +101,7 @@ class FrameMeter:
         self, rows: slice, is_on: Bools, bins: slice, score: float, tones: Sequence[slice] = ()
     ) -> Detection:
         """A signal that is on in some of these rows, and keeps to these bins or `tones` of them."""
-        tuning, band_hz, tones = self._tuning, self.band_hz(bins), tones or [bins]
+        tuning, band_hz, tones = self.tuning, self.band_hz(bins), tones or [bins]
         power = np.nan_to_num(self.frame.power[is_on] - self.expected_power, copy=False)
         mean = np.maximum(power.mean(axis=0), _LEAST_SHARE * self.expected_power)
         excess = power.mean(axis=0) / self.expected_power
@@ -139,7 +139,14 @@ class FrameMeter:
         """(bins,) power over the floor, from the rows that are clearest of traffic."""
         weights = self._clearness(bins)[rows]
         relative = np.nan_to_num(self.frame.power[rows, bins] / self.expected_power[bins], nan=1)
-        return np.asarray(weights @ relative / max(weights.sum(), 1e-30))
+        mean = np.asarray(weights @ relative / max(weights.sum(), 1e-30))
+        # The median passes over traffic that the method missed, if the signal is not keyed itself.
+        median = median_spectrum(relative) / (1 - 1 / (3 * self.geometry.ffts_per_row))
+        reach = 2 * self.geometry.bins_per_column
+        lasting, usual = (ndimage.uniform_filter1d(each - 1, reach) for each in (median, mean))
+        top = int(lasting.argmax())
+        is_plain = self.sigmas(np.full(len(relative) * reach, lasting[top])) > _PRESENCE_SIGMAS
+        return median if is_plain and lasting[top] > _PRESENT_SHARE * usual[top] else mean
 
     def sigmas(self, excess: Floats) -> float:
         """How far the mean of some rows and bins lies from that of noise."""
@@ -186,8 +193,8 @@ class FrameMeter:
     @cached_property
     def _edges_hz(self) -> Floats:
         """(bins + 1,)"""
-        lowest_hz = self.frame.origin_hz + self._tuning.offset_hz(-0.5)
-        return lowest_hz + self._tuning.bin_hz * np.arange(self.geometry.bins + 1.0)
+        lowest_hz = self.frame.origin_hz + self.tuning.offset_hz(-0.5)
+        return lowest_hz + self.tuning.bin_hz * np.arange(self.geometry.bins + 1.0)
 
     def _clearness(self, bins: slice) -> Floats:
         """(ROWS,) weights: the inverse of the variance that normal traffic gives a band."""

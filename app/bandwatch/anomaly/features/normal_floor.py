@@ -1,12 +1,13 @@
 """A site's normal floor, and how far a frame's floor and level lie from it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import scipy  # its subpackages load on first use, and the window starts without them
 
+from bandwatch.anomaly.features.envelope import recurring
 from bandwatch.anomaly.features.frames import to_columns
 from bandwatch.anomaly.features.geometry import COLUMNS, HANN_NOISE_BINS
 from bandwatch.anomaly.features.shapes import (
@@ -29,7 +30,6 @@ _WIDTHS = (1 / 1024, 1 / 256, 1 / 64, 1 / 16, 1 / 4)
 _TAIL, _SIGMAS_AT_TAIL = 0.04, 1.75
 _SPREAD_WIDTH = 1 / 128  # of the band: a bin is taken to stray as far as its neighbours do
 _LEAST_SPREAD_DB = 0.01  # for recordings with no noise
-_BLOCKS, _RECURRENCES = 24, 3  # a rise in 3 of 24 stretches of the session is a channel in use
 _NOISE_REACH = 8  # a median over an eighth of the band each way leaves only noise
 _LINE_REACH_BINS = 4  # and one over this many bins takes out a lone carrier
 
@@ -84,10 +84,22 @@ class NormalFloor:
             widened = np.maximum(distance_db, _smooth(distance_db, _SPREAD_WIDTH))
             return np.asarray(np.maximum(widened, least) / _SIGMAS_AT_TAIL)
 
-        columns_db = decibels(cells.mean(axis=1) / to_columns(10 ** (floor_db[None] / 10)))
-        busiest_db = np.max(columns_db - levels_db[:, None], axis=0)
+        busiest_db = _busiest_db(cells, floor_db, levels_db)
         arrays = floor_db, line_share, busiest_db, usual, spread(high - usual), spread(usual - low)
         return cls(*(array.astype(np.float32) for array in arrays))
+
+    def covering(self, floors_db: FloorsDb, cells: Cells, most: float) -> Self:
+        """Widened where these frames stray by more than `most` z-scores, and nowhere else."""
+        levels_db = self.level_db(floors_db)
+        deviations = self.deviations(floors_db, levels_db, np.ones_like(floors_db))
+        rise, fall = (
+            scipy.ndimage.maximum_filter1d(np.maximum(1, (sign * deviations).max(axis=0) / most), 3)
+            for sign in (1, -1)
+        )
+        busiest_db = np.maximum(self.busiest_db, _busiest_db(cells, self.floor_db, levels_db))
+        return replace(
+            self, busiest_db=busiest_db, rise_db=self.rise_db * rise, fall_db=self.fall_db * fall
+        )
 
     @cached_property
     def median_db(self) -> float:
@@ -183,6 +195,9 @@ class NormalFloor:
         is_wide = bins.stop - bins.start >= _LEVEL_WIDTH * len(self.floor_db)
         return bool(is_wide or self.line_share[bins].max() > _LINE_SHARE / 2)
 
+    def has_traffic(self, columns: slice) -> bool:
+        return bool(self.busiest_db[columns].max() > _BUSY_COLUMN_DB)
+
     def is_channel(self, columns: slice) -> bool:
         """Whether the site's traffic fills these columns, and not much more than them."""
         busiest_db = self.busiest_db
@@ -256,15 +271,18 @@ def _level_db(floors_db: FloorsDb, normal_db: FloorDb, is_noise: Bools) -> Level
     return np.asarray(np.where(has_vanished, middle, quiet))
 
 
+def _busiest_db(cells: Cells, floor_db: FloorDb, levels_db: LevelsDb) -> Floats:
+    columns_db = decibels(cells.mean(axis=1) / to_columns(10 ** (floor_db[None] / 10)))
+    return np.asarray(np.max(columns_db - levels_db[:, None], axis=0), np.float32)
+
+
 def _recurring_db(strays_db: Floats) -> Floats:
-    """(widths, bins): the third highest of 24 block maxima, which covers a seldom used channel.
+    """(widths, bins): the rise that recurs.
 
     Frames with a rise over much of the band are left out, since accidents that wide all overlap.
     """
     widest_db = strays_db[:, -1].max(axis=1)
-    local = strays_db[widest_db <= np.quantile(widest_db, 1 - _TAIL)]
-    highest_db = [block.max(axis=0) for block in np.array_split(local, _BLOCKS)]
-    return np.asarray(np.sort(highest_db, axis=0)[-_RECURRENCES])
+    return recurring(strays_db[widest_db <= np.quantile(widest_db, 1 - _TAIL)])
 
 
 def _running_median(floor_db: FloorDb, reach: int) -> FloorDb:

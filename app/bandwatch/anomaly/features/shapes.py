@@ -12,3 +12,5 @@ LevelsDb = Floats  # (frames,) dB by which the whole band lies over normal
 Statistics = Floats  # (frames, statistics), each in a unit of its own
 Scores = Floats  # (frames,) minus log10 of the chance in a normal frame
 PatchMask = Bools  # (ROWS / PATCH, COLUMNS / PATCH), of one frame
+Readings = Floats  # (frames, places) dB, at places across the band
+Residuals = Floats  # (frames, places) standard deviations by which readings lie over normal

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,10 +12,23 @@ from torch import nn
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import NormalFloor
-from bandwatch.anomaly.features.shapes import Cells, FloorsDb, LevelsDb, Scores, Statistics
+from bandwatch.anomaly.features.normal_lines import NormalLines
+from bandwatch.anomaly.features.shapes import (
+    Cells,
+    FloorsDb,
+    LevelsDb,
+    Readings,
+    Residuals,
+    Scores,
+    Statistics,
+)
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.anomaly.training.calibration import Tail
-from bandwatch.arrays import Bools, Floats
+from bandwatch.arrays import Bools, Floats, Ints
+from bandwatch.errors import ModelError
+from bandwatch.parallel import ordered_map
+
+_BATCH_FRAMES = 16
 
 # Takes the share of training that is done, and the latest loss.
 OnStep = Callable[[float, float], None]
@@ -27,6 +40,10 @@ class Features(NamedTuple):
     cells: Cells
     floors_db: FloorsDb
     levels_db: LevelsDb
+    lines_db: Readings  # of `lines.line_readings_db`
+
+    def take(self, frames: Ints) -> "Features":
+        return Features(*(array[frames] for array in self))
 
 
 @dataclass(frozen=True)
@@ -38,6 +55,7 @@ class ScoreMaps:
     attention: Floats  # the terms of equation 9
     reconstruction_error: Floats  # (frames,)
     statistics: Statistics
+    line_residuals: Residuals | None = field(default=None, kw_only=True)
 
 
 class Calibration(NamedTuple):
@@ -60,12 +78,41 @@ class Scorer(ABC, Generic[Maps]):
     """A network, with how it is trained, its statistics, and how it locates what it flags."""
 
     network: nn.Module
-    statistic_names: tuple[str, ...]
 
     def __init__(self, tuning: Tuning, floor: NormalFloor) -> None:
         self._tuning, self._floor = tuning, floor
         # Each core is given whole frames, which is faster than torch sharing out such small ops.
         torch.set_num_threads(1)
+
+    @property
+    @abstractmethod
+    def statistic_names(self) -> tuple[str, ...]: ...
+
+    def statistics(self, normal: Features, frames: Ints) -> Statistics:
+        """Of any number of frames, on all cores."""
+        parts = ordered_map(
+            lambda batch: self.score(normal.take(batch)).statistics, batched(frames)
+        )
+        return np.vstack([np.empty((0, len(self.statistic_names))), *parts])
+
+    def weights(self) -> dict[str, Floats]:
+        """All that it has learned."""
+        return arrays_of(self.network)
+
+    def load(self, weights: dict[str, Floats]) -> None:
+        """Raises RuntimeError if they do not fit."""
+        self.network.load_state_dict({name: torch.tensor(each) for name, each in weights.items()})
+
+    def add(
+        self, normal: Features, tails: Sequence[Tail], seed: int, on_step: OnStep
+    ) -> NormalFloor:
+        """Learn these frames too, without forgetting any, and give the floor that covers them."""
+        raise ModelError("Only a model of the default method can be added to. Train it again.")
+
+    @property
+    def normal_lines(self) -> NormalLines | None:
+        """For a method that gives line residuals."""
+        return None
 
     @abstractmethod
     def fit(self, normal: Features, continues: Bools, seed: int, on_step: OnStep) -> None:
@@ -75,8 +122,10 @@ class Scorer(ABC, Generic[Maps]):
     def score(self, batch: Features) -> Maps: ...
 
     @abstractmethod
-    def calibrate(self, held_out: Statistics, levels_db: LevelsDb) -> Calibration:
-        """`levels_db` is of the whole normal session."""
+    def calibrate(
+        self, held_out: Statistics, learned: Statistics, levels_db: LevelsDb
+    ) -> Calibration:
+        """`learned` makes up for few held-out frames. `levels_db` is of the whole session."""
 
     @abstractmethod
     def rarity(self, batch: Features, maps: Maps, tails: Sequence[Tail]) -> Rarity: ...
@@ -90,3 +139,11 @@ class Scorer(ABC, Generic[Maps]):
     def weighted_attention(self, maps: Maps, index: int) -> Floats:
         """(rows, columns): attention, as far as the method holds that a signal there is foreign."""
         return np.asarray(maps.attention[index])
+
+
+def batched(frames: Ints) -> list[Ints]:
+    return [frames[first : first + _BATCH_FRAMES] for first in range(0, len(frames), _BATCH_FRAMES)]
+
+
+def arrays_of(network: nn.Module) -> dict[str, Floats]:
+    return {name: weight.contiguous().numpy() for name, weight in network.state_dict().items()}

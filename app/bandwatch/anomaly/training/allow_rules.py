@@ -19,12 +19,20 @@ _NARROWER = 4
 
 def with_allow_rule(scan: Scan, events: Sequence[Event]) -> Model:
     """A new revision of the scan's model, which passes over signals like these events."""
-    tuning, profile = scan.model.tuning, scan.model.profile
+    profile, rule = scan.model.profile, allow_rule(scan, events)
+    revised = replace(
+        profile, allow_rules=(*profile.allow_rules, rule), revision=profile.revision + 1
+    )
+    return Model(revised, scan.model.floor, scan.model.weights)
+
+
+def allow_rule(scan: Scan, events: Sequence[Event]) -> AllowRule:
+    tuning = scan.model.tuning
     vanishes = events[0].reason is Reason.VANISHED
     detections = [
         detection
         for event in events[:: max(1, len(events) // _SAMPLED_EVENTS)]
-        for detection in scan.scores.detections
+        for detection in scan.scores.within(range(event.start, event.stop)).detections
         if detection.start < event.stop
         and detection.stop > event.start
         and overlap(detection.band_hz, event.band_hz) > width(detection.band_hz) / 2
@@ -37,13 +45,9 @@ def with_allow_rule(scan: Scan, events: Sequence[Event]) -> Model:
     margin_hz = max(_MARGIN_BINS * tuning.bin_hz, _MARGIN_SHARE * (high_hz - low_hz))
     widths_hz = sorted(width(detection.band_hz) for detection in detections)
     lowest_decile_hz = widths_hz[len(widths_hz) // 10]
-    rule = AllowRule(
+    return AllowRule(
         (low_hz - margin_hz, high_hz + margin_hz),
         lowest_decile_hz / _NARROWER,
         max(detection.peak_dbfs for detection in detections) + _LOUDER_DB,
         vanishes,
     )
-    revised = replace(
-        profile, allow_rules=(*profile.allow_rules, rule), revision=profile.revision + 1
-    )
-    return Model(revised, scan.model.floor, scan.model.weights)

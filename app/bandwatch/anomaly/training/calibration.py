@@ -20,11 +20,16 @@ LOWEST_THRESHOLD = 3.0  # frames below it are not searched for events
 _TAIL_SHARE = 0.25
 _BODY = np.linspace(0, 1 - _TAIL_SHARE, 16)
 _THINNEST_TAIL = 0.9  # of the scale that the body's upper half suggests
-_LEAST_SUPPORT = 10  # frames; with fewer, the tail would be too heavy ever to alarm
+_LEAST_SUPPORT = 10  # occasions; with fewer, the tail would be too heavy ever to alarm
+
+_MOST_SUPPORT = 30  # no real tail is trusted to be thinner than this allows
+_ENOUGH_FRAMES = 150  # for a tail
+_MOST_WIDENING = 2  # beyond which the held-out frames more likely hold an accident
 _RECURRENCES = 3  # what a normal session shows this often is no accident
 _COVERED_SCALES = 5  # up the tail, where the score is still under `LOWEST_THRESHOLD`
 _MOST_OUTLIERS = 0.1  # of the held-out frames
 _OUTLIER_SCORE = 4.5  # about the default threshold
+_ALARMING_SCORE = 5.4  # the same for one statistic among several
 _GAIN_CHANGE_SCORE = 6  # over any usual threshold, and under the scores of plain signals
 
 
@@ -34,7 +39,9 @@ class Tail:
 
     body: tuple[float, ...]
     scale: float
-    support: int  # how many frames the scale rests on
+    support: int  # how many occasions the scale rests on
+    handicap: float = 0  # taken off its scores, for a statistic that seldom sees what others do not
+    least_alarming: float = 0  # the value under which it cannot alarm, however quiet the site
 
     @classmethod
     def fit(cls, values: Floats, *, robustly: bool = False) -> Self:
@@ -44,7 +51,10 @@ class Tail:
         scale = np.median(excess) / math.log(2) if robustly else excess.mean()
         # A tail can look thin by chance, but it is seldom much thinner than the body under it.
         least = max(_THINNEST_TAIL * (body[-1] - np.median(values)) / math.log(2), 1e-6)
-        return cls(tuple(body.tolist()), float(max(scale, least)), max(len(excess), _LEAST_SUPPORT))
+        # Neighbouring frames are alike, so a run of high ones is one occasion.
+        occasions = int(np.sum(np.diff(values >= body[-1], prepend=False) & (values >= body[-1])))
+        support = min(max(occasions, _LEAST_SUPPORT), _MOST_SUPPORT)
+        return cls(tuple(body.tolist()), float(max(scale, least)), support)
 
     @classmethod
     def covering(cls, values: Floats) -> Self:
@@ -57,12 +67,39 @@ class Tail:
     def is_sound(self) -> bool:
         return len(self.body) == len(_BODY) and self.scale > 0 and self.support > 0
 
+    def value_at(self, score: float) -> float:
+        """For a score over the knee's."""
+        above = score + self.handicap + math.log10(_TAIL_SHARE)
+        value = self.body[-1] + self.scale * self.support * (10 ** (above / self.support) - 1)
+        return max(value, self.least_alarming * (score / _ALARMING_SCORE) ** 2)
+
     def score(self, values: Floats) -> Scores:
         """Minus log10 of the chance of a value this high. It never ties at the top."""
         excess = np.maximum(values - self.body[-1], 0) / self.scale
         # An exponential of uncertain scale: the fewer the frames, the heavier the tail.
         above = self.support * np.log10(1 + excess / self.support)
-        return np.asarray(above - np.log10(1 - np.interp(values, self.body, _BODY)))
+        scores = above - np.log10(1 - np.interp(values, self.body, _BODY))
+        if self.least_alarming:
+            ratios = np.maximum(values, 0) / self.least_alarming
+            scores = np.minimum(scores, _ALARMING_SCORE * np.maximum(ratios, ratios**0.5))
+        return np.asarray(scores - self.handicap * np.minimum(1, scores))
+
+
+def shortfall(held_out_count: int) -> int:
+    """How many more frames a tail needs."""
+    return max(0, _ENOUGH_FRAMES - held_out_count)
+
+
+def topped_up(held_out: Statistics, learned: Statistics) -> Statistics:
+    """Learned frames read low and close together, and so are moved to where held-out ones lie."""
+    if not len(learned):
+        return held_out
+    middles = np.median(learned, axis=0)
+    ratios = np.clip(
+        held_out.std(axis=0) / np.maximum(learned.std(axis=0), 1e-9), 1, _MOST_WIDENING
+    )
+    lifted = np.maximum(middles, np.median(held_out, axis=0)) + (learned - middles) * ratios
+    return np.vstack([held_out, lifted])
 
 
 def outliers(statistics: Statistics) -> Bools:

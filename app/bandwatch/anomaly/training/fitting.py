@@ -1,25 +1,30 @@
 """From a normal session to a calibrated model, by any method."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import torch
+from scipy import ndimage
 
+from bandwatch.anomaly.detector import Detector
+from bandwatch.anomaly.features.attribution import TRESPASS_SCORE
 from bandwatch.anomaly.features.normal_floor import NormalFloor
 from bandwatch.anomaly.features.shapes import LevelsDb
 from bandwatch.anomaly.methods import Method
 from bandwatch.anomaly.methods.registry import SCORERS
-from bandwatch.anomaly.methods.scorer import Features
+from bandwatch.anomaly.methods.scorer import Features, batched
 from bandwatch.anomaly.model import Model, Profile, Provenance, ReceiverBaseline
+from bandwatch.anomaly.scores import FRAME_FIELDS, FrameScores
+from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD, fuse, shortfall
 from bandwatch.anomaly.training.normal_session import NormalSession
+from bandwatch.anomaly.training.trial import Trial
 from bandwatch.arrays import Ints
 from bandwatch.dsp.block import decibels
-from bandwatch.parallel import ordered_map
 from bandwatch.progress import Progress
 
 # Neighbouring frames are alike, so they are held out in blocks of time: the third of every four.
 _BLOCKS, _HELD_OUT_EVERY, _HELD_OUT_PLACE = 20, 4, 2
-_BATCH_FRAMES = 16
 # Quantiles over the frames, which pass over a few stray anomalies.
 _LEVEL_RANGE, _SELDOM = (0.04, 0.96), 0.97
 _LEAST_STEP_DB, _STEP_RANGES = 0.5, 2  # a step is twice the level's normal range, or this at least
@@ -37,29 +42,55 @@ def fit_model(
         on_loss(loss)
         progress("Training", share)
 
-    def features(frames: Ints) -> Features:
-        return Features(session.cells[frames], session.floors_db[frames], levels_db[frames])
-
     count = len(session.cells)
     is_held_out = np.arange(count) * _BLOCKS // count % _HELD_OUT_EVERY == _HELD_OUT_PLACE
     learned, held_out = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
     floor = NormalFloor.fit(session.floors_db[learned], session.cells[learned])
-    levels_db = floor.level_db(session.floors_db)
+    normal = features_of(session, floor)
 
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         scorer = SCORERS[method](session.tuning, floor)
     continues = session.continues & np.append(~is_held_out[1:], False)
-    scorer.fit(features(learned), continues[learned], seed, on_step)
+    scorer.fit(normal.take(learned), continues[learned], seed, on_step)
 
-    batches = np.split(held_out, range(_BATCH_FRAMES, len(held_out), _BATCH_FRAMES))
-    statistics = ordered_map(lambda batch: scorer.score(features(batch)).statistics, batches)
-    tails, outlier_count = scorer.calibrate(np.vstack(list(statistics)), levels_db)
+    spare = np.sort(np.random.default_rng(seed).permutation(learned)[: shortfall(len(held_out))])
+    statistics = (scorer.statistics(normal, frames) for frames in (held_out, spare))
+    tails, outlier_count = scorer.calibrate(next(statistics), next(statistics), normal.levels_db)
 
     provenance = Provenance(session.origin, count, len(held_out), outlier_count, seed)
-    profile = Profile(method, session.tuning, provenance, _baseline(session, levels_db), tails)
-    weights = {name: w.contiguous().numpy() for name, w in scorer.network.state_dict().items()}
-    return Model(profile, floor, weights)
+    baseline, trial = (
+        _baseline(session, normal.levels_db),
+        Trial(len(held_out) * session.tuning.frame_s, ()),
+    )
+    profile = Profile(method, session.tuning, provenance, baseline, tails, trial)
+    model = Model(profile, floor, scorer.weights())
+    trial = trial.plus(0, _false_event_scores(model, normal, held_out))
+    return replace(model, profile=replace(profile, trial=trial))
+
+
+def features_of(session: NormalSession, floor: NormalFloor) -> Features:
+    levels_db = floor.level_db(session.floors_db)
+    return Features(session.cells, session.floors_db, levels_db, session.lines_db)
+
+
+def _false_event_scores(model: Model, normal: Features, frames: Ints) -> list[float]:
+    """The samples are gone by now, so each run of flagged frames is counted as one event."""
+    detector, size = Detector(model), model.tuning.geometry.frame_samples
+    integrator, lines = detector.integrator(), dict[int, float]()
+    scores = np.zeros(len(normal.cells) + 1)
+    for batch in batched(frames):
+        maps = detector.scorer.score(features := normal.take(batch))
+        rarity = detector.scorer.rarity(features, maps, model.profile.tails)
+        fused = fuse(rarity.signal, len(model.profile.tails))
+        scores[batch] = np.maximum(fused, TRESPASS_SCORE * np.asarray(rarity.is_suspect))
+        table = np.zeros(len(batch), FRAME_FIELDS)
+        table["start"], table["stop"] = batch * size, (batch + 1) * size
+        for line in integrator(FrameScores(table, [], maps.line_residuals)).detections:
+            place = round(line.band_hz[0] / model.tuning.bin_hz)
+            lines[place] = max(line.score, lines.get(place, 0))
+    runs, count = ndimage.label(scores >= LOWEST_THRESHOLD)
+    return [*(float(scores[runs == run].max()) for run in range(1, count + 1)), *lines.values()]
 
 
 def _baseline(session: NormalSession, levels_db: LevelsDb) -> ReceiverBaseline:

@@ -22,7 +22,7 @@ from bandwatch.anomaly.methods.scorer import (
     ScoreMaps,
     Scorer,
 )
-from bandwatch.anomaly.training.calibration import Tail, outliers
+from bandwatch.anomaly.training.calibration import Tail, outliers, topped_up
 from bandwatch.arrays import Bools
 
 
@@ -53,9 +53,13 @@ class PaperScorer(Scorer[ScoreMaps]):
         parts = amplitude, rebuilt, attention, error, attention.sum((1, 2))[:, None]
         return ScoreMaps(*(part.numpy() for part in parts))
 
-    def calibrate(self, held_out: Statistics, levels_db: LevelsDb) -> Calibration:
+    def calibrate(
+        self, held_out: Statistics, learned: Statistics, levels_db: LevelsDb
+    ) -> Calibration:
         accidents = outliers(held_out)
-        return Calibration((Tail.fit(held_out[~accidents, 0]),), int(accidents.sum()))
+        return Calibration(
+            (Tail.fit(topped_up(held_out[~accidents], learned)[:, 0]),), int(accidents.sum())
+        )
 
     def rarity(self, batch: Features, maps: ScoreMaps, tails: Sequence[Tail]) -> Rarity:
         """Each frame is scaled to its own maximum, so the level says nothing."""

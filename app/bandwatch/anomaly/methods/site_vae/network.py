@@ -31,10 +31,14 @@ class Output(NamedTuple):
     divergence: Tensor  # Kullback-Leibler, for each latent value
 
 
+def to_log_power(relative: Tensor, cell_spread: float) -> Tensor:
+    """Noise's own spread is added first, or its deep nulls would swamp equation 9."""
+    return (relative + cell_spread).div_(1 + cell_spread).log_()
+
+
 class SiteVae(nn.Module):
-    def __init__(self, cell_spread: float) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._spread = cell_spread
         self.patches = nn.Conv2d(3, 16, PATCH, PATCH)
         # What is normal depends on frequency, which a convolution cannot otherwise see.
         self.frequency = nn.Parameter(torch.zeros(16, 1, COLUMNS // PATCH))
@@ -46,13 +50,11 @@ class SiteVae(nn.Module):
         self.judge = nn.Conv2d(_WIDTH, 4 * len(STRENGTHS_DB), 1)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def log_power(self, relative: Tensor) -> Tensor:
-        """Noise's own spread is added first, or its deep nulls would swamp equation 9."""
-        return (relative + self._spread).div_(1 + self._spread).log_()
-
-    def forward(self, log_power: Tensor, noise: torch.Generator | None = None) -> Output:
+    def forward(
+        self, log_power: Tensor, cell_spread: float, noise: torch.Generator | None = None
+    ) -> Output:
         """Sample the latent with `noise`, or take its mean without."""
-        views = _views(log_power.numpy(), _NOISE_SIGMA * (1 + self._spread) / self._spread)
+        views = _views(log_power.numpy(), _NOISE_SIGMA * (1 + cell_spread) / cell_spread)
         hidden = (
             self.patches(torch.from_numpy(views).permute(0, 3, 1, 2)).add_(self.frequency).relu_()
         )

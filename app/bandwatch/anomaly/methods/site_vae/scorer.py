@@ -1,12 +1,14 @@
 """The default method. It scores noise attention in the patches that the VAE marks as foreign,
-and how far the noise floor lies from normal.
+and how far the floor, pulses and fine lines lie from normal.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional
 
 from bandwatch.anomaly.events.detection import Detection
@@ -15,26 +17,36 @@ from bandwatch.anomaly.features.frames import is_mostly_blank
 from bandwatch.anomaly.features.geometry import PATCH
 from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import NormalFloor
-from bandwatch.anomaly.features.shapes import LevelsDb, Statistics
+from bandwatch.anomaly.features.normal_lines import NormalLines
+from bandwatch.anomaly.features.shapes import LevelsDb, RelativeCells, Statistics
 from bandwatch.anomaly.features.transmissions import STRONG_SIGNAL
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.anomaly.methods.attention import noise_attention_map, reconstruction_error
-from bandwatch.anomaly.methods.scorer import Calibration, Features, OnStep, Rarity, Scorer
+from bandwatch.anomaly.methods.scorer import (
+    Calibration,
+    Features,
+    OnStep,
+    Rarity,
+    Scorer,
+    arrays_of,
+)
 from bandwatch.anomaly.methods.site_vae.locating import Locator
-from bandwatch.anomaly.methods.site_vae.network import SiteVae
+from bandwatch.anomaly.methods.site_vae.network import SiteVae, to_log_power
+from bandwatch.anomaly.methods.site_vae.readings import NormalReadings
 from bandwatch.anomaly.methods.site_vae.statistics import (
     FLOOR,
     LEVEL,
     NAMES,
     NORMAL_LOG_ODDS,
+    PULSE,
     STRONG,
     SiteMaps,
     pooled,
 )
-from bandwatch.anomaly.methods.site_vae.synthesizer import AnomalySynthesizer
-from bandwatch.anomaly.methods.site_vae.training import SHARDS, fit_site_vae
-from bandwatch.anomaly.training.calibration import Tail, outliers
+from bandwatch.anomaly.methods.site_vae.training import fit_to_site
+from bandwatch.anomaly.training.calibration import Tail, outliers, topped_up
 from bandwatch.arrays import Bools, Floats
+from bandwatch.errors import ModelError
 
 # The cap stops an error in rebuilding strong traffic from outweighing a faint signal.
 _FULL_ATTENTION = 0.3
@@ -43,71 +55,158 @@ _MOST_LOG_AMPLITUDE, _MOST_POWER = 40, 1e30  # which keep float32 finite
 # Two strong bursts that happen to meet look foreign, and are too rare for a short session to show.
 # The more doubt the traffic leaves as a rule, the more such meetings there are, so the strong
 # statistic's tail is given a scale of at least this share of its knee.
-_COLLISION_SCALE = 0.55
+_COLLISION_SCALE = 0.4
+
+# A frame is shown to the networks of additions only if the first has some doubt of it.
+_DOUBTFUL_LOG_ODDS = -3
+
+# Where the VAE is sure of every normal frame, its statistics are tiny and their tails far from
+# exponential. These, one for each strength, are well over what bare noise reaches.
+_LEAST_ALARMING = 1.6, 1.6, 1.0
+# These two seldom see what no other does, and would often outrank a faint signal by chance.
+_HANDICAPS = {FLOOR: 0.5, LEVEL: 0.7}
+_MOST_ADDITIONS = 32
+_COVERED_SCORE = 2.5  # that added frames are brought under, in each statistic
+_LEAST_NEW_SHARE = 1 / 3  # of an addition's training frames, which hold what was new
 
 
 class SiteVaeScorer(Scorer[SiteMaps]):
+    """What is added to normal gets a network of its own, and a signal must be foreign to all."""
+
     network: SiteVae
-    statistic_names = NAMES
 
     def __init__(self, tuning: Tuning, floor: NormalFloor) -> None:
         super().__init__(tuning, floor)
-        self.network = SiteVae(tuning.geometry.cell_spread)
+        self.network, self._additions = SiteVae(), list[SiteVae]()
+        self._readings: NormalReadings | None = None
+
+    @property
+    def statistic_names(self) -> tuple[str, ...]:
+        return NAMES if self._readings else NAMES[:PULSE]
+
+    @property
+    def normal_lines(self) -> NormalLines | None:
+        return self._readings.lines if self._readings else None
+
+    def weights(self) -> dict[str, Floats]:
+        parts = {f"addition{n}": arrays_of(vae) for n, vae in enumerate(self._additions)}
+        parts["readings"] = self._readings.arrays() if self._readings else {}
+        named = {f"{part}/{name}": a for part, each in parts.items() for name, a in each.items()}
+        return super().weights() | named
+
+    def load(self, weights: dict[str, Floats]) -> None:
+        parts = defaultdict[str, dict[str, Floats]](dict)
+        for key, array in weights.items():
+            part, _, name = key.rpartition("/")
+            parts[part][name] = array
+        super().load(parts.pop("", {}))
+        if arrays := parts.pop("readings", None):
+            self._readings = NormalReadings.from_arrays(arrays, self._tuning.geometry)
+        self._additions = [SiteVae() for _ in range(min(len(parts), _MOST_ADDITIONS))]
+        for number, vae in enumerate(self._additions):
+            vae.load_state_dict({n: torch.tensor(a) for n, a in parts[f"addition{number}"].items()})
 
     def fit(self, normal: Features, continues: Bools, seed: int, on_step: OnStep) -> None:
-        relative = self._floor.relative(normal.cells, normal.levels_db)
-        shards = [
-            AnomalySynthesizer(relative, continues, self._tuning.geometry, rng)
-            for rng in np.random.default_rng(seed).spawn(SHARDS)
-        ]
-        fit_site_vae(self.network, shards, seed, on_step)
+        relative, geometry = self._relative(normal), self._tuning.geometry
+        self._readings = NormalReadings.fit(relative, normal, geometry)
+        fit_to_site(self.network, relative, continues, geometry, seed, on_step)
+
+    def add(
+        self, normal: Features, tails: Sequence[Tail], seed: int, on_step: OnStep
+    ) -> NormalFloor:
+        relative, geometry = self._relative(normal), self._tuning.geometry
+        most = [tail.value_at(_COVERED_SCORE) for tail in tails]
+        statistics = self.statistics(normal, np.arange(len(relative)))
+        if len(new := np.flatnonzero((statistics[:, :FLOOR] > most[:FLOOR]).any(axis=1))):
+            if len(self._additions) == _MOST_ADDITIONS:
+                raise ModelError(
+                    f"A model takes {_MOST_ADDITIONS} additions. Train one on all of them together."
+                )
+            repeats = int(_LEAST_NEW_SHARE * len(relative) / len(new))
+            shown = np.concatenate([relative, relative[new].repeat(repeats, axis=0)])
+            self._additions.append(vae := SiteVae())
+            fit_to_site(vae, shown, np.zeros(len(shown), bool), geometry, seed, on_step)
+        if self._readings:
+            self._readings = self._readings.covering(relative, normal, most[PULSE:])
+        self._floor = self._floor.covering(normal.floors_db, normal.cells, most[FLOOR])
+        return self._floor
 
     @torch.inference_mode()
     def score(self, batch: Features) -> SiteMaps:
-        cells, floors_db, levels_db = batch
-        relative = torch.from_numpy(self._floor.relative(cells, levels_db))
-        log_power = self.network.log_power(relative.nan_to_num(1.0, _MOST_POWER))
-        output = self.network(log_power)
+        cells, floors_db, levels_db, lines_db = batch
+        relative = self._relative(batch)
+        log_power = to_log_power(torch.from_numpy(relative), self._tuning.geometry.cell_spread)
+        rebuilt, log_odds = self._judge(log_power)
         amplitude = log_power.mul_(0.5).exp_()
-        rebuilt = output.rebuilt.mul(0.5).clamp_(max=_MOST_LOG_AMPLITUDE).exp_()
+        rebuilt = rebuilt.mul(0.5).clamp_(max=_MOST_LOG_AMPLITUDE).exp_()
         attention = noise_attention_map(amplitude, rebuilt)
         local = functional.avg_pool2d(attention[:, None], PATCH).clamp_(max=_FULL_ATTENTION)
-        evidence = functional.softplus(output.log_odds - _SURE_LOG_ODDS) * local
+        evidence = functional.softplus(log_odds - _SURE_LOG_ODDS) * local
 
-        is_normal = (output.log_odds.amax(1).mean(1) < NORMAL_LOG_ODDS).numpy().repeat(PATCH, 1)
+        is_normal = (log_odds.amax(1).mean(1) < NORMAL_LOG_ODDS).numpy().repeat(PATCH, 1)
         trust = trust_in_floor(cells, floors_db, self._tuning.geometry)
         floors_db = self._floor.without_traffic(floors_db, levels_db, is_normal)
         strays = np.abs(self._floor.deviations(floors_db, levels_db, trust)).max(axis=(1, 2))
+        readings = self._readings
+        residuals = readings.residuals(relative, batch) if readings else []
+        highest = (each.max(axis=1) for each in residuals)
         return SiteMaps(
             amplitude.numpy(),
             rebuilt.numpy(),
             attention.numpy(),
             reconstruction_error(amplitude, rebuilt).numpy(),
-            np.column_stack([pooled(evidence), strays, np.abs(levels_db)]),
-            output.log_odds.numpy(),
+            np.column_stack([pooled(evidence), strays, np.abs(levels_db), *highest]),
+            log_odds.numpy(),
             evidence.numpy(),
             floors_db,
-            self._floor.trespass(np.where(relative.numpy() > STRONG_SIGNAL, relative.numpy(), 0)),
+            self._floor.trespass(relative * (relative > STRONG_SIGNAL)),
+            residuals,
+            residuals[-1] * readings.lines.envelope.spread_db if readings else lines_db,
+            line_residuals=residuals[-1] if readings else None,
         )
 
-    def calibrate(self, held_out: Statistics, levels_db: LevelsDb) -> Calibration:
-        accidents = outliers(held_out[:, :LEVEL])
-        tails = [Tail.fit(statistic) for statistic in held_out[~accidents, :LEVEL].T]
+    def calibrate(
+        self, held_out: Statistics, learned: Statistics, levels_db: LevelsDb
+    ) -> Calibration:
+        accidents = outliers(np.delete(topped_up(held_out, learned), LEVEL, axis=1))
+        tails = [Tail.fit(each) for each in topped_up(held_out, learned)[~accidents].T]
         strong = tails[STRONG]
         tails[STRONG] = replace(strong, scale=max(strong.scale, _COLLISION_SCALE * strong.body[-1]))
+        for statistic, least in enumerate(_LEAST_ALARMING):
+            tails[statistic] = replace(tails[statistic], least_alarming=least)
         # Nothing is fitted to the level, so every frame counts. None is taken for an accident:
         # traffic as wide as the band moves it too.
-        return Calibration((*tails, Tail.covering(np.abs(levels_db))), int(accidents.sum()))
+        tails[LEVEL] = Tail.covering(np.abs(levels_db))
+        for statistic, handicap in _HANDICAPS.items():
+            tails[statistic] = replace(tails[statistic], handicap=handicap)
+        return Calibration(tuple(tails), int(accidents[: len(held_out)].sum()))
 
     def rarity(self, batch: Features, maps: SiteMaps, tails: Sequence[Tail]) -> Rarity:
         pairs = zip(tails, maps.statistics.T, strict=True)
         scores = np.column_stack([tail.score(statistic) for tail, statistic in pairs])
-        scores[is_mostly_blank(batch.cells), FLOOR:] = 0
-        return Rarity(
-            scores[:, :LEVEL].max(axis=1),
-            scores[:, LEVEL],
-            maps.trespass.any(axis=1) & ~is_mostly_blank(batch.cells),
-        )
+        is_blank = is_mostly_blank(batch.cells)
+        scores[is_blank, FLOOR:PULSE] = 0
+        signals = np.delete(scores, LEVEL, axis=1)
+        signal = signals.max(axis=1)
+        if self._readings:  # as a harmonic mean of chances: several that are a little high add up
+            others = np.sum(10 ** (signals - signal[:, None]) - 10 ** -signal[:, None], axis=1)
+            signal += np.log10(others + 10**-signal)
+        return Rarity(signal, scores[:, LEVEL], maps.trespass.any(axis=1) & ~is_blank)
+
+    def _relative(self, batch: Features) -> RelativeCells:
+        relative = self._floor.relative(batch.cells, batch.levels_db)
+        return torch.from_numpy(relative).nan_to_num_(1.0, _MOST_POWER).numpy()
+
+    def _judge(self, log_power: Tensor) -> tuple[Tensor, Tensor]:
+        """The frames rebuilt, and the log odds of a foreign signal."""
+        cell_spread = self._tuning.geometry.cell_spread
+        rebuilt, log_odds, _ = self.network(log_power, cell_spread)
+        for vae in self._additions:
+            if (doubted := log_odds.amax((1, 2, 3)) > _DOUBTFUL_LOG_ODDS).any():
+                other = vae(log_power[doubted], cell_spread)
+                rebuilt[doubted] = rebuilt[doubted].maximum(other.rebuilt)
+                log_odds[doubted] = log_odds[doubted].minimum(other.log_odds)
+        return rebuilt, log_odds
 
     def locate(
         self, meter: FrameMeter, maps: SiteMaps, index: int, tails: Sequence[Tail]

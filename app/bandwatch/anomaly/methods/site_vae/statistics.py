@@ -1,16 +1,25 @@
-"""The default method's five statistics, and the maps that they come from."""
+"""The default method's statistics, and the maps that they come from."""
 
 from dataclasses import dataclass
 
 from torch import Tensor
 from torch.nn import functional
 
-from bandwatch.anomaly.features.shapes import FloorsDb
+from bandwatch.anomaly.features.shapes import FloorsDb, Readings, Residuals
 from bandwatch.anomaly.methods.scorer import ScoreMaps
 from bandwatch.arrays import Bools, Floats
 
-NAMES = ("faint attention", "clear attention", "strong attention", "floor", "level")
-STRONG, FLOOR, LEVEL = 2, 3, 4  # places among them
+# A model from 0.1.0 lacks the last two.
+NAMES = (
+    "faint attention",
+    "clear attention",
+    "strong attention",
+    "floor",
+    "level",
+    "pulse",
+    "line",
+)
+STRONG, FLOOR, LEVEL, PULSE, LINE = range(2, len(NAMES))  # places among them
 
 NORMAL_LOG_ODDS = -1  # under this, the network sees nothing foreign in a patch
 
@@ -23,6 +32,8 @@ class SiteMaps(ScoreMaps):
     evidence: Floats  # likewise: attention, weighted by those odds
     floors_db: FloorsDb  # with normal traffic taken out
     trespass: Bools  # (frames, COLUMNS) that hold a strong signal and never had traffic
+    residuals: list[Residuals]  # of pulses and of lines
+    line_heights_db: Readings  # over normal
 
 
 def pooled(evidence: Tensor) -> Tensor:

@@ -10,21 +10,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandwatch.anomaly.features.frames import to_columns
 from bandwatch.anomaly.features.geometry import COLUMNS, PATCH, ROWS, Geometry
 from bandwatch.anomaly.features.shapes import FrameCells, RelativeCells
+from bandwatch.anomaly.methods.site_vae.painting import crop, log_uniform, noise_texture, paint
 from bandwatch.arrays import Bools, Floats
-from bandwatch.dsp.block import Block
 from bandwatch.dsp.kernel import kernel
-from bandwatch.dsp.spectrogram import spectrogram
-from bandwatch.simulate.waveforms import Rng, noise
+from bandwatch.simulate.waveforms import Rng
 
 # Signals are marked by their power in a cell over the noise: faint, clear or strong. A site's
 # own oddities tend to be of one strength, and this keeps them from dulling the other two.
 STRENGTHS_DB = ((-math.inf, 3.0), (0.0, 17.0), (13.0, math.inf))
 
-_MOST_ANOMALIES = 4  # in one frame
-_MISPLACED_SHARE = 0.25  # of them are the site's own traffic, moved
+_MOST_ANOMALIES = 3  # in one frame
+# Of them, this share is the site's own traffic, moved: less as the share that is busy grows.
+_MISPLACED_SHARES = (0.15, 0.4), (0.42, 0.22)
+_BUSY = 4  # times the floor: the mean of a column with traffic worth moving
 _TAIL_SHARE = 0.04  # of frames end early, as the last of a segment does
 
 # Normal traffic is varied, since a short session misses the extremes.
@@ -48,15 +48,13 @@ _CORE_SHARE = 0.1  # of its peak, above which moved traffic is in the mask
 
 # Without a weight, the wide signals would have all the say and the thin ones none.
 _UNWEIGHTED_SIDE_CELLS, _MOST_WEIGHT = 30, 4
-_MASKED_SHARE = 0.2  # of a cell that a signal must cover to be in the mask
-_SKIRT_REACH = 20  # a skirt is drawn until it is a twentieth of the noise
-_BEAT_SPREAD, _MOST_BEAT = 0.7, 0.9  # of the cosine between a signal and what is under it
 
 
 class Batch(NamedTuple):
     shown: RelativeCells
     clean: RelativeCells  # the same frames without the synthetic signals
     masks: Floats  # (frames, strengths, patch rows, patch columns): a weight on a signal, else 0
+    cell_spread: float
 
 
 class AnomalySynthesizer:
@@ -69,7 +67,11 @@ class AnomalySynthesizer:
         self._rows, self._continues = normal.reshape(-1, COLUMNS), continues
         self._rng, self._spread = rng, geometry.cell_spread
         self._noise_top = geometry.noise_top
-        self._noise_texture = _noise_texture(geometry, rng)
+        # Each channel is drawn as often as any other, however seldom it is used.
+        is_busy = normal.mean(axis=1) > _BUSY
+        self._misplaced_share = np.interp(is_busy.mean(), *_MISPLACED_SHARES)
+        self._rarities = np.cumsum((is_busy / np.maximum(1, is_busy.sum(axis=0))).max(axis=1))
+        self._noise_texture = noise_texture(geometry)
 
     def batch(self, size: int) -> Batch:
         rng = self._rng
@@ -78,19 +80,21 @@ class AnomalySynthesizer:
         shown = clean.copy()
         for index in range(size):
             for _ in range(rng.integers(_MOST_ANOMALIES + 1)):
-                is_misplaced = rng.random() < _MISPLACED_SHARE
+                is_misplaced = rng.random() < self._misplaced_share
                 add = self._add_misplaced_traffic if is_misplaced else self._add_signal
                 add(shown[index], masks[index])
             if rng.random() < _TAIL_SHARE:
                 blank = rng.integers(1, ROWS)
                 shown[index, blank:] = clean[index, blank:] = 1
                 masks[index, :, -(-blank // PATCH) :] = 0
-        return Batch(shown, clean, masks)
+        return Batch(shown, clean, masks, self._spread)
 
-    def _pick(self) -> FrameCells:
+    def _pick(self, *, with_traffic: bool = False) -> FrameCells:
         """From any row on, and backward in time as often as forward."""
         rng = self._rng
         frame = rng.integers(len(self._continues))
+        if self._rarities[-1] and with_traffic:
+            frame = np.searchsorted(self._rarities, rng.random() * self._rarities[-1])
         first = frame * ROWS + rng.integers(ROWS) * self._continues[frame]
         return self._rows[first : first + ROWS][:: 1 if rng.random() < 0.5 else -1]
 
@@ -108,10 +112,10 @@ class AnomalySynthesizer:
         rng = self._rng
         is_brief = rng.random() < _BRIEF_SHARE
         length = (
-            _log_uniform(rng, 1, _BRIEF_ROWS) if is_brief else rng.uniform(_BRIEF_ROWS, _MOST_ROWS)
+            log_uniform(rng, 1, _BRIEF_ROWS) if is_brief else rng.uniform(_BRIEF_ROWS, _MOST_ROWS)
         )
         length = min(ROWS, round(length))
-        width = _log_uniform(
+        width = log_uniform(
             rng, _LEAST_COLUMNS, _MOST_COLUMNS if rng.random() < 0.5 else _NARROW_COLUMNS
         )
         path, keying = self._path(length, width), self._keying(length)
@@ -123,14 +127,14 @@ class AnomalySynthesizer:
         area = float(np.sum(density**2 * swept))
         faintest = self._spread * max(_MATCHED_SIGMAS / math.sqrt(area), _LEAST_CELL_SIGMAS)
         strongest = _FAINT_RANGE * faintest if rng.random() < _FAINT_SHARE else _STRONGEST
-        strength = _log_uniform(rng, faintest, strongest)
-        skirt = _log_uniform(rng, *_SKIRTS) if rng.random() < 0.5 else 0.0
+        strength = log_uniform(rng, faintest, strongest)
+        skirt = log_uniform(rng, *_SKIRTS) if rng.random() < 0.5 else 0.0
         first = int(rng.integers(ROWS - length + 1))
         covered = np.zeros(masks.shape[1:], np.float32)
-        flicker = self._draw_texture() if rng.random() < 0.5 else self._noise_texture[:0]
-        _paint(
+        flicker = crop(rng, self._noise_texture) if rng.random() < 0.5 else self._noise_texture[:0]
+        paint(
             cells, covered, first, path, density * np.float32(strength), width, skirt,
-            rng.random() < 0.5, flicker, self._draw_texture(),
+            rng.random() < 0.5, flicker, crop(rng, self._noise_texture),
         )  # fmt: skip
         _add_to_masks(masks, covered, strength, area)
 
@@ -141,7 +145,9 @@ class AnomalySynthesizer:
         """
         rng = self._rng
         length = PATCH * rng.integers(_LEAST_MISPLACED_PATCHES, ROWS // PATCH + 1)
-        traffic = np.maximum(self._pick()[:length] - np.float32(self._noise_top), 0)
+        traffic = np.maximum(
+            self._pick(with_traffic=True)[:length] - np.float32(self._noise_top), 0
+        )
         spectrum = traffic.mean(axis=0)
         peak_column = int(spectrum.argmax())
         if spectrum[peak_column] < self._noise_top:
@@ -149,7 +155,7 @@ class AnomalySynthesizer:
         traffic = np.roll(traffic, rng.integers(COLUMNS) - peak_column, axis=1)
         patches = traffic.reshape(length // PATCH, PATCH, -1, PATCH).max(axis=1).max(axis=2)
         core = patches > _CORE_SHARE * patches.max()
-        strength = _log_uniform(rng, _MISPLACED_OVER_NOISE * self._noise_top, _STRONGEST_MISPLACED)
+        strength = log_uniform(rng, _MISPLACED_OVER_NOISE * self._noise_top, _STRONGEST_MISPLACED)
         first = rng.integers(ROWS // PATCH - len(core) + 1)
         cells[first * PATCH : first * PATCH + length] += traffic * np.float32(
             strength / patches.max()
@@ -175,14 +181,10 @@ class AnomalySynthesizer:
         rng = self._rng
         if rng.random() < _UNKEYED_SHARE:
             return np.ones(length)
-        period, duty = _log_uniform(rng, *_KEYING_ROWS), rng.uniform(*_DUTIES)
+        period, duty = log_uniform(rng, *_KEYING_ROWS), rng.uniform(*_DUTIES)
         cycles = np.arange(length + 1) / period + rng.uniform(0, duty)
         time_on = np.floor(cycles) * duty + np.minimum(cycles % 1, duty)
         return np.round(np.diff(time_on) * period, 3)
-
-    def _draw_texture(self) -> Floats:
-        first = self._rng.integers(len(self._noise_texture) - ROWS)
-        return self._noise_texture[first : first + ROWS]
 
 
 def _add_to_masks(masks: Floats, covered: Floats, strength: float, area_cells: float) -> None:
@@ -192,54 +194,9 @@ def _add_to_masks(masks: Floats, covered: Floats, strength: float, area_cells: f
             np.maximum(marked, covered * weight, out=marked)
 
 
-def _noise_texture(geometry: Geometry, rng: Rng) -> Floats:
-    """(4 ROWS, COLUMNS) of white noise, so that a synthetic signal flickers as a real one would."""
-    frames = 4
-    samples = noise(rng, frames * geometry.frame_samples)
-    block = Block.of(samples if geometry.is_complex else samples.real)
-    power = spectrogram(block, geometry.resolution, frames * ROWS, geometry.ffts_per_row).mean
-    return to_columns(power / power.mean())
-
-
-def _log_uniform(rng: Rng, low: float, high: float) -> float:
-    return float(low * (high / low) ** rng.random())
-
-
 @kernel
 def _add_traffic(cells: Floats, other: Floats, noise_top: float, gain: float) -> None:
     top, factor = np.float32(noise_top), np.float32(gain)
     for row in range(ROWS):
         for column in range(COLUMNS):
             cells[row, column] += factor * max(other[row, column] - top, np.float32(0))
-
-
-@kernel
-def _paint(
-    cells: Floats,
-    covered: Floats,
-    first_row: int,
-    path: Floats,
-    powers: Floats,
-    width: float,
-    skirt: float,
-    steep: bool,
-    flicker: Floats,
-    noise_texture: Floats,
-) -> None:
-    """Add a signal to `cells`, and set the patches of `covered` that it passes through."""
-    for step in range(len(powers)):
-        row, power = first_row + step, powers[step]
-        low = min(path[step], path[step + 1]) - width / 2
-        high = max(path[step], path[step + 1]) + width / 2
-        reach = math.sqrt(_SKIRT_REACH * skirt * power)
-        for column in range(max(0, int(low - reach)), min(COLUMNS, int(high + reach) + 1)):
-            inside = max(0, min(high, column + 1) - max(low, column)) / min(1, high - low)
-            fall = 1 / (1 + max(low - column - 0.5, column + 0.5 - high, 0)) ** 2
-            added = power * max(inside, skirt * fall * (fall if steep else 1))
-            if inside > _MASKED_SHARE and power > 0:
-                covered[row // PATCH, column // PATCH] = 1
-            if len(flicker):
-                added *= flicker[row, column]
-            # The signal beats with what is there already, so the two powers do not simply add.
-            beat = min(_BEAT_SPREAD * (noise_texture[row, column] - 1), _MOST_BEAT)
-            cells[row, column] += added + 2 * beat * math.sqrt(cells[row, column] * added)

@@ -1,0 +1,56 @@
+"""The two readings that give the VAE the time scale and the resolution that it lacks."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bandwatch.anomaly.features.envelope import Envelope
+from bandwatch.anomaly.features.geometry import COLUMNS, Geometry
+from bandwatch.anomaly.features.normal_lines import NormalLines
+from bandwatch.anomaly.features.pulses import WIDTHS, pulse_readings_db
+from bandwatch.anomaly.features.shapes import RelativeCells, Residuals
+from bandwatch.anomaly.methods.scorer import Features
+from bandwatch.arrays import Floats
+
+_PULSES_ALIKE = 1 / 32  # of the band
+
+
+@dataclass(frozen=True)
+class NormalReadings:
+    """Blank cells must be 1 in every `relative`."""
+
+    geometry: Geometry
+    pulses: Envelope
+    lines: NormalLines
+
+    @classmethod
+    def fit(cls, relative: RelativeCells, normal: Features, geometry: Geometry) -> Self:
+        pulses = Envelope.fit(pulse_readings_db(relative), _PULSES_ALIKE)
+        return cls(geometry, pulses, NormalLines.fit(normal.lines_db, geometry))
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Floats], geometry: Geometry) -> Self:
+        """Raises ValueError for an array of the wrong size."""
+        pulses = Envelope(*arrays["pulses"].reshape(2, len(WIDTHS) * COLUMNS))
+        usual_db, spread_db, wander = arrays["lines"].reshape(3, geometry.line_bins)
+        return cls(geometry, pulses, NormalLines(Envelope(usual_db, spread_db), wander))
+
+    def arrays(self) -> dict[str, Floats]:
+        pulses, lines = self.pulses, self.lines.envelope
+        return {
+            "pulses": np.stack([pulses.usual_db, pulses.spread_db]),
+            "lines": np.stack([lines.usual_db, lines.spread_db, self.lines.wander]),
+        }
+
+    def residuals(self, relative: RelativeCells, batch: Features) -> list[Residuals]:
+        return [
+            self.pulses.residuals(pulse_readings_db(relative)),
+            self.lines.residuals(batch.lines_db, batch.levels_db, self.geometry),
+        ]
+
+    def covering(self, relative: RelativeCells, added: Features, most: list[float]) -> Self:
+        """So that none of these frames has a residual over `most`, which is one for each."""
+        pulses = self.pulses.covering(pulse_readings_db(relative), most[0])
+        lines = self.lines.covering(added.lines_db, most[1], self.geometry)
+        return type(self)(self.geometry, pulses, lines)

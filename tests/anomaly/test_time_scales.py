@@ -1,0 +1,93 @@
+"""From pulses far shorter than a frame to carriers that only seconds of averaging show."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bandwatch import api
+from bandwatch.anomaly.detector import Detector
+from bandwatch.anomaly.scores import FrameScores
+from bandwatch.simulate.waveforms import from_cycles
+from tests.signals import FRAME, QUIET_DBFS, noise, quiet_band, source_of, tone
+
+RATE_HZ, COUNT = 250e3, 150 * FRAME
+FAINT_DBFS = QUIET_DBFS - 33  # 11 dB under the noise in one bin of the waterfall's 256
+
+
+def scan(samples, model):
+    return api.scan(source_of(samples, center_hz=100e6), model)
+
+
+def with_faint_carrier(first, last):
+    samples = quiet_band(COUNT, seed=21)
+    samples[first:last] += tone(last - first, -0.2013, 10 ** (FAINT_DBFS / 20))
+    return samples
+
+
+def test_a_carrier_that_flags_no_frame_is_one_event_with_its_frequency_and_level(quiet_model):
+    result = scan(with_faint_carrier(0, COUNT), quiet_model)
+    (event,) = result.events
+    assert not result.flagged.any()
+    assert (event.reason, event.peak_hz) == ("new carrier", pytest.approx(99_949_675, abs=60))
+    assert event.peak_dbfs == pytest.approx(FAINT_DBFS, abs=1.5)
+    assert event.duration_s > 0.9 * COUNT / RATE_HZ
+
+
+def test_a_faint_carrier_has_about_its_own_start_and_end(quiet_model):
+    (event,) = scan(with_faint_carrier(30 * FRAME, 100 * FRAME), quiet_model).events
+    assert (event.start / FRAME, event.stop / FRAME) == pytest.approx((30, 100), abs=20)
+
+
+@settings(max_examples=4)
+@given(st.integers(1, 30))
+def test_averages_do_not_depend_on_how_the_frames_arrive(quiet_model, batch):
+    result = scan(with_faint_carrier(0, COUNT)[: 60 * FRAME], quiet_model)
+    pieces = FrameScores.join(list(Detector(quiet_model).stream(result.source, batch=batch)))
+    assert (
+        [(d.start, d.since) for d in pieces.detections]
+        == [(d.start, d.since) for d in result.scores.detections]
+        != []
+    )
+
+
+def test_a_strong_burst_leaves_no_carrier_in_the_averages(quiet_model):
+    samples = quiet_band(COUNT, seed=22)
+    samples[10 * FRAME : 20 * FRAME] += tone(10 * FRAME, -0.3, 0.05)
+    (event,) = scan(samples, quiet_model).events
+    assert event.stop == pytest.approx(20 * FRAME, abs=300)
+
+
+def test_a_spur_that_roams_in_the_normal_session_is_no_new_carrier(brief):
+    def site(seed, places_hz):
+        cycles = np.cumsum(np.repeat(places_hz, 10 * FRAME) / RATE_HZ)
+        return noise(len(cycles), QUIET_DBFS, seed) + 0.0012 * from_cycles(cycles)
+
+    model = api.train([source_of(site(1, 40e3 + 130 * np.arange(10)), center_hz=100e6)])
+    assert scan(site(2, np.full(8, 40.85e3)), model).events == []
+
+
+def test_a_faint_spur_that_has_moved_is_no_new_carrier(brief):
+    def site(seed, place):
+        return noise(COUNT, QUIET_DBFS, seed) + tone(COUNT, place, 10 ** ((QUIET_DBFS - 33) / 20))
+
+    model = api.train([source_of(site(1, 0.2), center_hz=100e6)])
+    assert scan(site(2, 0.203), model).events == []
+
+
+@pytest.mark.parametrize(("length", "amplitude"), [(25, 0.13), (100, 0.045), (2, 0.5)])
+def test_every_pulse_is_an_event_at_its_time(quiet_model, length, amplitude):
+    samples, rng = quiet_band(60 * FRAME, seed=23), np.random.default_rng(length)
+    starts = np.arange(2, 60, 3) * FRAME + rng.integers(100, FRAME - 200, 20)
+    for start in starts:
+        samples[start : start + length] += tone(length, rng.uniform(-0.4, 0), amplitude)
+    events = scan(samples, quiet_model).events
+    assert [event.start for event in events] == pytest.approx(starts, abs=300)
+
+
+@pytest.mark.parametrize("offset", [-60, -25, -12, 0, 20, 60])
+def test_a_pulse_between_two_frames_is_one_event(quiet_model, offset):
+    samples = quiet_band(6 * FRAME, seed=3)
+    samples[2 * FRAME + offset :][:25] += tone(25, -0.3, 0.25)
+    (event,) = scan(samples, quiet_model).events
+    assert (event.start, event.center_hz) == pytest.approx((2 * FRAME, 99.925e6), abs=3e3)
