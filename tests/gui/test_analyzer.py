@@ -10,6 +10,7 @@ from PyQt6.QtGui import QDropEvent
 
 from bandwatch import api
 from bandwatch.gui.scope.band_plan import read_band_plan
+from bandwatch.gui.selection import Selection
 from bandwatch.gui.settings import config_folder
 from bandwatch.job.job import Job
 from bandwatch.shipped import shipped
@@ -100,8 +101,9 @@ def test_a_dropped_file_opens_and_a_bad_one_is_a_plain_message(user, tmp_path):
 def test_errors_become_messages(user):
     user.tool("Scan")
     user.wait_to_hear("no model yet")
+    user.workspace.select(Selection(range(9000), is_drawn=True))
     user.tool("Train")
-    user.wait_to_hear("too short to train on")
+    user.wait_to_hear("too short to learn from")
     user.workspace.selected.connect(lambda: 1 / 0)
     user.menu("Clear selection")
     user.wait_to_hear("ZeroDivisionError")

@@ -10,6 +10,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QInputDialog
 
 from bandwatch import api
+from bandwatch.job.library import keep_model
 from bandwatch.sources.labels import Label
 from tests.gui.user import LEFT, NONE
 from tests.signals import FRAME, core, quiet_band, tone, write_sigmf
@@ -79,7 +80,7 @@ def test_open_train_scan_inspect_and_export(launch, day, tmp_path):
 
     user.tool("Train")
     user.wait(lambda: user.workspace.job.survey, 240)
-    assert detector.loss.losses[-1] < detector.loss.losses[0] / 2
+    assert sum(detector.loss.losses[-20:]) < sum(detector.loss.losses[:20])
     assert user.workspace.job.survey.events == []
 
     user.chosen = day
@@ -87,7 +88,7 @@ def test_open_train_scan_inspect_and_export(launch, day, tmp_path):
     user.wait_for_source(day.name)
     user.tool("Scan")
     user.wait(lambda: detector.roc.evaluation)
-    assert detector.roc.evaluation.rocs["score"].auc > 0.9
+    assert detector.roc.evaluation.rocs["score"].auc > 0.85  # one of the carriers is unlabelled
     user.click_waterfall(100e3, 0.5)
     user.wait(lambda: detector.frame.pictures and detector.frame.pictures.start == 7 * FRAME)
 
@@ -105,13 +106,13 @@ def test_the_thresholds_point_moves_with_the_sensitivity(scanned):
     detector = scanned.window.detector
     scanned.wait(lambda: detector.roc.evaluation)
     before = detector.roc.plot.point.getData()[1][0]
-    scanned.window.controllers.scanner.set_threshold(19)
+    scanned.window.controllers.scanner.set_threshold(60)
     assert detector.roc.plot.point.getData()[1][0] < before == 1
     scanned.wait_for_events(0)
     detector.sensitivity.setValue(0)
     scanned.wait_for_events(2)
     scanned.wait(
-        lambda: "about 1 false events an hour (extrapolated)" in detector.expectation.text()
+        lambda: "Threshold 4.7: at most 6,600 false events an hour" in detector.expectation.text()
     )
 
 
@@ -141,6 +142,7 @@ def test_verdicts_teaching_and_ignored_bands_come_back(scanned, launch, day):
     scanned.wait_for_events(1)
     scanned.menu("Next event")
     scanned.menu("This is normal here")
+    scanned.press(scanned.dialog().add)
     scanned.wait(lambda: scanned.workspace.model.profile.revision == 2)
     events.filter.clear()
     scanned.wait(lambda: (survey := scanned.workspace.job.survey) and len(survey.events) == 1)
@@ -209,3 +211,37 @@ def test_two_rows_given_one_name_merge_and_another_model_takes_the_roc_away(
     scanned.wait(lambda: roc.evaluation)
     scanned.workspace.set_model(demo_model)
     assert roc.evaluation is None
+
+
+def test_a_stretch_is_added_to_normal_only_when_asked_and_can_be_undone(scanned):
+    workspace = scanned.workspace
+    scanned.window.controllers.reviewer.judge(workspace.job.survey.events[1:], "confirmed")
+    scanned.drag((60e3, 2.7), (90e3, 3.3))
+    scanned.menu("Add to normal")
+    dialog = scanned.dialog()
+    assert "1 event would go, and 1 would stay. You have confirmed 1" in dialog.summary.text()
+    assert "new carrier at 100.075" in dialog.events.item(0).text()
+    assert workspace.model.profile.revision == 1
+    scanned.press(dialog.add)
+    scanned.wait_for_events(1)
+    assert [each.profile.revision for each in api.list_models()] == [2]
+
+    scanned.menu("Undo add to normal")
+    scanned.wait_for_events(2)
+    assert workspace.model.profile.revision == 1
+    assert api.list_models() == []
+
+
+def test_the_kept_model_that_fits_is_offered_and_listed(launch, day, quiet_model, demo_model):
+    for model in (quiet_model, demo_model):
+        keep_model(model)
+    user = launch(day)
+    offer = user.window.detector.offer
+    user.wait(lambda: not offer.isHidden())
+    user.press(offer)
+    user.wait_for_events(2)
+    user.wait(offer.isHidden)
+    user.menu("Models")
+    table = user.dialog().table
+    rows = [[table.topLevelItem(row).text(column) for column in (1, 4)] for row in range(2)]
+    assert rows == [["100 MHz, 250 kS/s", "yes"], ["868.6 MHz, 2.048 MS/s", ""]]

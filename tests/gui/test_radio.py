@@ -128,7 +128,10 @@ def test_a_run_opens_again_with_its_verdict_and_clip(user, radio, quiet_model, l
     user.wait_for_events(1)
     user.wait(lambda: user.workspace.job.notes.clips)
     user.menu("Next event")
+    user.menu("Dismiss")
+    user.wait(lambda: "This watch: 1 dismissed in" in user.window.detector.expectation.text())
     user.menu("Confirm")
+    user.wait(lambda: "none dismissed" in user.window.detector.expectation.text())
     folder = user.workspace.job.file.path.parent
     user.window.quit()
 

@@ -6,6 +6,8 @@ from pathlib import Path
 from PyQt6.QtWidgets import QFileDialog
 
 from bandwatch import api
+from bandwatch.gui.controllers.adding import ProposalDialog
+from bandwatch.gui.selection import Selection
 from tests.benchmarks.watching import Watcher
 
 
@@ -14,6 +16,7 @@ def main(device, recording, folder):
     window, workspace, controllers = watcher.window, watcher.workspace, watcher.window.controllers
     workspace.settings.runs_folder = str(folder)
     watcher.until(lambda: workspace.source.path)
+    workspace.select(Selection(range(99_000), is_drawn=True))
     controllers.models.train()  # refused in the worker, as too short
     watcher.until(lambda: not workspace.tasks.is_busy("train"))
     controllers.models.load(folder / "model")
@@ -24,6 +27,8 @@ def main(device, recording, folder):
     window.events.step(1)
     watcher.until(lambda: window.modulation.modulation and window.detector.frame.pictures)
     window.events.call_normal()
+    watcher.until(lambda: window.findChild(ProposalDialog))
+    window.findChild(ProposalDialog).accept()
     watcher.until(lambda: workspace.job.survey and workspace.job.model.profile.revision == 2)
     watcher.until(lambda: not workspace.tasks.is_busy("scan"))
     QFileDialog.getSaveFileName = lambda *_: (str(folder / "report.html"), "")

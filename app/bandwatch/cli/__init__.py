@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from bandwatch.cli import detect, look, radio, window
+from bandwatch.cli import detect, look, models, radio, window
 from bandwatch.cli.options import with_groups
 from bandwatch.errors import BandwatchError
 
@@ -23,6 +23,8 @@ COMMANDS: dict[str, Callable[..., int | None]] = {
     "info": look.info,
     "spectrum": look.spectrum,
     "train": detect.train,
+    "add-normal": models.add_normal,
+    "models": models.models,
     "scan": detect.scan,
     "evaluate": detect.evaluate,
     "report": detect.report,
@@ -51,7 +53,9 @@ def main(arguments: list[str] | None = None) -> int:
 def _with_command(arguments: list[str]) -> list[str]:
     """`bandwatch FILE` opens the window, but a bare word that is no file is a mistyped command."""
     first = arguments[0] if arguments else "."
-    is_word = first.isalpha() and not Path(first).exists()
+    is_word = (
+        first.replace("-", "a").isalpha() and not first.startswith("-") and not Path(first).exists()
+    )
     return arguments if first in (*COMMANDS, "-h", "--help") or is_word else ["open", *arguments]
 
 

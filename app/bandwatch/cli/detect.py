@@ -54,6 +54,7 @@ def train(
         Method, typer.Option(help="The paper's are for comparison.")
     ] = Method.DEFAULT,
     seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
+    site: Annotated[str, typer.Option(help="Its name, for the list of models.")] = "",
     labels: Labels = None,
     anomaly_labels: options.AnomalyLabels = None,
     *,
@@ -69,12 +70,12 @@ def train(
     with progress_bar() as progress:
         names = anomaly_labels or _DEFAULT_LABELS
         model = api.train(
-            recordings, method=method, seed=seed, anomaly_labels=names, progress=progress
+            recordings, method=method, seed=seed, anomaly_labels=names, site=site, progress=progress
         )
     api.save_model(model, output)
     notify(model.notices)
     print(model.describe())
-    print(f"Threshold {model.threshold:.2f}: {model.describe_threshold(model.threshold)}.")
+    print(model.expectation)
 
 
 def scan(

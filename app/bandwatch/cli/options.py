@@ -54,7 +54,9 @@ AnomalyLabels = Annotated[
 ]
 FalseEvents = Annotated[
     float | None,
-    number_option("N", "Sensitivity, as false events an hour. [default: 2]", positive=True),
+    number_option(
+        "N", "Sensitivity: the false events an hour to aim at. [default: 2]", positive=True
+    ),
 ]
 Calibration = Annotated[float | None, number_option("DB", "What to add to dBFS to get dBm.")]
 Rate = Annotated[float | None, hertz_option("The sample rate, such as 250k.")]

@@ -52,6 +52,7 @@ class Menus:
                 "Label as anomaly",
                 "Rename label",
                 "Delete label",
+                "Add to normal",
                 "Ignore selected band",
                 "Export selected samples",
             )
@@ -147,6 +148,12 @@ class Menus:
         add("Train", lambda: (radio.learn if self._is_live else models.train)(), "Ctrl+T")
         add("Scan", lambda: (radio.watch if self._is_live else scanner.scan)(), "F5")
         menu.addSeparator()
+        adder = self._controllers.adder
+        add("Add to normal…", adder.add_what_is_open)
+        add("Add other recordings to normal…", adder.ask_for_recordings)
+        add("Undo add to normal", adder.undo)
+        menu.addSeparator()
+        add("Models…", models.show_library, "Ctrl+M")
         add("Load model…", models.ask_to_load)
         add("Save model as…", models.ask_to_save, "Ctrl+S")
 

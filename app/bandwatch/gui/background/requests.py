@@ -15,7 +15,9 @@ from bandwatch.anomaly.scores import FrameMaps, FrameScores
 from bandwatch.glimpse import Search
 from bandwatch.gui.background.request import Context, Lane, Request, Result
 from bandwatch.job import naming, scanning, training, watching
+from bandwatch.job.adding import Proposal, add_emitter, add_to_normal
 from bandwatch.job.exporting import Findings
+from bandwatch.job.library import KeptModel, list_models
 from bandwatch.job.opening import Opened, open_jobs
 from bandwatch.live.update import Update, WatchPlan
 from bandwatch.radio.discovery import Discovery, find_radios
@@ -80,12 +82,14 @@ class Train(Request[Model, float]):
     sources: tuple[Source, ...]
     span: Span | None
     anomaly_labels: tuple[str, ...]
+    site: str
 
     def run(self, context: Context[float]) -> Model:
         return training.train(
             self.sources,
             span=self.span,
             anomaly_labels=self.anomaly_labels,
+            site=self.site,
             progress=context.progress,
             on_loss=context.send,
         )
@@ -96,9 +100,47 @@ class Learn(Request[Model, float]):
     lane = Lane.LONG
     history: History
     seconds: float
+    site: str
 
     def run(self, context: Context[float]) -> Model:
-        return training.learn(self.history, self.seconds, context.progress, context.send)
+        return training.learn(self.history, self.seconds, self.site, context.progress, context.send)
+
+
+@dataclass(frozen=True)
+class ListModels(Request[list[KeptModel], None]):
+    lane = Lane.DISK  # so that it comes after any that is being saved
+
+    def run(self, context: Context[None]) -> list[KeptModel]:
+        return list_models()
+
+
+@dataclass(frozen=True)
+class AddToNormal(Request[Proposal, None]):
+    lane = Lane.LONG
+    model: Model
+    sources: tuple[Source, ...]
+    span: Span | None
+    check: tuple[Scan, ...]
+    anomaly_labels: tuple[str, ...]
+
+    def run(self, context: Context[None]) -> Proposal:
+        return add_to_normal(
+            self.model,
+            self.sources,
+            span=self.span,
+            check=self.check,
+            anomaly_labels=self.anomaly_labels,
+            progress=context.progress,
+        )
+
+
+@dataclass(frozen=True)
+class AddEmitter(Request[Proposal, None]):
+    scan: Scan
+    events: tuple[Event, ...]
+
+    def run(self, context: Context[None]) -> Proposal:
+        return add_emitter(self.scan, self.events)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from PyQt6.QtWidgets import QWidget
 
+from bandwatch.gui.controllers.adding import Adder
 from bandwatch.gui.controllers.exporting import Exporter
 from bandwatch.gui.controllers.labelling import Labeller
 from bandwatch.gui.controllers.models import Models
@@ -19,5 +20,7 @@ class Controllers:
         self.opener, self.exporter = Opener(window, workspace), Exporter(window, workspace)
         self.labeller, self.scanner = Labeller(window, workspace), Scanner(workspace)
         self.models = Models(window, workspace, self.scanner)
-        self.reviewer = Reviewer(window, workspace, self.models, self.scanner)
+        self.adder = Adder(window, workspace, self.models, self.scanner)
+        self.reviewer = Reviewer(window, workspace, self.adder)
         self.radio = RadioController(window, workspace, self.models, self.scanner)
+        self.radio.tuned.connect(self.models.look_for_offer)

@@ -140,7 +140,8 @@ class RadioController(QObject):
 
     def learn(self) -> None:
         """Listen, train and then watch, all while the waterfall runs."""
-        request = Learn(self._running().history, self._workspace.settings.listen_s)
+        history, site = self._running().history, self.job.notes.details.site if self.job else ""
+        request = Learn(history, self._workspace.settings.listen_s, site)
 
         def ended() -> None:
             if self._learning is task:

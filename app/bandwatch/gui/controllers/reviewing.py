@@ -7,20 +7,16 @@ from typing import Any
 from PyQt6.QtWidgets import QInputDialog, QWidget
 
 from bandwatch.anomaly.events.event import Event
-from bandwatch.anomaly.model import Model
 from bandwatch.errors import BandwatchError
-from bandwatch.gui.controllers.models import Models
-from bandwatch.gui.controllers.scanning import Scanner
+from bandwatch.gui.controllers.adding import Adder
 from bandwatch.gui.workspace import Workspace
 from bandwatch.survey.notes import Verdict
 
 
 class Reviewer:
-    def __init__(
-        self, window: QWidget, workspace: Workspace, models: Models, scanner: Scanner
-    ) -> None:
+    def __init__(self, window: QWidget, workspace: Workspace, adder: Adder) -> None:
         self._window, self._workspace = window, workspace
-        self._models, self._scanner = models, scanner
+        self._adder = adder
 
     def judge(self, events: Sequence[Event], verdict: Verdict) -> None:
         self._change(partial(self._workspace.job.judge, events, verdict))
@@ -48,18 +44,7 @@ class Reviewer:
             self._change(partial(job.assign, events, name))
 
     def call_normal(self, events: Sequence[Event]) -> None:
-        workspace, job = self._workspace, self._workspace.job
-
-        def done(model: Model) -> None:
-            self._models.adopt(model)
-            workspace.surveyed.emit()
-            if job is workspace.job and job.source.can_scan and not job.source.is_live:
-                self._scanner.scan()
-            workspace.say(
-                f"The model, now revision {model.profile.revision}, passes over that signal."
-            )
-
-        workspace.tasks.save(partial(job.call_normal, events), done)
+        self._adder.add_emitter(events)
 
     def ignore_selected_band(self) -> None:
         selection = self._workspace.selection

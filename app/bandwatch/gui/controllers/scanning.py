@@ -15,7 +15,7 @@ from bandwatch.job.job import Job
 from bandwatch.job.scanning import scannable
 from bandwatch.survey.survey import Survey
 
-_HIGHEST_THRESHOLD = 20
+_HIGHEST_THRESHOLD = 60
 
 
 class Scanner(QObject):

@@ -7,12 +7,21 @@ from PyQt6.QtCore import QSignalBlocker, Qt
 from PyQt6.QtWidgets import QSlider, QStackedWidget, QWidget
 
 from bandwatch.anomaly.evaluation import SCORE_TITLES
+from bandwatch.anomaly.model import Model
 from bandwatch.arrays import Floats
 from bandwatch.gui.controllers.models import Models
 from bandwatch.gui.controllers.scanning import Scanner
 from bandwatch.gui.panels.detector.frame_view import FrameView
 from bandwatch.gui.panels.detector.roc_view import RocView
-from bandwatch.gui.widgets.basic import check_box, column, combo_box, row, text_label, throttled
+from bandwatch.gui.widgets.basic import (
+    button,
+    check_box,
+    column,
+    combo_box,
+    row,
+    text_label,
+    throttled,
+)
 from bandwatch.gui.widgets.plots import Plot
 from bandwatch.gui.workspace import Workspace
 
@@ -24,12 +33,16 @@ class DetectorPanel(QWidget):
     def __init__(self, workspace: Workspace, models: Models, scanner: Scanner) -> None:
         super().__init__()
         self._workspace = workspace
-        self.model_label, self.expectation = text_label(), text_label(faint=True, wrap=False)
+        self.model_label, self.expectation = text_label(), text_label(faint=True)
+        self._models, self.offer = (
+            models,
+            button("", models.take_offer, "The newest model that fits what is open."),
+        )
         self.sensitivity = QSlider(Qt.Orientation.Horizontal)
         self.sensitivity.setRange(-8 * _STEPS_PER_DECADE, 22)
         self.sensitivity.setToolTip(
-            "Further right finds weaker signals and raises more false alarms. 'Extrapolated' means "
-            "that the normal session was too short to count so few."
+            "Further right finds weaker signals and raises more false alarms. The rate that is "
+            "stated is what normal signal, which the model had not learned, can vouch for."
         )
         self.sensitivity.valueChanged.connect(
             lambda step: scanner.set_sensitivity(10 ** (step / _STEPS_PER_DECADE))
@@ -56,6 +69,7 @@ class DetectorPanel(QWidget):
         )
         layout = column(
             self.model_label,
+            self.offer,
             row(text_label("Sensitivity", tight=True), self.sensitivity),
             self.expectation,
             self.pages,
@@ -70,7 +84,12 @@ class DetectorPanel(QWidget):
         models.training_ended.connect(self._follow)
         models.loss_reported.connect(self.loss.add_loss)
         follow = throttled(self, 50, self._follow)
-        for signal in (workspace.model_changed, workspace.scored):
+        for signal in (
+            workspace.model_changed,
+            workspace.scored,
+            workspace.surveyed,
+            models.offered,
+        ):
             signal.connect(follow)
         self._follow()
 
@@ -91,15 +110,23 @@ class DetectorPanel(QWidget):
         scored = workspace.job.model or model
         self.sensitivity.setEnabled(scored is not None)
         threshold = workspace.threshold
-        self.expectation.setText(
-            f"Threshold {threshold:.1f}: {scored.describe_threshold(threshold)}"
-            if scored and threshold
-            else ""
-        )
+        self.expectation.setText(self._expected(scored, threshold) if scored and threshold else "")
+        if offer := self._models.offer:
+            self.offer.setText(f"Use the model of {offer.title}".replace("&", "&&"))
+        self.offer.setVisible(offer is not None and not is_training)
         with QSignalBlocker(self.sensitivity):
             self.sensitivity.setValue(
                 round(math.log10(workspace.false_events_per_hour) * _STEPS_PER_DECADE)
             )
+
+    def _expected(self, model: Model, threshold: float) -> str:
+        text, job = (
+            f"Threshold {threshold:.1f}: {model.describe_threshold(threshold)}.",
+            self._workspace.job,
+        )
+        if job.survey and job.survey.scan.watched:
+            return f"{text} This watch: {job.survey.dismissals}."
+        return f"{text} {model.advice(threshold)}"
 
 
 class LossPlot(Plot):

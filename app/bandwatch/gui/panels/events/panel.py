@@ -44,7 +44,7 @@ class EventsPanel(QWidget):
             button(
                 "Normal here",
                 self.call_normal,
-                "Teach the model to pass over this signal from now on.",
+                "Add this signal to normal. You see first which events would go.",
             ),
             button("Note…", self.note, "Add a note for the report (T)."),
             button(
