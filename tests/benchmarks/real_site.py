@@ -16,8 +16,7 @@ from scipy import ndimage, signal
 from bandwatch import api
 from bandwatch.dsp.block import Block
 from bandwatch.simulate import waveforms as w
-from tests.benchmarks.baselines import Scorers, auc, batches, frames_of, print_table
-from tests.benchmarks.models import kept
+from tests.benchmarks.baselines import Scorers, auc, print_table
 from tests.benchmarks.sensitivity import RIVALS
 
 RATE_HZ, SLOT, ZERO = 250e3, 1 << 16, 127.4
@@ -82,10 +81,8 @@ def main(mixes: int = 3):
     normal = slots_of(path for index, path in enumerate(paths) if index % 3 != 2)
     noise = np.quantile(np.mean(np.abs(normal.reshape(-1, 2048)) ** 2, axis=1), 0.25)
     session = source_of(normal)
-    model = kept("real", lambda: api.train([session]))
-    score = Scorers(
-        model, kept("real-paper", lambda: api.train([session], method="paper-conv")), session
-    )
+    model = api.train([session])
+    score = Scorers(model, api.train([session], method="paper-conv"), session)
     rows = {}
     for strength_db in (-10, 0, 10):
         results = []
@@ -96,14 +93,8 @@ def main(mixes: int = 3):
                 x = burst(rng, intruders[rng.integers(len(intruders))])
                 at = rng.integers(SLOT - len(x) + 1)
                 mixed[index, at : at + len(x)] += x * np.sqrt(noise * 10 ** (strength_db / 10))
-            parts = [
-                score(batch)
-                for batch in batches(frames_of(source_of(mixed), model.tuning.geometry))
-            ]
-            slots = [
-                np.concatenate([p[name] for p in parts]).reshape(len(mixed), -1).max(1)
-                for name in RIVALS
-            ]
+            scores = score.of(source_of(mixed))
+            slots = [scores[name].reshape(len(mixed), -1).max(1) for name in RIVALS]
             flagged = slots[0] >= model.threshold
             results.append(
                 [

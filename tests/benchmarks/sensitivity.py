@@ -15,13 +15,12 @@ from bandwatch.anomaly.features.frames import read_frame
 from bandwatch.anomaly.methods import Method
 from bandwatch.parallel import ordered_map
 from tests.benchmarks import ism
-from tests.benchmarks.baselines import Scorers, auc, batches, print_table
+from tests.benchmarks.baselines import PARTS, Scorers, auc, batches, print_table
 from tests.benchmarks.models import normal_session, site_model
 from tests.benchmarks.unseen import VISIBLE_DB
 
 STRENGTHS_DB = (-30, -25, -20, -15, -10, 0, 10, 20, 30)
-RIVALS = ("default", "paper", "mask", "energy")
-PARTS = ("all statistics", "no attention", "no odds", "no floor", "no level")
+RIVALS = ("default", "CFAR", "paper", "mask", "energy")
 
 
 def measure(site, slots):

@@ -14,7 +14,6 @@ from bandwatch import api
 from bandwatch.anomaly.events.matching import match
 from bandwatch.simulate import waveforms as w
 from bandwatch.sources.labels import Label
-from tests.benchmarks.models import kept
 from tests.signals import source_of, tone
 
 RATE_HZ, CENTER_HZ, NOISE = 1e6, 446e6, 10 ** (-45 / 20)
@@ -69,7 +68,7 @@ def normal_session():
 
 
 def main(seed: int = 1, gain_db: float = 6):
-    model, rng = kept("uhf", lambda: api.train([normal_session()])), np.random.default_rng(seed)
+    model, rng = api.train([normal_session()]), np.random.default_rng(seed)
     cases = list(product(conditions(rng, gain_db), interferers(rng)))
     found = extra = 0
     for (condition, air, db), (name, x, place, width) in cases:
