@@ -122,7 +122,7 @@ def datatypes_and_rates(folder, model):
 def reports(folder, busy, model):
     scan = api.scan(api.open_recording(busy), model)
     many = [
-        replace(event, number=n, band=(hz, hz + 1e5))
+        replace(event, number=n, band_hz=(ism.CENTER_HZ + hz, ism.CENTER_HZ + hz + 1e5))
         for n, event in enumerate(scan.events * (10_000 // len(scan.events) + 1))
         for hz in [n % 200 * 2e5 - 2e7]
     ][:10_000]

@@ -21,7 +21,7 @@ from bandwatch.anomaly.features.frames import (
 from bandwatch.anomaly.features.geometry import CLICK_ROWS
 from bandwatch.anomaly.features.lines import line_readings_db
 from bandwatch.anomaly.features.measuring import FrameMeter
-from bandwatch.anomaly.features.seams import doubtful_seam
+from bandwatch.anomaly.features.seams import doubtful_seams
 from bandwatch.anomaly.features.shapes import FloorDb, LevelsDb
 from bandwatch.anomaly.methods.registry import SCORERS
 from bandwatch.anomaly.methods.scorer import Features
@@ -91,12 +91,14 @@ class Detector:
     def score_spans(self, source: SampleSource, spans: Iterable[Span]) -> FrameScores:
         frames = [self._read(source, span) for span in spans]
         scores = self.score(frames)
+        floors = self._floor_columns * 10 ** (scores.frames["level_db"][:, None] / 10)
+        doubtful = doubtful_seams(source, frames, self.model.tuning.geometry, floors)
         detections = []
-        for frame, level_db in zip(frames, scores.frames["level_db"].tolist(), strict=True):
+        for frame in frames:
             own = [found for found in scores.detections if frame.start <= found.start < frame.stop]
-            if pulses := self._on_seam(source, frame, level_db):  # the better view of them
-                own = [found for found in own if found.stop > frame.start + self._seam_samples]
-            detections += pulses + own
+            pulses = self._on_seam(source, frame.start) if frame.start in doubtful else []
+            reach = frame.start + self._seam_samples * bool(pulses)  # which the seam shows better
+            detections += pulses + [found for found in own if found.stop > reach]
         return replace(scores, detections=detections)
 
     def score(self, frames: Sequence[Frame]) -> FrameScores:
@@ -151,19 +153,13 @@ class Detector:
         cells, floors_db = normal.restored(cells, floors_db, levels_db, gains_db)
         return Features(cells, floors_db, levels_db, lines_db), gains_db
 
-    def _on_seam(self, source: SampleSource, frame: Frame, level_db: float) -> list[Detection]:
-        """Pulses at a frame's start. They raise events, but no frame's score."""
-        geometry = self.model.tuning.geometry
-        span = doubtful_seam(source, frame, geometry, self._floor_columns * 10 ** (level_db / 10))
-        if span is None:
-            return []
-        reach = self._seam_samples
+    def _on_seam(self, source: SampleSource, start: int) -> list[Detection]:
+        """Pulses at a frame's start, from a frame across it. They raise no frame's score."""
+        half, reach = self.model.tuning.geometry.frame_samples // 2, self._seam_samples
         return [
-            replace(
-                found, start=max(found.start, frame.start), stop=max(found.stop, frame.start + 1)
-            )
-            for found in self.score([self._read(source, span)]).detections
-            if frame.start - reach <= found.start and found.stop <= frame.start + reach
+            replace(found, start=max(found.start, start), stop=max(found.stop, start + 1))
+            for found in self.score([self._read(source, (start - half, start + half))]).detections
+            if start - reach <= found.start and found.stop <= start + reach
         ]
 
     def _read(self, source: SampleSource, span: Span) -> Frame:

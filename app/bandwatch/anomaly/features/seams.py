@@ -1,32 +1,48 @@
 """The join between two frames, where the FFT's window hides a short pulse from both."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import scipy  # its subpackages load on first use, and the window starts without them
 
-from bandwatch.anomaly.features.frames import Frame, Span, to_columns
+from bandwatch.anomaly.features.frames import Frame, to_columns
 from bandwatch.anomaly.features.geometry import CLICK_ROWS, Geometry
 from bandwatch.anomaly.features.pulses import WIDTHS
 from bandwatch.arrays import Floats
 from bandwatch.dsp.spectrogram import spectrogram
 from bandwatch.sources.samples import SampleSource
 
-_OVER_FLOOR, _OVER_FRAME = 3.5, 1.5  # power ratios: to the floor, and to the top of the next rows
+_OVER_FLOOR, _OVER_FLANKS = 3.5, 2  # power ratios
+_LATER_ROWS = 8  # in which keyed traffic would show again
 
 
-def doubtful_seam(
-    source: SampleSource, frame: Frame, geometry: Geometry, floor: Floats
-) -> Span | None:
-    """The frame that straddles this one's start, if one FFT there holds something brief.
+def doubtful_seams(
+    source: SampleSource, frames: Sequence[Frame], geometry: Geometry, floors: Floats
+) -> set[int]:
+    """The starts of those frames at which one FFT, across the join, holds something brief.
 
-    `floor`, (COLUMNS,), is the power to expect.
+    `floors`, (frames, COLUMNS), is the power to expect.
     """
-    start, half, size = frame.start, geometry.frame_samples // 2, geometry.fft_size
-    earliest = max(source.oldest, source.segment_at(start).start)
-    if start - half < earliest or frame.stop - start < half:
-        return None
-    block = source.read_block(start - size // 2, size)
-    seam = to_columns(spectrogram(block, geometry.resolution, 1, 1, dc=frame.dc_removed).mean)[0]
-    later = frame.cells[CLICK_ROWS - 1 : 2 * CLICK_ROWS].max(axis=0)
-    seam, later = scipy.ndimage.uniform_filter1d(np.stack([seam, later]) / floor, WIDTHS[0])
-    is_doubtful = np.any((seam > _OVER_FLOOR) & (seam > _OVER_FRAME * later))
-    return (start - half, start + half) if is_doubtful else None
+    half, size = geometry.frame_samples // 2, geometry.fft_size
+    joined = [
+        index
+        for index, frame in enumerate(frames)
+        if frame.start - half >= max(source.oldest, source.segment_at(frame.start).start)
+        and frame.stop - frame.start >= half
+    ]
+    if not joined:
+        return set()
+    starts = np.array([frames[index].start for index in joined])
+    # Each gives an FFT that ends before the join, and one that lies across it.
+    blocks = [source.read_block(start - 3 * size // 2, 2 * size) for start in starts.tolist()]
+    block = replace(blocks[0], values=np.concatenate([each.values for each in blocks]))
+    power = spectrogram(
+        block, geometry.resolution, 2 * len(joined), 1, dc=frames[0].dc_removed
+    ).mean
+    cells = to_columns(power)
+    later = [frames[index].cells[CLICK_ROWS - 1 : _LATER_ROWS].max(axis=0) for index in joined]
+    relative = np.stack([cells[::2], cells[1::2], later]) / floors[joined]
+    before, seam, after = scipy.ndimage.uniform_filter1d(relative, WIDTHS[0])
+    is_brief = (seam > _OVER_FLOOR) & (seam > _OVER_FLANKS * np.maximum(before, after))
+    return set(starts[is_brief.any(axis=1)].tolist())
