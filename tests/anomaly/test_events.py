@@ -177,3 +177,9 @@ def test_a_recording_of_another_site_says_so_first(quiet_model):
     elsewhere = noise(COUNT, QUIET_DBFS, 3) + tone(COUNT, -0.31, 0.1)
     scan = api.scan(source_of(elsewhere, center_hz=100e6), quiet_model)
     assert "another site or receiver" in scan.notices[0]
+
+
+@pytest.mark.parametrize(("moved_hz", "count"), [(300, 0), (1500, 0), (20e3, 2)])
+def test_a_carrier_of_the_sites_may_drift_but_not_jump(events_of, moved_hz, count):
+    samples = noise(COUNT, QUIET_DBFS, 4) + tone(COUNT, 0.125 + moved_hz / 250e3, 0.1)
+    assert len([e for e in events_of(samples) if not e.reason.is_condition]) == count

@@ -67,12 +67,15 @@ def test_a_spur_that_roams_in_the_normal_session_is_no_new_carrier(brief):
     assert scan(site(2, np.full(8, 40.85e3)), model).events == []
 
 
-def test_a_faint_spur_that_has_moved_is_no_new_carrier(brief):
+@pytest.mark.parametrize(("under_noise_db", "moved_hz"), [(33, 750), (28, 50), (28, 100)])
+def test_a_faint_spur_that_has_moved_is_no_new_carrier(brief, under_noise_db, moved_hz):
     def site(seed, place):
-        return noise(COUNT, QUIET_DBFS, seed) + tone(COUNT, place, 10 ** ((QUIET_DBFS - 33) / 20))
+        return noise(COUNT, QUIET_DBFS, seed) + tone(
+            COUNT, place, 10 ** ((QUIET_DBFS - under_noise_db) / 20)
+        )
 
     model = api.train([source_of(site(1, 0.2), center_hz=100e6)])
-    assert scan(site(2, 0.203), model).events == []
+    assert scan(site(2, 0.2 + moved_hz / RATE_HZ), model).events == []
 
 
 @pytest.mark.parametrize(("length", "amplitude"), [(25, 0.13), (100, 0.045), (2, 0.5)])
@@ -91,3 +94,8 @@ def test_a_pulse_between_two_frames_is_one_event(quiet_model, offset):
     samples[2 * FRAME + offset :][:25] += tone(25, -0.3, 0.25)
     (event,) = scan(samples, quiet_model).events
     assert (event.start, event.center_hz) == pytest.approx((2 * FRAME, 99.925e6), abs=3e3)
+
+
+def test_every_line_of_a_faint_comb_is_found(quiet_model):
+    comb = sum(tone(COUNT, -0.45 + 0.04 * n, 10 ** (FAINT_DBFS / 20)) for n in range(11))
+    assert len(scan(quiet_band(COUNT, seed=24) + comb, quiet_model).events) == 11

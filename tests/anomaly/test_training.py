@@ -122,11 +122,12 @@ def test_the_threshold_follows_the_false_events_asked_for(demo_model):
 @pytest.mark.parametrize(
     ("scores", "claim"),
     [
-        ((), "at most 180 false events an hour (none in 60 s of normal signal)"),
-        ((6, 4), "at most 280 false events an hour (1 in 60 s of normal signal)"),
+        ((), "at most 180 false events an hour (none when tested on 60 s of normal signal)"),
+        ((6, 4), "at most 280 false events an hour (1 when tested on 60 s of normal signal)"),
         (
             (9, 6, 6, 5),
-            "about 240 false events an hour, and at most 550 (4 in 60 s of normal signal)",
+            "about 240 false events an hour, and at most 550 "
+            "(4 when tested on 60 s of normal signal)",
         ),
     ],
 )
@@ -135,7 +136,7 @@ def test_the_claim_is_the_poisson_bound_of_what_was_counted(scores, claim):
 
 
 def test_the_advice_is_the_listening_that_would_show_the_aim():
-    assert "add 88.9 min more" in Trial(60, ()).advice(5, 2)
+    assert "Adding 88.9 min of quiet" in Trial(60, ()).advice(5, 2)
     assert Trial(5400, ()).advice(5, 2) == ""
 
 

@@ -41,9 +41,9 @@ def found_share(site, model, level_db):
 
 def main(site: int = 21):
     model = site_model(site)
-    rows = {f"{db:+} dB": [flagged_share(site, model, db)] for db in range(-4, 5)}
+    rows = {f"{db:+} dB": [flagged_share(site, model, db)] for db in range(-5, 0)}
     print_table("One frame", ["flagged"], rows)
-    rows = {f"{db:+} dB": [found_share(site, model, db)] for db in range(-14, -6)}
+    rows = {f"{db:+} dB": [found_share(site, model, db)] for db in range(-17, -11)}
     print_table("Ten seconds", ["found"], rows)
 
 

@@ -243,5 +243,5 @@ def test_the_kept_model_that_fits_is_offered_and_listed(launch, day, quiet_model
     user.wait(offer.isHidden)
     user.menu("Models")
     table = user.dialog().table
-    rows = [[table.topLevelItem(row).text(column) for column in (1, 4)] for row in range(2)]
+    rows = [[table.topLevelItem(row).text(column) for column in (1, 5)] for row in range(2)]
     assert rows == [["100 MHz, 250 kS/s", "yes"], ["868.6 MHz, 2.048 MS/s", ""]]

@@ -8,7 +8,7 @@ from bandwatch.anomaly.model_file import model_hash
 from bandwatch.cli import main
 from bandwatch.errors import ModelError
 from bandwatch.job.library import keep_model
-from bandwatch.simulate.waveforms import psk
+from bandwatch.simulate.waveforms import fsk, psk
 from bandwatch.sources.labels import Label
 from tests.signals import FRAME, QUIET_DBFS, core, noise, quiet_band, source_of, tone, write_sigmf
 
@@ -79,8 +79,8 @@ def test_more_listening_tightens_the_claim_and_the_same_recording_counts_once(
     twice = api.add_to_normal(once, [more]).model
     claims = [each.describe_threshold(each.threshold) for each in (quiet_model, once, twice)]
     assert claims == [
-        "at most 6,600 false events an hour (none in 1.64 s of normal signal)",
-        *["at most 510 false events an hour (none in 21.3 s of normal signal)"] * 2,
+        "at most 6,600 false events an hour (none when tested on 1.64 s of normal signal)",
+        *["at most 510 false events an hour (none when tested on 21.3 s of normal signal)"] * 2,
     ]
 
 
@@ -120,3 +120,20 @@ def test_kept_models_are_listed_and_those_that_fit_a_file(
     assert main(["models", str(write_sigmf(tmp_path / "r", noise(999), captures=TUNED))]) == 0
     rows = [line.split("\t") for line in capsys.readouterr().out.splitlines()]
     assert [row[1] for row in rows] == ["100 MHz, 250 kS/s"] * 2
+
+
+def test_an_added_emitter_leaves_no_carriers_and_hides_no_pulse(quiet_model):
+    samples, count = quiet_band(70 * FRAME, 10), 50 * FRAME
+    keyed = fsk(np.random.default_rng(0), count, 0.02, 2, 2) * tone(count, -0.2, 0.05)
+    samples[FRAME : FRAME + count] += keyed
+    scan = api.scan(source_of(samples, center_hz=100e6), quiet_model)
+    revised = api.add_emitter(scan, scan.events).model
+    samples[60 * FRAME + 5000 :][:25] += tone(25, -0.2, 0.3)
+    (pulse,) = api.scan(source_of(samples, center_hz=100e6), revised).events
+    assert pulse.start == pytest.approx(60 * FRAME + 5000, abs=300)
+
+
+def test_events_that_were_added_bound_the_rate_but_are_not_given_as_an_estimate(proposal):
+    claim = proposal.model.describe_threshold(proposal.model.threshold)
+    assert claim.startswith("at most")
+    assert "Adding 89.9 min" in proposal.model.advice(proposal.model.threshold)

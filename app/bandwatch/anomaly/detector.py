@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from bandwatch.anomaly.events.detection import Detection
-from bandwatch.anomaly.events.integration import Integrator
+from bandwatch.anomaly.events.integration import Integrator, leave_out
 from bandwatch.anomaly.features.floor import centre_power, measure_floor_db
 from bandwatch.anomaly.features.frames import (
     Frame,
@@ -111,9 +111,13 @@ class Detector:
         for index in np.flatnonzero((scores >= LOWEST_THRESHOLD) | rarity.is_suspect).tolist():
             level_db = float(batch.levels_db[index])
             meter = FrameMeter(model.tuning, model.floor, frames[index], level_db)
-            found = self._after_allow_rules(
-                self.scorer.locate(meter, maps, index, tails), scores[index]
+            located = _ranked(
+                self.scorer.locate(meter, maps, index, tails), frames[index], scores[index]
             )
+            found = [each for each in located if not model.allows(each)]
+            if (residuals := maps.line_residuals) is not None:
+                for each in located:
+                    leave_out(residuals[index], each, model.tuning, is_allowed=each not in found)
             if found or scores[index] >= LOWEST_THRESHOLD:
                 scores[index] = max((each.score for each in found), default=_ALLOWED_SCORE)
             detections += found
@@ -181,13 +185,16 @@ class Detector:
             limit *= 10 ** (max(0, float(level_db)) / 10)
         return limit
 
-    def _after_allow_rules(self, found: list[Detection], frame_score: float) -> list[Detection]:
-        """The likeliest takes the frame's score, so that no flagged frame goes without an event."""
-        found.sort(key=lambda detection: detection.score)
-        found[-1:] = [replace(top, score=max(top.score, float(frame_score))) for top in found[-1:]]
-        return [
-            d for d in reversed(found) if d.score >= LOWEST_THRESHOLD and not self.model.allows(d)
-        ]
+
+def _ranked(found: list[Detection], frame: Frame, frame_score: float) -> list[Detection]:
+    """The likeliest takes the frame's score, so that no flagged frame goes without an event."""
+    found = sorted(found, key=lambda detection: -detection.score)
+    found[:1] = [replace(top, score=max(top.score, float(frame_score))) for top in found[:1]]
+    return [
+        replace(each, is_cut=each.start == frame.start or each.stop == frame.stop)
+        for each in found
+        if each.score >= LOWEST_THRESHOLD
+    ]
 
 
 @lru_cache(maxsize=1)

@@ -44,6 +44,8 @@ def add_normal(
         checked, span = [*recordings, *checked], (samples.start, samples.stop)
     for recording in recordings:
         notify(recording.notices, recording.name)
+        if not span and recording.fingerprint() in model.fingerprints:
+            notify(["The model has learned from it already."], recording.name)
     with progress_bar() as progress:
         proposal = api.add_to_normal(
             model,
@@ -88,6 +90,7 @@ def models(
             each.site,
             profile.tuning,
             each.date,
+            each.heard,
             f"revision {profile.revision}",
             each.path,
             sep="\t",

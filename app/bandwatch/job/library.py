@@ -14,6 +14,7 @@ from bandwatch.anomaly.model_file import load_profile, save_model
 from bandwatch.errors import ModelError
 from bandwatch.sources.samples import SampleSource
 from bandwatch.sources.source import Source
+from bandwatch.units import format_seconds
 
 SUFFIX = ".safetensors"
 
@@ -32,6 +33,13 @@ class KeptModel:
     @property
     def date(self) -> str:
         return f"{self.saved.astimezone():%Y-%m-%d %H:%M}"
+
+    @property
+    def heard(self) -> str:
+        """How much normal signal it has learned."""
+        profile = self.profile
+        count = sum(each.frame_count for each in profile.additions) + profile.provenance.frame_count
+        return format_seconds(count * profile.tuning.frame_s)
 
     @property
     def title(self) -> str:

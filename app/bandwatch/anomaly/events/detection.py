@@ -24,6 +24,7 @@ class Detection:
     peak_hz: float | None = None  # of its strongest component, if it keeps to one band
     power_dbfs: float | None = None  # in its whole band, while it is on
     is_familiar: bool = False  # like the site's own traffic, but for what it left around it
+    is_cut: bool = False  # by the edge of its frame, and so perhaps longer than it seems
     since: int | None = None  # the first sample of the average that shows it, if no frame does
 
     @property
@@ -43,6 +44,7 @@ class AllowRule:
     narrowest_hz: float
     highest_dbfs: float
     vanishes: bool
+    briefest: int = 0  # samples
 
     def covers(self, detection: Detection) -> bool:
         width_hz = width(detection.band_hz)
@@ -50,5 +52,6 @@ class AllowRule:
             (detection.above_normal_db < 0) == self.vanishes
             and overlap(self.band_hz, detection.band_hz) >= _COVERED_SHARE * width_hz
             and width_hz >= self.narrowest_hz
+            and (detection.is_cut or detection.stop - detection.start >= self.briefest)
             and detection.peak_dbfs <= self.highest_dbfs
         )

@@ -20,7 +20,7 @@ from bandwatch.anomaly.features.shapes import FloorDb
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.anomaly.scores import FrameScores
 from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD
-from bandwatch.arrays import Bools, Floats, Ints
+from bandwatch.arrays import Floats, Ints
 from bandwatch.dsp.bands import width
 from bandwatch.dsp.converter import DISTORTING_SHARE
 from bandwatch.dsp.kernel import kernel
@@ -31,13 +31,26 @@ _LEAST_STEPS = 3
 _MARGIN = 1.15  # on every standard deviation, since real spectra are not quite Gaussian
 _HALF_SIGMAS = 2  # that each half of an average must show, or it was a burst
 _GONE_LOG_ODDS = 2  # by which a later average must favour its absence, for it to have ended
-_MOST_LINES = 8
+_MOST_LINES = 32
 _MOVED_SHARE = 0.6  # of its height, which a line close by must have lost
 _NEIGHBOURS = 64  # on each side
 _PLAIN_SCORE = 10  # beyond which a score grows slowly, to stay under those of strong signals
 
 # What is found in single frames is left out, with its sidebands and its image.
 _FOUND_DB, _SPLATTERING_DB, _SIDEBAND_WIDTHS, _SIDEBAND_BINS = 6, 13, 1, 8
+
+
+def leave_out(residuals: Floats, found: Detection, tuning: Tuning, *, is_allowed: bool) -> None:
+    """Set a frame's line residuals to 0 wherever a signal that it holds may have put lines."""
+    if not found.steady and found.above_normal_db > _SPLATTERING_DB:
+        residuals[:] = 0
+    elif is_allowed or found.above_normal_db > _FOUND_DB:
+        offsets_hz = tuning.offset_hz(0) + np.linspace(
+            0, width(tuning.band_hz), len(residuals), False
+        )
+        reach_hz = (_SIDEBAND_WIDTHS + 0.5) * width(found.band_hz) + _SIDEBAND_BINS * tuning.bin_hz
+        middle_hz = sum(found.band_hz) / 2 - (tuning.center_frequency_hz or 0)
+        residuals[np.abs(np.abs(offsets_hz) - abs(middle_hz)) < reach_hz] = 0
 
 
 class Integrator:
@@ -69,30 +82,17 @@ class Integrator:
             if follows_gap or start != self._position:
                 self._unbroken_since = start
             self._position = stop
-            own = [found for found in scores.detections if start <= found.start < stop]
-            detections += own
-            if residuals.any() and clipped_share <= DISTORTING_SHARE and self._take(residuals, own):
+            detections += [found for found in scores.detections if start <= found.start < stop]
+            if residuals.any() and clipped_share <= DISTORTING_SHARE and self._take(residuals):
                 detections += self._look(start, stop, level_db)
         return FrameScores(scores.frames, detections)
 
-    def _take(self, residuals: Floats, found: list[Detection]) -> bool:
+    def _take(self, residuals: Floats) -> bool:
         """Whether that completes a step."""
-        if any(not each.steady and each.above_normal_db > _SPLATTERING_DB for each in found):
-            return False
-        for each in (each for each in found if each.above_normal_db > _FOUND_DB):
-            residuals = residuals * ~self._shadow(each)
         self._pending[0] += np.clip(residuals, -RESIDUAL_LIMIT, RESIDUAL_LIMIT)
         self._pending[1] += residuals
         self._pending_count += 1
         return self._pending_count == self._step_frames
-
-    def _shadow(self, found: Detection) -> Bools:
-        tuning, origin_hz = self._tuning, self._tuning.center_frequency_hz or 0
-        bins = len(self._slow_variance)
-        offsets_hz = tuning.offset_hz(0) + width(tuning.band_hz) / bins * np.arange(bins)
-        reach_hz = (_SIDEBAND_WIDTHS + 0.5) * width(found.band_hz) + _SIDEBAND_BINS * tuning.bin_hz
-        middle_hz = sum(found.band_hz) / 2 - origin_hz
-        return np.asarray(np.abs(np.abs(offsets_hz) - abs(middle_hz)) < reach_hz)
 
     def _look(self, start: int, stop: int, level_db: float) -> list[Detection]:
         self._sums += self._pending[:, None]

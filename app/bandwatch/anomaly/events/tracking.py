@@ -11,6 +11,7 @@ from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.dsp.bands import Band, overlap, width
 
 _ESTABLISHED = 3  # detections, after which a signal is known to persist
+_STEADY_FRAMES = 2.5  # under which it is a burst, unless it fills every frame that it is in
 _MARGINAL = 3.0  # a score this little over the threshold comes and goes, and has vague edges
 
 # How long a signal may pause. Keying leaves gaps, and a frame of it may pass for normal; a
@@ -189,7 +190,9 @@ class Track:
 
     def _kind(self) -> tuple[Band, Reason]:
         # A steady signal fills neither the frame in which it starts nor the one in which it ends.
-        if self.steady_count < min(self.count / 2, max(1, self.count - 2)):
+        is_brief = self.stop - self.start < _STEADY_FRAMES * self.tuning.geometry.frame_samples
+        least = self.count if is_brief else min(self.count / 2, max(1, self.count - 2))
+        if self.steady_count < least:
             return self.fullest.band_hz, Reason.BURST
         low_hz, high_hz = (edge / self.steady_count for edge in self.steady_edges_hz)
         if self.best.above_normal_db < 0:

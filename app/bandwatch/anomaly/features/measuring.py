@@ -29,6 +29,7 @@ _PRESENT_SHARE = 1 / 3  # of its typical power, from which it counts as on
 _PEAK_QUANTILE = 0.75  # over rows: high, so that keying does not lower it, but no noise spike
 _STEADY_SHARE = 0.9  # of a frame's rows
 _UNKEYED_SHARE = 0.75  # of a signal's rows, in which it is on
+_MOVED_SHARE = 0.4  # of the power that came, which must have gone, or the other way
 _LEAST_SHARE = 1e-3  # of the floor: where noise has left less, no level can be read
 
 
@@ -125,6 +126,21 @@ class FrameMeter:
             float(frequencies_hz[0] + tuning.bin_hz * _summit(middle, bins)),
             spectrum.channel_power_dbfs(lobes_hz),
         )
+
+    def is_moved_line(self, found: Detection) -> bool:
+        """Whether it is one of the site's carriers, which a warming receiver has moved a little.
+
+        What has come at one side has then gone from the other.
+        """
+        bins = self.box(found)[1]
+        near = slice(max(0, bins.start - LINE_BINS), bins.stop + LINE_BINS)
+        is_narrow = bins.stop - bins.start <= 2 * LINE_BINS
+        if not (found.steady and is_narrow and self.normal_floor.has_line(near)):
+            return False
+        expected = self.expected_power[near]
+        changes = np.nanmean(self.frame.power[:, near], axis=0) - expected
+        gained, lost = changes[changes > 0].sum(), -changes[changes < 0].sum()
+        return bool(min(gained, lost) > _MOVED_SHARE * max(gained, lost))
 
     def vanished(self, floor_db: FloorDb, bins: slice, score: float) -> Detection:
         """Its level is always under normal, since that sign is what marks the kind."""

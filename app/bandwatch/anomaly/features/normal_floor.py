@@ -195,6 +195,9 @@ class NormalFloor:
         is_wide = bins.stop - bins.start >= _LEVEL_WIDTH * len(self.floor_db)
         return bool(is_wide or self.line_share[bins].max() > _LINE_SHARE / 2)
 
+    def has_line(self, bins: slice) -> bool:
+        return bool(self.broad_share[bins].min() < 1 - _LINE_SHARE)
+
     def has_traffic(self, columns: slice) -> bool:
         return bool(self.busiest_db[columns].max() > _BUSY_COLUMN_DB)
 

@@ -21,10 +21,10 @@ CLEAR_SPREADS = 2  # from which a line shows in single frames
 _ALIKE_SHARE = 1 / 32  # of the band
 _NOISE_BINS = 31  # whose median passes over a line
 _KNOWN_SIGMAS = 5  # by which a line must have shown in an average to be known
-_PLAIN_DB, _LOBE_BINS = 10, 2  # from which its skirts show, and how far
+_PLAIN_DB, _LOBE_BINS = 8, 2  # from which its skirts show, and how far
 _LONG_BLOCKS, _SHORT_FRAMES = 6, 8  # the session is averaged in so many parts, and so many frames
 _PASSING_SIGMAS = 6  # in a short average, for a line that came and went
-_PASSING_COVER = 2.5  # standard deviations at which its like is put
+_PASSING_COVER, _KNOWN_COVER = 2.5, 3  # standard deviations at which the like of a line is put
 _PEAK_RANK = 3  # from the top, which passes over an accident or two
 
 
@@ -40,10 +40,10 @@ class NormalLines:
         passing = _passing(residuals, geometry)
         slow = _slow(residuals, (plain.usual_db < plain.spread_db) & (passing == 0))
         heights_db, count = _heights_db(plain.usual_db), len(residuals)
-        # A faint line rises as the noise drifts down, which matters only to long averages.
+        # A faint line may shift or rise a little, which matters only to long averages.
         is_known = heights_db > _KNOWN_SIGMAS * plain.spread_db / np.sqrt(count)
-        faint = _widened(is_known * np.minimum(heights_db, DRIFT_DB), 1) / plain.spread_db
-        wander = np.sqrt(1 / count + np.maximum(slow, passing**2) + (faint / _KNOWN_SIGMAS) ** 2)
+        known = _widened(is_known * heights_db, _LOBE_BINS) / plain.spread_db / _KNOWN_COVER
+        wander = np.sqrt(1 / count + np.maximum(slow, np.maximum(passing, known) ** 2))
         return cls(_with_drift(plain), wander.astype(np.float32))
 
     def residuals(

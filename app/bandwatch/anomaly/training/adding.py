@@ -138,4 +138,5 @@ def _trial(scans: Sequence[Scan], usable: list[Bools], anomaly_labels: Collectio
             fresh = fresh.plus(int(each.sum()) * model.tuning.frame_s, scores)
     trials = [model.profile.trial.plus(fresh.observed_s, fresh.scores), fresh]
     measured = (trial for trial in trials if trial.observed_s)
-    return min(measured, key=lambda trial: trial.most_per_hour(model.threshold))
+    best = min(measured, key=lambda trial: trial.most_per_hour(model.threshold))
+    return replace(best, is_outdated=best.is_outdated or bool(fresh.count(model.threshold)))

@@ -11,10 +11,10 @@ from bandwatch.dsp.bands import overlap, width
 from bandwatch.errors import ModelError
 
 _SAMPLED_EVENTS = 50
-# It may come back this much stronger, this far aside, and this many times narrower.
+# It may come back this much stronger, this far aside, and this many times narrower or briefer.
 _LOUDER_DB = 10.0
 _MARGIN_BINS, _MARGIN_SHARE = 3, 0.15
-_NARROWER = 4
+_NARROWER, _BRIEFER = 4, 8
 
 
 def with_allow_rule(scan: Scan, events: Sequence[Event]) -> Model:
@@ -43,6 +43,8 @@ def allow_rule(scan: Scan, events: Sequence[Event]) -> AllowRule:
         )
     low_hz, high_hz = min(e.band_hz[0] for e in events), max(e.band_hz[1] for e in events)
     margin_hz = max(_MARGIN_BINS * tuning.bin_hz, _MARGIN_SHARE * (high_hz - low_hz))
+    lengths = [event.stop - event.start for event in events]
+    lengths += [each.stop - each.start for each in detections if not each.is_cut]
     widths_hz = sorted(width(detection.band_hz) for detection in detections)
     lowest_decile_hz = widths_hz[len(widths_hz) // 10]
     return AllowRule(
@@ -50,4 +52,5 @@ def allow_rule(scan: Scan, events: Sequence[Event]) -> AllowRule:
         lowest_decile_hz / _NARROWER,
         max(detection.peak_dbfs for detection in detections) + _LOUDER_DB,
         vanishes,
+        min(*lengths, tuning.geometry.frame_samples) // _BRIEFER,
     )

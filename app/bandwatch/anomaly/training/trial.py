@@ -4,12 +4,12 @@ This, and not the tails that set the threshold, is what any stated rate rests on
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import scipy  # its subpackages load on first use, and the window starts without them
 
-from bandwatch.units import counted, format_seconds
+from bandwatch.units import format_seconds
 
 _CONFIDENCE = 0.95
 _COUNTABLE = 3  # events, from which their rate is worth stating beside its bound
@@ -20,10 +20,13 @@ _KEPT_SCORES = 10_000  # the highest; so many are more than any threshold in use
 class Trial:
     observed_s: float
     scores: tuple[float, ...]  # of its events, highest first
+    is_outdated: bool = False  # since the signal that raised them has been added to normal
 
     def plus(self, observed_s: float, scores: Sequence[float]) -> Self:
         ranked = sorted((*self.scores, *(round(score, 2) for score in scores)), reverse=True)
-        return type(self)(self.observed_s + observed_s, tuple(ranked[:_KEPT_SCORES]))
+        return replace(
+            self, observed_s=self.observed_s + observed_s, scores=tuple(ranked[:_KEPT_SCORES])
+        )
 
     def count(self, threshold: float) -> int:
         return sum(score >= threshold for score in self.scores)
@@ -35,7 +38,11 @@ class Trial:
 
     def claim(self, threshold: float) -> str:
         count, most = self.count(threshold), format_rate_per_hour(self.most_per_hour(threshold))
-        seen = f"{count or 'none'} in {format_seconds(self.observed_s)} of normal signal"
+        seen = (
+            f"{count or 'none'} when tested on {format_seconds(self.observed_s)} of normal signal"
+        )
+        if count and self.is_outdated:
+            return f"at most {most} false events an hour ({seen}, before that was added to normal)"
         if count < _COUNTABLE:
             return f"at most {most} false events an hour ({seen})"
         usual = format_rate_per_hour(count * 3600 / self.observed_s)
@@ -45,14 +52,13 @@ class Trial:
         """How much more listening would show the rate that the threshold aims at."""
         if self.most_per_hour(threshold) <= aim_per_hour:
             return ""
-        aim, count = format_rate_per_hour(aim_per_hour), self.count(threshold)
-        more_s = self.observed_s * (self.most_per_hour(threshold) / aim_per_hour - 1)
-        if count >= _COUNTABLE:
-            return (
-                f"The site has more to it than the model has heard ({counted(count, 'event')} "
-                "were new to it). Add more of it to normal."
-            )
-        return f"To show {aim} an hour, add {format_seconds(more_s)} more with no event to normal."
+        count, aim = self.count(threshold), format_rate_per_hour(aim_per_hour)
+        if count >= _COUNTABLE and not self.is_outdated:
+            return "The site has traffic that the model has not heard. Add more of it to normal."
+        # Either with what has been counted, or starting afresh.
+        pooled_s = self.observed_s * (self.most_per_hour(threshold) / aim_per_hour - 1)
+        more_s = min(pooled_s, Trial(1, ()).most_per_hour(threshold) / aim_per_hour)
+        return f"Adding {format_seconds(more_s)} of quiet recording would bring that down to {aim}."
 
 
 def format_rate_per_hour(rate: float) -> str:

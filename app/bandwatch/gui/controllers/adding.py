@@ -53,7 +53,7 @@ class Adder:
         elif source.is_live:
             raise BandwatchError("Drag out a stretch of the waterfall that is normal, first.")
         else:
-            self._propose(source.name, [source], None)
+            self._propose(f"everything in {source.name}", [source], None)
 
     def ask_for_recordings(self) -> None:
         self._model()
@@ -63,7 +63,7 @@ class Adder:
             if not found.jobs or len(found.jobs) < len(names):
                 raise BandwatchError("Not all of those can be read as they are. Open them first.")
             sources = [job.source for job in found.jobs]
-            self._propose(counted(len(sources), "recording"), sources, None)
+            self._propose("everything in " + counted(len(sources), "recording"), sources, None)
 
         if names:
             request = Open(tuple(map(Path, names)), Overrides(), None)
@@ -168,8 +168,12 @@ class ProposalDialog(QDialog):
                 is_confirmed = job and job.notes.review(event).verdict is Verdict.CONFIRMED
                 (confirmed if is_confirmed else lines).append(proposal.describe(change, event))
         warning = f" You have confirmed {len(confirmed):,} of those that go." * bool(confirmed)
-        self.summary = text_label(f"Add {what} to normal? {proposal.summary}{warning}")
+        self.summary = text_label(
+            f"Add {what} to normal? {proposal.summary}{warning}"
+            + " These go:" * bool(proposal.gone)
+        )
         self.events = QListWidget()
+        self.events.setWordWrap(True)
         self.events.addItems(
             [*(f"Confirmed: {each}" for each in confirmed), *lines][:_LISTED_EVENTS]
         )
@@ -180,4 +184,4 @@ class ProposalDialog(QDialog):
         buttons.rejected.connect(self.reject)
         self.accepted.connect(accept)
         self.setLayout(column(self.summary, self.events, buttons, margin=12))
-        self.setMinimumWidth(90 * self.fontMetrics().averageCharWidth())
+        self.setMinimumWidth(115 * self.fontMetrics().averageCharWidth())

@@ -10,7 +10,7 @@ from bandwatch.gui.widgets.basic import column, text_label
 from bandwatch.job.library import KeptModel
 from bandwatch.sources.source import Source
 
-_HEADINGS = ("Site", "Tuning", "Date", "Revision", "Fits what is open")
+_HEADINGS = ("Site", "Tuning", "Date", "Learned", "Revision", "Fits what is open")
 
 
 class LibraryDialog(QDialog):
@@ -26,7 +26,7 @@ class LibraryDialog(QDialog):
         for each in sorted(kept, key=lambda each: not each.fits(source)):
             tuning, revision = str(each.profile.tuning), str(each.profile.revision)
             item = QTreeWidgetItem(
-                [each.site, tuning, each.date, revision, "yes" * each.fits(source)]
+                [each.site, tuning, each.date, each.heard, revision, "yes" * each.fits(source)]
             )
             item.setData(0, Qt.ItemDataRole.UserRole, each.path)
             table.addTopLevelItem(item)
@@ -46,6 +46,8 @@ class LibraryDialog(QDialog):
                 use(item.data(0, Qt.ItemDataRole.UserRole))
 
         self.accepted.connect(choose)
-        note = text_label("Every model that you train or add to is kept here.", faint=True)
+        note = text_label(
+            "Every model that you train or add to is kept here, unless you undo it.", faint=True
+        )
         self.setLayout(column(note, table, buttons, margin=12))
-        self.setMinimumWidth(95 * self.fontMetrics().averageCharWidth())
+        self.setMinimumWidth(110 * self.fontMetrics().averageCharWidth())

@@ -86,7 +86,8 @@ class Locator:
         for line in lines:
             marks = _joined(marks, line)
         marks = marks or [meter.strongest_band()]
-        return attribute(meter, marks, self._score_box, marked, self._trespass)
+        found = attribute(meter, marks, self._score_box, marked, self._trespass)
+        return [each for each in found if not meter.is_moved_line(each)]
 
     def _pulses(self) -> Iterator[Detection]:
         meter, reach = self._meter, self._meter.geometry.bins_per_column
