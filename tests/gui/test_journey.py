@@ -245,3 +245,14 @@ def test_the_kept_model_that_fits_is_offered_and_listed(launch, day, quiet_model
     table = user.dialog().table
     rows = [[table.topLevelItem(row).text(column) for column in (1, 5)] for row in range(2)]
     assert rows == [["100 MHz, 250 kS/s", "yes"], ["868.6 MHz, 2.048 MS/s", ""]]
+
+
+def test_another_recording_is_added_and_what_would_go_here_is_shown(scanned, tmp_path):
+    samples = quiet_band(20 * FRAME, seed=3) + tone(20 * FRAME, 0.3, 0.03)
+    scanned.chosen = write_sigmf(tmp_path / "night", samples, captures=TUNED)
+    scanned.menu("Add other recordings to normal")
+    dialog = scanned.dialog()
+    names = [dialog.events.item(row).text().split()[0] for row in range(dialog.events.count())]
+    assert names == ["night.sigmf-meta", "day.sigmf-meta"]
+    dialog.reject()
+    assert (scanned.workspace.model.profile.revision, api.list_models()) == (1, [])

@@ -9,6 +9,7 @@ import pytest
 from bandwatch import api
 from bandwatch.dsp.block import decibels
 from bandwatch.gui.scope.tiles import rows_between
+from bandwatch.gui.selection import Selection
 from bandwatch.sources.lapse import Cause
 from tests.radio.bench import children, processes, wait_for
 from tests.signals import noise, write_sigmf
@@ -144,6 +145,23 @@ def test_a_run_opens_again_with_its_verdict_and_clip(user, radio, quiet_model, l
     later.dialog().accept()
     later.wait_to_hear("Saved")
     assert "SHA-256" in later.chosen.read_text("utf-8")
+
+
+def test_a_stretch_of_a_watch_is_added_to_normal_and_the_watch_takes_it_up(
+    user, radio, quiet_model
+):
+    watch(user, quiet_model)
+    radio.order("carrier")
+    user.wait_for_events(1)
+    job = user.workspace.job
+    start = job.survey.events[0].start
+    user.wait(lambda: job.source.sample_count > start + 300_000)
+    user.workspace.select(Selection(range(start + 20_000, start + 280_000), is_drawn=True))
+    user.menu("Add to normal")
+    user.press(user.dialog().add)
+    user.wait(lambda: job.model.profile.revision == 2 and job.scores.frames["score"][-9:].max() < 3)
+    user.menu("Undo add to normal")
+    user.wait(lambda: job.scores.frames["score"][-9:].min() > 9)
 
 
 @pytest.mark.parametrize("ending", ["terminate", "kill"])

@@ -62,7 +62,9 @@ def render(blocks: Sequence[Element]) -> bytes:
 def _flowables(block: Element) -> list[platypus.Flowable]:
     match block:
         case Heading(text, level, new_page):
-            room = platypus.PageBreak() if new_page else platypus.CondPageBreak(90 * units.mm)
+            # A higher heading needs more room, or the one under it would leave it stranded.
+            needed = (90 + 15 * (3 - level)) * units.mm
+            room = platypus.PageBreak() if new_page else platypus.CondPageBreak(needed)
             return [room, _paragraph(text, _HEADINGS[level])]
         case Text(text, is_lead):
             return [_paragraph(text, _LEAD if is_lead else _BODY)]

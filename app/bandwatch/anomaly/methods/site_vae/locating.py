@@ -1,7 +1,6 @@
 """Finding the signals that made a frame's score high, in its floor and in the VAE's marks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -12,29 +11,24 @@ from bandwatch.anomaly.features.attribution import attribute
 from bandwatch.anomaly.features.excess import plateau
 from bandwatch.anomaly.features.floor import trust_in_floor
 from bandwatch.anomaly.features.geometry import PATCH, ROWS
-from bandwatch.anomaly.features.lines import measure_line
 from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import run_around
-from bandwatch.anomaly.features.pulses import pulse_box
 from bandwatch.anomaly.features.shapes import PatchMask
+from bandwatch.anomaly.methods.site_vae.reading_marks import reading_marks, with_readings
 from bandwatch.anomaly.methods.site_vae.statistics import (
     FLOOR,
-    LINE,
     NORMAL_LOG_ODDS,
-    PULSE,
     STRONG,
     SiteMaps,
     pooled,
 )
 from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD, Tail, fuse
 from bandwatch.arrays import Bools
-from bandwatch.dsp.bands import Band, overlap, width
+from bandwatch.dsp.bands import Band, overlap
 from bandwatch.dsp.block import decibels
 from bandwatch.dsp.converter import LIMITING_SHARE
 
 _MOST_DETECTIONS = 12  # of each kind, in one frame
-_MOST_PEAKS = 4  # of each reading
-_PULSE_PATCHES = 4  # in time, that the VAE may mark around a pulse
 _NEAR_BEST_LOG_ODDS = 1  # where no patch is marked outright, those this near the best one are
 _BRIDGE_PATCHES = 8  # how long traffic may hide a signal
 _ONSET_PATCHES = 2  # by which one piece of a signal may start before the last has ended
@@ -51,8 +45,7 @@ class Locator:
     ) -> None:
         self._meter, self._tails = meter, tails
         self._floor_db, self._log_odds = maps.floors_db[index], maps.log_odds[index]
-        self._residuals = [each[index] for each in maps.residuals]
-        self._line_heights_db = maps.line_heights_db[index]
+        self._pulses, self._lines = reading_marks(meter, maps, index, tails)
         self._evidence, self._trespass = maps.evidence[index], maps.trespass[index]
 
     def detections(self) -> list[Detection]:
@@ -73,74 +66,17 @@ class Locator:
                 marked[:, first : bins.stop // self._meter.patch_bins + 2] = False
             else:
                 passing.append(detection)
-        pulses, lines = list(self._pulses()), list(self._lines())
+        pulses, lines = self._pulses, self._lines
         scored = [(patches, self._score_patches(patches)) for patches in _groups(marked)]
         least = min(LOWEST_THRESHOLD, max((score for _, score in scored), default=0))
         least = LOWEST_THRESHOLD if steady or passing or pulses or lines else least
         bursts = [self._burst(patches, score) for patches, score in scored if score >= least]
         # A faint burst lifts the floor too, but the VAE knows its outline better.
         unmarked = [d for d in passing if all(overlap(d.band_hz, b.band_hz) <= 0 for b in bursts)]
-        marks = steady + bursts + unmarked
-        for pulse in pulses:
-            marks = self._with_pulse(marks, pulse)
-        for line in lines:
-            marks = _joined(marks, line)
+        marks = with_readings(meter, steady + bursts + unmarked, pulses, lines)
         marks = marks or [meter.strongest_band()]
         found = attribute(meter, marks, self._score_box, marked, self._trespass)
         return [each for each in found if not meter.is_moved_line(each)]
-
-    def _pulses(self) -> Iterator[Detection]:
-        meter, reach = self._meter, self._meter.geometry.bins_per_column
-        for place, score in self._peaks(PULSE):
-            rows, columns = pulse_box(meter.relative_cells, place)
-            near, excess = (
-                slice(columns.start * reach, columns.stop * reach),
-                meter.excess[rows].mean(axis=0),
-            )
-            centre = near.start + int(ndimage.uniform_filter1d(excess, 2 * reach)[near].argmax())
-            yield meter.upright(rows, plateau(excess, centre, near.stop - near.start), score)
-
-    def _lines(self) -> Iterator[Detection]:
-        meter, frame = self._meter, self._meter.frame
-        for place, score in self._peaks(LINE):
-            span, heights_db = (frame.start, frame.stop), self._line_heights_db
-            line = measure_line(
-                meter.tuning, meter.expected_db, span, frame.origin_hz, heights_db, place
-            )
-            yield replace(line, score=score)
-
-    def _with_pulse(self, marks: list[Detection], pulse: Detection) -> list[Detection]:
-        """Patches are too coarse for a pulse, and cut a wide one into pieces. Those are joined."""
-        tuning, times = self._meter.tuning, (pulse.start, pulse.stop)
-        brief = _PULSE_PATCHES * PATCH * tuning.geometry.row_samples
-        pieces = [
-            mark
-            for mark in marks
-            if mark.stop - mark.start <= brief
-            and overlap((mark.start, mark.stop), times) > 0
-            and -overlap(mark.band_hz, pulse.band_hz)
-            < max(width(mark.band_hz), width(pulse.band_hz))
-        ]
-        if not pieces:
-            return _joined(marks, pulse)
-        pulses = [
-            each for each in (pulse, *pieces) if each.stop - each.start <= pulse.stop - pulse.start
-        ]
-        fullest = max(pulses, key=lambda each: each.power_dbfs or -np.inf)
-        score = max(each.score for each in (pulse, *pieces))
-        return [*(mark for mark in marks if mark not in pieces), replace(fullest, score=score)]
-
-    def _peaks(self, statistic: int) -> Iterator[tuple[int, float]]:
-        """Each place at which a reading is high enough, highest first, with its score."""
-        for residuals in self._residuals[statistic - PULSE : statistic - PULSE + 1]:
-            left, tail = residuals.copy(), self._tails[statistic]
-            for _ in range(_MOST_PEAKS):
-                place = int(left.argmax())
-                score = float(fuse(tail.score(left[place]), len(self._tails)))
-                if score < LOWEST_THRESHOLD:
-                    break
-                yield place, score
-                left[run_around(left > _SKIRT_SIGMAS, place)] = 0
 
     def _score_box(self, rows: slice, bins: slice) -> float:
         """Of a strong signal alone, since a faint one may lie under it."""
@@ -216,16 +152,6 @@ class Locator:
     def _marked_band_hz(self, patch_row: Bools) -> Band:
         firsts = np.flatnonzero(patch_row) * self._meter.patch_bins
         return self._meter.band_hz(slice(int(firsts[0]), int(firsts[-1]) + self._meter.patch_bins))
-
-
-def _joined(marks: list[Detection], other: Detection) -> list[Detection]:
-    """A mark that it meets has the better outline, and takes only its score."""
-    for index, mark in enumerate(marks):
-        in_time = overlap((mark.start, mark.stop), (other.start, other.stop))
-        if in_time > 0 and overlap(mark.band_hz, other.band_hz) > 0:
-            raised = replace(mark, score=max(mark.score, other.score))
-            return [*marks[:index], raised, *marks[index + 1 :]]
-    return [*marks, other]
 
 
 def _groups(marked: PatchMask) -> list[PatchMask]:
