@@ -183,3 +183,12 @@ def test_a_recording_of_another_site_says_so_first(quiet_model):
 def test_a_carrier_of_the_sites_may_drift_but_not_jump(events_of, moved_hz, count):
     samples = noise(COUNT, QUIET_DBFS, 4) + tone(COUNT, 0.125 + moved_hz / 250e3, 0.1)
     assert len([e for e in events_of(samples) if not e.reason.is_condition]) == count
+
+
+def test_strong_sweeps_are_found_among_strong_traffic(demo_model):
+    site, size = api.demo_site(interference=False, seconds=4, seed=6), 4 * FRAME
+    samples = site.read(0, site.sample_count).copy()
+    for frame in range(3, 120, 10):
+        samples[frame * size + 9000 :][:40_000] += 0.02 * sweep(40_000, 0.3, 40_000)
+    scan = api.scan(source_of(samples, site.sample_rate_hz, site.center_frequency_hz), demo_model)
+    assert scan.flagged[3:120:10].all()

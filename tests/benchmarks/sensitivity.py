@@ -53,11 +53,11 @@ def measure(site, slots):
                     scores[key][name].append(value)
     flagged = {
         key: np.mean(np.array(scores[key]["default"]) >= model.threshold)
-        for key in (None, ("chirp", -15))
+        for key in (None, ("chirp", -15), ("chirp", 10))
     }
     print(
         f"Site {site}: flagged {flagged[None]:.2%} of normal slots, and "
-        f"{flagged['chirp', -15]:.0%} of chirps at -15 dB"
+        f"{flagged['chirp', -15]:.0%} of chirps at -15 dB and {flagged['chirp', 10]:.0%} at +10 dB"
     )
     return scores
 

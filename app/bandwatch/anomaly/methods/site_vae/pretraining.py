@@ -53,7 +53,9 @@ def _batches(rng: Rng) -> Iterator[Batch]:
         cells = np.stack(frames)
         for _ in range(rng.integers(_MOST_TRANSMITTERS + 1)):
             _add_transmitter(rng, cells, texture)
-        synthesizer = AnomalySynthesizer(cells, np.zeros(len(cells), bool), geometry, rng)
+        synthesizer = AnomalySynthesizer(
+            cells, np.zeros(len(cells), bool), geometry, rng, adds_sweeps=False
+        )
         for _ in range(_STEPS_AT_A_SITE):
             yield synthesizer.batch(SHARD_FRAMES)
 

@@ -35,6 +35,8 @@ _BRIEF_SHARE, _BRIEF_ROWS, _MOST_ROWS = 0.12, 24, 160  # over ROWS, so that many
 _LEAST_COLUMNS, _NARROW_COLUMNS, _MOST_COLUMNS = 0.1, 4, 1.2 * COLUMNS
 _UPRIGHT_SHARE = 0.55
 _STRAIGHT_SHARE, _MOST_TURNS = 0.6, 8  # of those that wander
+# Chance alone draws few strong, thin sweeps, and strong traffic would teach the VAE to doubt them.
+_SWEEP_SHARE, _SWEEP_STRENGTHS = 0.33, (20, 3e4)
 _UNKEYED_SHARE, _KEYING_ROWS, _DUTIES = 0.65, (1.2, 30), (0.05, 0.7)
 _SKIRTS = 0.01, 0.5  # of the power, one column out
 # The faintest anomaly could only just be found if its shape were known. Most lie within 20 dB of
@@ -61,12 +63,18 @@ class AnomalySynthesizer:
     """Cells here are power over the normal floor, so that noise is 1."""
 
     def __init__(
-        self, normal: RelativeCells, continues: Bools, geometry: Geometry, rng: Rng
+        self,
+        normal: RelativeCells,
+        continues: Bools,
+        geometry: Geometry,
+        rng: Rng,
+        *,
+        adds_sweeps: bool = True,
     ) -> None:
         """`continues` says which frames run on into the next without a break."""
         self._rows, self._continues = normal.reshape(-1, COLUMNS), continues
         self._rng, self._spread = rng, geometry.cell_spread
-        self._noise_top = geometry.noise_top
+        self._noise_top, self._sweep_share = geometry.noise_top, _SWEEP_SHARE * adds_sweeps
         # Each channel is drawn as often as any other, however seldom it is used.
         is_busy = normal.mean(axis=1) > _BUSY
         self._misplaced_share = np.interp(is_busy.mean(), *_MISPLACED_SHARES)
@@ -118,7 +126,10 @@ class AnomalySynthesizer:
         width = log_uniform(
             rng, _LEAST_COLUMNS, _MOST_COLUMNS if rng.random() < 0.5 else _NARROW_COLUMNS
         )
-        path, keying = self._path(length, width), self._keying(length)
+        is_sweep = rng.random() < self._sweep_share
+        if is_sweep:
+            width = log_uniform(rng, _LEAST_COLUMNS, _NARROW_COLUMNS / 2)
+        path, keying = self._path(length, width, may_stand=not is_sweep), self._keying(length)
         swept = np.maximum(1, width + np.abs(np.diff(path)))
         density = keying / swept
         if not density.any():
@@ -128,6 +139,8 @@ class AnomalySynthesizer:
         faintest = self._spread * max(_MATCHED_SIGMAS / math.sqrt(area), _LEAST_CELL_SIGMAS)
         strongest = _FAINT_RANGE * faintest if rng.random() < _FAINT_SHARE else _STRONGEST
         strength = log_uniform(rng, faintest, strongest)
+        if is_sweep:
+            strength = log_uniform(rng, *_SWEEP_STRENGTHS)
         skirt = log_uniform(rng, *_SKIRTS) if rng.random() < 0.5 else 0.0
         first = int(rng.integers(ROWS - length + 1))
         covered = np.zeros(masks.shape[1:], np.float32)
@@ -164,11 +177,11 @@ class AnomalySynthesizer:
         covered[first : first + len(core)] = core
         _add_to_masks(masks, covered, strength / 2, PATCH**2 * int(core.sum()) / 2)
 
-    def _path(self, length: int, width: float) -> Floats:
+    def _path(self, length: int, width: float, *, may_stand: bool) -> Floats:
         """(length + 1,): the centre, in columns, as each row starts and as the last ends."""
         rng, margin = self._rng, min(width, COLUMNS) / 4
         centre = rng.uniform(margin, COLUMNS - margin)
-        if rng.random() < _UPRIGHT_SHARE:
+        if rng.random() < _UPRIGHT_SHARE and may_stand:
             return np.full(length + 1, centre)
         turn_count = 0 if rng.random() < _STRAIGHT_SHARE else rng.integers(1, _MOST_TURNS + 1)
         turns = rng.uniform(0, length, turn_count)
