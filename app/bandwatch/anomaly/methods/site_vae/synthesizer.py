@@ -22,8 +22,8 @@ from bandwatch.simulate.waveforms import Rng
 STRENGTHS_DB = ((-math.inf, 3.0), (0.0, 17.0), (13.0, math.inf))
 
 _MOST_ANOMALIES = 3  # in one frame
-# Of them, this share is the site's own traffic, moved: less as the share that is busy grows.
-_MISPLACED_SHARES = (0.15, 0.4), (0.42, 0.22)
+_BUSY_SHARES = 0.15, 0.4  # of the columns: a quiet site and a busy one, for the pairs below
+_MISPLACED_SHARES = 0.42, 0.22  # of the anomalies are the site's own traffic, moved
 _BUSY = 4  # times the floor: the mean of a column with traffic worth moving
 _TAIL_SHARE = 0.04  # of frames end early, as the last of a segment does
 
@@ -36,7 +36,7 @@ _LEAST_COLUMNS, _NARROW_COLUMNS, _MOST_COLUMNS = 0.1, 4, 1.2 * COLUMNS
 _UPRIGHT_SHARE = 0.55
 _STRAIGHT_SHARE, _MOST_TURNS = 0.6, 8  # of those that wander
 # Chance alone draws few strong, thin sweeps, and strong traffic would teach the VAE to doubt them.
-_SWEEP_SHARE, _SWEEP_STRENGTHS = 0.33, (20, 3e4)
+_SWEEP_SHARES, _SWEEP_STRENGTHS = (0.08, 0.33), (20, 3e4)
 _UNKEYED_SHARE, _KEYING_ROWS, _DUTIES = 0.65, (1.2, 30), (0.05, 0.7)
 _SKIRTS = 0.01, 0.5  # of the power, one column out
 # The faintest anomaly could only just be found if its shape were known. Most lie within 20 dB of
@@ -74,10 +74,11 @@ class AnomalySynthesizer:
         """`continues` says which frames run on into the next without a break."""
         self._rows, self._continues = normal.reshape(-1, COLUMNS), continues
         self._rng, self._spread = rng, geometry.cell_spread
-        self._noise_top, self._sweep_share = geometry.noise_top, _SWEEP_SHARE * adds_sweeps
+        self._noise_top = geometry.noise_top
         # Each channel is drawn as often as any other, however seldom it is used.
         is_busy = normal.mean(axis=1) > _BUSY
-        self._misplaced_share = np.interp(is_busy.mean(), *_MISPLACED_SHARES)
+        self._misplaced_share = np.interp(is_busy.mean(), _BUSY_SHARES, _MISPLACED_SHARES)
+        self._sweep_share = np.interp(is_busy.mean(), _BUSY_SHARES, _SWEEP_SHARES) * adds_sweeps
         self._rarities = np.cumsum((is_busy / np.maximum(1, is_busy.sum(axis=0))).max(axis=1))
         self._noise_texture = noise_texture(geometry)
 
