@@ -73,6 +73,10 @@ class Profile:
     additions: tuple[Addition, ...] = ()
     site: str = ""  # as the technician named it
 
+    @property
+    def added_frame_count(self) -> int:
+        return sum(addition.frame_count for addition in self.additions)
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -125,7 +129,7 @@ class Model:
     def describe(self) -> str:
         profile, provenance = self.profile, self.profile.provenance
         first, *others = provenance.origin.names
-        added = sum(addition.frame_count for addition in profile.additions)
+        added = profile.added_frame_count
         heard = format_seconds(provenance.frame_count * self.tuning.frame_s)
         return (
             f"Learned from {heard} of {first}"

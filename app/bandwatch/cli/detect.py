@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from bandwatch.anomaly.evaluation import Evaluation
     from bandwatch.survey.survey import Survey
 
-_DEFAULT_LABELS = ["anomaly"]
 _REPORT_HELP = "Where to write the report: .html or .pdf."
 Events = Annotated[
     Path | None, typer.Option(help="Where to write events: .csv, .json or .sigmf-meta.")
@@ -68,7 +67,7 @@ def train(
     for recording in recordings:
         notify(recording.notices, recording.name)
     with progress_bar() as progress:
-        names = anomaly_labels or _DEFAULT_LABELS
+        names = anomaly_labels or options.DEFAULT_LABELS
         model = api.train(
             recordings, method=method, seed=seed, anomaly_labels=names, site=site, progress=progress
         )
@@ -127,7 +126,12 @@ def scan(
             api.write_frames([survey.scan for survey in surveys], frames)
         if report:
             api.report(
-                surveys, report, events, anomaly_labels or _DEFAULT_LABELS, progress, list(failures)
+                surveys,
+                report,
+                events,
+                anomaly_labels or options.DEFAULT_LABELS,
+                progress,
+                list(failures),
             )
         elif events:
             api.write_events(surveys, events)
@@ -156,7 +160,7 @@ def evaluate(
     recordings = api.open_session(paths, reading.overrides(), labels)
     with progress_bar() as progress:
         scans = [api.scan(recording, model, threshold, progress) for recording in recordings]
-    evaluation = api.evaluate(scans, anomaly_labels or _DEFAULT_LABELS, slot)
+    evaluation = api.evaluate(scans, anomaly_labels or options.DEFAULT_LABELS, slot)
     for scan in scans:
         notify([*scan.source.notices, *scan.notices], scan.source.name)
     notify(evaluation.notices)

@@ -52,7 +52,7 @@ def add_normal(
             recordings,
             span=span,
             check=[api.scan(recording, model, progress=progress) for recording in checked],
-            anomaly_labels=anomaly_labels or ["anomaly"],
+            anomaly_labels=anomaly_labels or options.DEFAULT_LABELS,
             progress=progress,
         )
     for change in proposal.changes:

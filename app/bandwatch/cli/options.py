@@ -48,6 +48,7 @@ Session = Annotated[list[Path], typer.Argument(metavar="FILE_OR_FOLDER", help="R
 ModelPath = Annotated[Path, typer.Option("--model", "-m", help="A model made by `train`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
+DEFAULT_LABELS = ["anomaly"]
 AnomalyLabels = Annotated[
     list[str] | None,
     typer.Option("--anomaly-label", help="A label that marks anomalies, in place of 'anomaly'."),

@@ -11,6 +11,7 @@ from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.training.calibration import DEFAULT_FALSE_EVENTS_PER_HOUR
 from bandwatch.dsp.bands import Band, shifted
 from bandwatch.dsp.resolution import Resolution
+from bandwatch.errors import ModelError
 from bandwatch.glimpse import Search
 from bandwatch.gui.background.tasks import Tasks
 from bandwatch.gui.selection import Selection
@@ -132,6 +133,11 @@ class Workspace(QObject):
         self.say(" ".join(notices))
         for signal in (self.opened, self.viewed, self.selected, self.scored, self.surveyed):
             signal.emit()
+
+    def required_model(self) -> Model:
+        if self.model is None:
+            raise ModelError("There is no model yet. Open a normal session and click Train.")
+        return self.model
 
     def set_model(self, model: Model | None) -> None:
         self.model = model

@@ -38,7 +38,7 @@ class KeptModel:
     def heard(self) -> str:
         """How much normal signal it has learned."""
         profile = self.profile
-        count = sum(each.frame_count for each in profile.additions) + profile.provenance.frame_count
+        count = profile.provenance.frame_count + profile.added_frame_count
         return format_seconds(count * profile.tuning.frame_s)
 
     @property

@@ -1,4 +1,4 @@
-"""From scores to events. All that needs a memory of earlier frames happens here."""
+"""From scores to events, for files and radios alike."""
 
 import math
 from itertools import count

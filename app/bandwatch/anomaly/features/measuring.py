@@ -104,8 +104,9 @@ class FrameMeter:
         """A signal that is on in some of these rows, and keeps to these bins or `tones` of them."""
         tuning, band_hz, tones = self.tuning, self.band_hz(bins), tones or [bins]
         power = np.nan_to_num(self.frame.power[is_on] - self.expected_power, copy=False)
-        mean = np.maximum(power.mean(axis=0), _LEAST_SHARE * self.expected_power)
-        excess = power.mean(axis=0) / self.expected_power
+        mean = power.mean(axis=0)
+        excess = mean / self.expected_power
+        mean = np.maximum(mean, _LEAST_SHARE * self.expected_power)
         frequencies_hz = self._edges_hz[:-1] + tuning.bin_hz / 2
         spectrum = Spectrum(frequencies_hz, mean, mean, HANN_NOISE_BINS * tuning.bin_hz)
         lobes_hz = band_hz[0] - tuning.bin_hz, band_hz[1] + tuning.bin_hz

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bandwatch.anomaly.detector import Detector
+from bandwatch.anomaly.detector import Detector, detector_for
 from bandwatch.anomaly.events.emitters import group
 from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.model import Addition, Model
@@ -45,7 +45,7 @@ def with_addition(
         origin_of(sources, ()),
         least=1,
     )
-    scorer = Detector(model).scorer
+    scorer = Detector(model).scorer  # not the shared one, since adding changes it
     floor = scorer.add(
         features_of(session, model.floor),
         profile.tails,
@@ -82,7 +82,7 @@ def with_rest_allowed(
 
 def rescanned(scan: Scan, model: Model, progress: Progress) -> Scan:
     """Only where it has events and samples, since a revision adds no events elsewhere."""
-    frames, detector = scan.frames, Detector(model)
+    frames, detector = scan.frames, detector_for(model)
     spells = [Label(event.start, event.stop, "") for event in scan.events]
     is_busy = touched(frames["start"], frames["stop"], spells)
     edges = np.flatnonzero(np.diff(is_busy, prepend=False, append=False)).reshape(-1, 2)
@@ -119,12 +119,11 @@ def _places(scans: Sequence[Scan], usable: list[Bools]) -> Ints:
 
 
 def _unlabelled(scan: Scan, anomaly_labels: Collection[str]) -> list[Event]:
-    spans = np.array([(event.start, event.stop) for event in scan.events], np.int64).reshape(-1, 2)
     labels = anomalies(scan.source.labels, anomaly_labels)
     return [
         event
-        for event, (start, stop) in zip(scan.events, spans[:, :, None], strict=True)
-        if not touched(start, stop, labels)[0]
+        for event in scan.events
+        if not any(label.start < event.stop and event.start < label.stop for label in labels)
     ]
 
 

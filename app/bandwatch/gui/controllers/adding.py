@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QListWidget,
 
 from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.model import Model
-from bandwatch.errors import BandwatchError, ModelError
+from bandwatch.errors import BandwatchError
 from bandwatch.gui.background.requests import AddEmitter, AddToNormal, Open
 from bandwatch.gui.controllers.models import Models
 from bandwatch.gui.controllers.scanning import Scanner
@@ -56,7 +56,7 @@ class Adder:
             self._propose(f"everything in {source.name}", [source], None)
 
     def ask_for_recordings(self) -> None:
-        self._model()
+        self._workspace.required_model()
         names, _ = QFileDialog.getOpenFileNames(self._window, "Add recordings to normal")
 
         def opened(found: Opened) -> None:
@@ -93,13 +93,8 @@ class Adder:
         said = f"The model is back at revision {step.before.profile.revision}."
         self._workspace.tasks.save(restore, lambda _: self._follow(step.job, said))
 
-    def _model(self) -> Model:
-        if self._workspace.model is None:
-            raise ModelError("There is no model yet. Open a normal session and click Train.")
-        return self._workspace.model
-
     def _propose(self, what: str, sources: list[Source], span: tuple[int, int] | None) -> None:
-        workspace, model = self._workspace, self._model()
+        workspace, model = self._workspace, self._workspace.required_model()
         scanned = (job for job in workspace.jobs if job.survey and job.source.can_scan)
         request = AddToNormal(
             model,
@@ -137,7 +132,7 @@ class Adder:
 
     def _follow(self, job: Job, said: str) -> None:
         self._workspace.surveyed.emit()
-        source, model = job.source, self._model()
+        source, model = job.source, self._workspace.required_model()
         if (
             job is self._workspace.job
             and source.can_scan

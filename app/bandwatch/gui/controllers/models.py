@@ -10,7 +10,6 @@ from PyQt6.QtWidgets import QFileDialog, QWidget
 
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.model_file import save_model
-from bandwatch.errors import ModelError
 from bandwatch.gui.background.request import Request
 from bandwatch.gui.background.requests import ListModels, LoadModel, Train
 from bandwatch.gui.background.tasks import Task, ignore
@@ -154,8 +153,7 @@ class Models(QObject):
         self._workspace.tasks.start(LoadModel(path), done, key="load")
 
     def ask_to_save(self) -> None:
-        if (model := self._workspace.model) is None:
-            raise ModelError("There is no model yet. Open a normal session and click Train.")
+        model = self._workspace.required_model()
         if path := ask_where_to_save(self._window, "Save model", Path("site.safetensors"), _KIND):
             self._workspace.tasks.save(partial(save_model, model, path))
 

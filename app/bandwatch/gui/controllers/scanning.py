@@ -6,7 +6,6 @@ from PyQt6.QtCore import QObject
 
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scores import FrameScores, GrowingScores
-from bandwatch.errors import ModelError
 from bandwatch.gui.background.requests import GroupEvents, MakeEvents, NameEvent, Save, Score
 from bandwatch.gui.widgets.basic import throttled
 from bandwatch.gui.workspace import Workspace
@@ -28,10 +27,8 @@ class Scanner(QObject):
         workspace.surveyed.connect(lambda: self.name_next(workspace.job))
 
     def scan(self) -> None:
-        workspace, model = self._workspace, self._workspace.model
-        source = scannable(workspace.source)
-        if model is None:
-            raise ModelError("There is no model yet. Open a normal session and click Train.")
+        workspace = self._workspace
+        source, model = scannable(workspace.source), workspace.required_model()
         model.check(source)
         others = [job for job in workspace.jobs if job is not workspace.job]
         self._scan([workspace.job, *others], model)

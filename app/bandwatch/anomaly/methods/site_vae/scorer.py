@@ -168,8 +168,9 @@ class SiteVaeScorer(Scorer[SiteMaps]):
     def calibrate(
         self, held_out: Statistics, learned: Statistics, levels_db: LevelsDb
     ) -> Calibration:
-        accidents = outliers(np.delete(topped_up(held_out, learned), LEVEL, axis=1))
-        tails = [Tail.fit(each) for each in topped_up(held_out, learned)[~accidents].T]
+        statistics = topped_up(held_out, learned)
+        accidents = outliers(np.delete(statistics, LEVEL, axis=1))
+        tails = [Tail.fit(each) for each in statistics[~accidents].T]
         strong = tails[STRONG]
         tails[STRONG] = replace(strong, scale=max(strong.scale, _COLLISION_SCALE * strong.body[-1]))
         for statistic, least in enumerate(_LEAST_ALARMING):
