@@ -14,3 +14,7 @@ def width(band: tuple[float, float]) -> float:
 
 def shifted(band: Band, by_hz: float) -> Band:
     return band[0] + by_hz, band[1] + by_hz
+
+
+def hull(one: Band, other: Band) -> Band:
+    return min(one[0], other[0]), max(one[1], other[1])

@@ -32,6 +32,20 @@ class Detection:
         return self.start if self.since is None else self.since
 
     @property
+    def length(self) -> int:
+        return self.stop - self.first_sample
+
+    @property
+    def energy(self) -> float:
+        """In samples at full scale."""
+        power_dbfs = self.peak_dbfs if self.power_dbfs is None else self.power_dbfs
+        return float(self.length * 10 ** (power_dbfs / 10))
+
+    @property
+    def has_vanished(self) -> bool:
+        return self.above_normal_db < 0
+
+    @property
     def sweeps(self) -> bool:
         return self.entry_hz != self.exit_hz
 
@@ -49,7 +63,7 @@ class AllowRule:
     def covers(self, detection: Detection) -> bool:
         width_hz = width(detection.band_hz)
         return (
-            (detection.above_normal_db < 0) == self.vanishes
+            detection.has_vanished == self.vanishes
             and overlap(self.band_hz, detection.band_hz) >= _COVERED_SHARE * width_hz
             and width_hz >= self.narrowest_hz
             and (detection.is_cut or detection.stop - detection.start >= self.briefest)

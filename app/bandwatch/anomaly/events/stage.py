@@ -14,6 +14,7 @@ from bandwatch.dsp.bands import width
 
 _STEP_MARGIN_DB = 5  # by which noise in the few rows beyond a step can read higher than the step
 _WHOLE_BAND_SHARE = 0.9
+_PLAINLY_ALIKE = 0.5
 
 
 class EventStage:
@@ -56,23 +57,17 @@ class EventStage:
         return self._events(self._tracks) + self._receiver.open_events()
 
     def _follow(self, detections: list[Detection]) -> None:
-        """The best matches are made first, so that a weak signal cannot take a strong one's."""
-        for detection in detections:
-            pieces = [track for track in self._tracks if track.is_piece_of(detection)]
-            for piece in pieces[1:]:
-                pieces[0].absorb(piece)
+        """Each joins the nearest track, and makes one of those that it is plainly more of."""
+        for found in sorted(detections, key=lambda found: (found.start, -found.energy)):
+            distances = {track: track.distance(found, self.threshold) for track in self._tracks}
+            near = sorted((t for t in distances if distances[t] < 1), key=distances.__getitem__)
+            if not near:
+                self._tracks.append(Track.of(next(self._numbers), found, self._tuning))
+                continue
+            for piece in (track for track in near[1:] if distances[track] < _PLAINLY_ALIKE):
+                near[0].join(piece)
                 self._tracks.remove(piece)
-        pairs = [(t.likeness(d, self.threshold), t, d) for t in self._tracks for d in detections]
-        left = list(detections)
-        for likeness, track, detection in sorted(pairs, key=lambda pair: -pair[0]):
-            if likeness and detection in left and track.likeness(detection, self.threshold):
-                track.add(detection)
-                left.remove(detection)
-        for detection in sorted(left, key=lambda found: found.start):
-            takers = [track for track in self._tracks if track.likeness(detection, self.threshold)]
-            if not takers:
-                self._tracks.append(Track.of(next(self._numbers), detection, self._tuning))
-            (takers or self._tracks)[-1].add(detection)
+            near[0].join(Track.of(near[0].number, found, self._tuning))
 
     def _without_step(
         self, previous: FrameState, frame: FrameState, detections: list[Detection]

@@ -50,9 +50,9 @@ def with_readings(
     brief = _PULSE_PATCHES * PATCH * meter.geometry.row_samples
     for pulse in pulses:
         # Patches are too coarse for a pulse, and cut a wide one into pieces.
-        pieces = [mark for mark in marks if _length(mark) <= brief and _is_beside(mark, pulse)]
+        pieces = [mark for mark in marks if mark.length <= brief and _is_beside(mark, pulse)]
         if pieces:
-            sharp = (each for each in (pulse, *pieces) if _length(each) <= _length(pulse))
+            sharp = (each for each in (pulse, *pieces) if each.length <= pulse.length)
             fullest = max(sharp, key=lambda each: each.power_dbfs or -np.inf)
             score = max(each.score for each in (pulse, *pieces))
             marks = [*(mark for mark in marks if mark not in pieces), replace(fullest, score=score)]
@@ -102,7 +102,3 @@ def _is_beside(one: Detection, other: Detection) -> bool:
     wider_hz = max(width(one.band_hz), width(other.band_hz))
     in_time = overlap((one.start, one.stop), (other.start, other.stop))
     return in_time > 0 and -overlap(one.band_hz, other.band_hz) < wider_hz
-
-
-def _length(detection: Detection) -> int:
-    return detection.stop - detection.start
