@@ -150,3 +150,14 @@ def test_two_carriers_one_after_the_other_stay_two(quiet_model):
 def test_the_four_tones_of_4fsk_are_one_event(quiet_model):
     burst = waveforms.fsk(np.random.default_rng(0), LENGTH, 0.004, 4, 8) * tone(LENGTH, -0.2, 0.1)
     assert len(events_with(quiet_model, burst)) == 1
+
+
+def test_a_real_weather_sensor_at_a_real_site_is_one_event(corpus):
+    tuning = api.Overrides(250e3, 433.92e6)
+    model = api.train(api.open_session([corpus / "site-433"], tuning))
+    sensor = api.open_recording(corpus / "intruders-433/TFA-Twin-Plus-30.3049_gfile002.cu8", tuning)
+    # The rest are its own receiver's spurs, which last as long as the capture does.
+    (event,) = (e for e in api.scan(sensor, model).events if e.duration_s < 0.75)
+    assert event.peak_hz == pytest.approx(433.9776e6, abs=1e3)
+    assert event.duration_s == pytest.approx(0.54, rel=0.1)
+    assert event.peak_dbfs == pytest.approx(-10, abs=3)

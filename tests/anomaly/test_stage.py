@@ -136,3 +136,10 @@ def test_a_wide_signal_that_traffic_cut_in_two_as_it_began_is_one_event(quiet_mo
 
 def test_a_period_is_read_within_each_recording_and_not_between_them():
     assert period_s([0.2, 0.7, 1.2], [0.37, 0.87, 1.37]) == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(("hz", "stop"), [(100.02e6, 9), (100.05e6, 3)])
+def test_what_passes_for_traffic_can_continue_an_event_and_never_raises_one(quiet_model, hz, stop):
+    familiar = [replace(carrier(i, hz), score=0, is_familiar=True) for i in range(3, 9)]
+    scores = FrameScores(frames(30), [carrier(1), carrier(2), *familiar])
+    assert outline(events_of(quiet_model, scores, THRESHOLD)) == [(Reason.CARRIER, 1, stop)]

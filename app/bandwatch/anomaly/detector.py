@@ -115,11 +115,12 @@ class Detector:
                 self.scorer.locate(meter, maps, index, tails), frames[index], scores[index]
             )
             found = [each for each in located if not model.allows(each)]
+            raising = [each for each in found if each.score]
             if (residuals := maps.line_residuals) is not None:
-                for each in located:
+                for each in (each for each in located if each.score):
                     leave_out(residuals[index], each, model.tuning, is_allowed=each not in found)
-            if found or scores[index] >= LOWEST_THRESHOLD:
-                scores[index] = max((each.score for each in found), default=_ALLOWED_SCORE)
+            if raising or scores[index] >= LOWEST_THRESHOLD:
+                scores[index] = max((each.score for each in raising), default=_ALLOWED_SCORE)
             detections += found
 
         table = np.zeros(len(frames), FRAME_FIELDS)
@@ -189,11 +190,12 @@ class Detector:
 def _ranked(found: list[Detection], frame: Frame, frame_score: float) -> list[Detection]:
     """The likeliest takes the frame's score, so that no flagged frame goes without an event."""
     found = sorted(found, key=lambda detection: -detection.score)
-    found[:1] = [replace(top, score=max(top.score, float(frame_score))) for top in found[:1]]
+    if found and (found[0].score or not found[0].is_familiar):
+        found[0] = replace(found[0], score=max(found[0].score, float(frame_score)))
     return [
         replace(each, is_cut=each.start == frame.start or each.stop == frame.stop)
         for each in found
-        if each.score >= LOWEST_THRESHOLD
+        if each.score >= LOWEST_THRESHOLD or (each.is_familiar and not each.score)
     ]
 
 

@@ -96,7 +96,9 @@ class EventStage:
         return self._events(ended) + self._receiver.take_finished(sample)
 
     def _events(self, tracks: list[Track]) -> list[Event]:
-        return [track.event() for track in tracks if track.best.score >= self.threshold]
+        return [
+            track.event(self.threshold) for track in tracks if track.best.score >= self.threshold
+        ]
 
 
 def events_of(model: Model, scores: FrameScores, threshold: float) -> list[Event]:

@@ -31,6 +31,7 @@ class Track:
     tuning: Tuning
     start: int
     stop: int
+    scored: Band  # the same, without detections that passed for traffic
     first: Detection
     latest: Detection
     best: Detection  # by score
@@ -43,14 +44,18 @@ class Track:
     @classmethod
     def of(cls, number: int, found: Detection, tuning: Tuning) -> Self:
         span, steady_hz = (found.first_sample, found.stop), [found.band_hz] if found.steady else []
+        scored = span if found.score else (math.inf, -math.inf)
         roles = found, found, found, found
-        return cls(number, tuning, *span, *roles, found.band_hz, 1, len(steady_hz), steady_hz)
+        return cls(
+            number, tuning, *span, scored, *roles, found.band_hz, 1, len(steady_hz), steady_hz
+        )
 
     def join(self, other: Self) -> None:
         piece = other.latest
         if 2 * (piece.stop - self.latest.stop) > piece.stop - piece.start:
             self.latest = piece  # and not just a part of the latest
         self.start, self.stop = min(self.start, other.start), max(self.stop, other.stop)
+        self.scored = hull(self.scored, other.scored)
         self.best = max(self.best, other.best, key=lambda found: found.score)
         self.fullest = max(self.fullest, other.fullest, key=lambda found: found.energy)
         self.extent_hz = hull(self.extent_hz, other.extent_hz)
@@ -73,18 +78,22 @@ class Track:
             return math.inf
         pause = new.start - last.stop
         is_missed = any(self._is_marginal(each, threshold) for each in (last, new))
-        if is_missed or pause <= _ABUTTING_FRAMES * self.tuning.geometry.frame_samples:
+        if not (last.score and new.score):
+            pause = 1  # what passes for traffic must be the same signal again, and not just abut
+        elif is_missed or pause <= _ABUTTING_FRAMES * self.tuning.geometry.frame_samples:
             pause = min(0, pause)
         return min(distance(known, new, self.tuning, pause) for known in (last, self.fullest))
 
-    def event(self) -> Event:
+    def event(self, threshold: float) -> Event:
         best, fullest, (band_hz, reason) = self.best, self.fullest, self._kind()
         if fullest.sweeps or overlap(self.first.band_hz, self.latest.band_hz) < 0:
             band_hz, reason = self.extent_hz, reason if reason is Reason.VANISHED else Reason.BURST
+        is_sure = best.score >= threshold + _MARGINAL / 2
+        start, stop = (self.start, self.stop) if is_sure else map(int, self.scored)
         return Event(
             self.number,
-            self.start,
-            self.stop,
+            start,
+            stop,
             band_hz,
             fullest.peak_dbfs,
             fullest.above_normal_db,
@@ -97,7 +106,7 @@ class Track:
         )
 
     def _is_marginal(self, found: Detection, threshold: float) -> bool:
-        return bool(self.steady_count) and found.score < threshold + _MARGINAL
+        return bool(self.steady_count) and 0 < found.score < threshold + _MARGINAL
 
     def _kind(self) -> tuple[Band, Reason]:
         # A steady signal fills neither the frame in which it starts nor the one in which it ends.

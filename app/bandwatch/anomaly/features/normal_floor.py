@@ -198,9 +198,6 @@ class NormalFloor:
     def has_line(self, bins: slice) -> bool:
         return bool(self.broad_share[bins].min() < 1 - _LINE_SHARE)
 
-    def has_traffic(self, columns: slice) -> bool:
-        return bool(self.busiest_db[columns].max() > _BUSY_COLUMN_DB)
-
     def is_channel(self, columns: slice) -> bool:
         """Whether the site's traffic fills these columns, and not much more than them."""
         busiest_db = self.busiest_db

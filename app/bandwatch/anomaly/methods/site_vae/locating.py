@@ -45,7 +45,7 @@ class Locator:
     ) -> None:
         self._meter, self._tails = meter, tails
         self._floor_db, self._log_odds = maps.floors_db[index], maps.log_odds[index]
-        self._pulses, self._lines = reading_marks(meter, maps, index, tails)
+        self._readings = reading_marks(meter, maps, index, tails)
         self._evidence, self._trespass = maps.evidence[index], maps.trespass[index]
 
     def detections(self) -> list[Detection]:
@@ -66,7 +66,7 @@ class Locator:
                 marked[:, first : bins.stop // self._meter.patch_bins + 2] = False
             else:
                 passing.append(detection)
-        pulses, lines = self._pulses, self._lines
+        pulses, lines = self._readings
         scored = [(patches, self._score_patches(patches)) for patches in _groups(marked)]
         least = min(LOWEST_THRESHOLD, max((score for _, score in scored), default=0))
         least = LOWEST_THRESHOLD if steady or passing or pulses or lines else least
@@ -75,7 +75,7 @@ class Locator:
         unmarked = [d for d in passing if all(overlap(d.band_hz, b.band_hz) <= 0 for b in bursts)]
         marks = with_readings(meter, steady + bursts + unmarked, pulses, lines)
         marks = marks or [meter.strongest_band()]
-        found = attribute(meter, marks, self._score_box, marked, self._trespass)
+        found = attribute(meter, marks, self._score_box, self._trespass)
         return [each for each in found if not meter.is_moved_line(each)]
 
     def _score_box(self, rows: slice, bins: slice) -> float:
