@@ -97,6 +97,24 @@ def test_evaluate_with_stored_labels_and_with_a_sheet(run, labelled):
     assert json.loads(run(f"evaluate {labelled} -m model --json --labels l.csv").out)["recall"] == 0
 
 
+def test_emitters_are_listed_merged_and_split_across_files(run, labelled, tmp_path):
+    samples = quiet_band(40 * FRAME, seed=2)
+    for frame, cycles, amplitude in [(5, -0.2, 0.03), (15, 0.3, 0.1), (30, 0.3, 0.1)]:
+        samples[frame * FRAME : (frame + 4) * FRAME] += tone(4 * FRAME, cycles, amplitude)
+    write_sigmf(tmp_path / "night", samples, captures=[core(frequency=100e6)])
+
+    def listed(options=""):
+        lines = run(f"emitters day.sigmf-meta night.sigmf-meta -m model {options}").out.splitlines()
+        return [line.split("\t")[3:] for line in lines]
+
+    first, second = ["-20 dBFS", "2 events"], ["-30 dBFS", "2 events"]
+    assert listed() == [[*first, "new carrier"], [*second, "new carrier"]]
+    assert listed("--emitter 2 --name Pump") == listed() == [listed()[0], [*second, "Pump"]]
+    assert listed("--emitter 1 --emitter 2 --name Mast") == [["-20 dBFS", "4 events", "Mast"]]
+    split = listed("--emitter 1 --start 1.5 --name Gate")
+    assert sorted(row[1:] for row in split) == [["1 event", "Gate"], ["3 events", "Mast"]]
+
+
 def test_find(run, tmp_path):
     samples = noise(4 * 25_600)
     bpsk = waveforms.psk(np.random.default_rng(0), 25_600, 0.05, 2)
@@ -127,6 +145,9 @@ def test_find(run, tmp_path):
         ("scan day.sigmf-meta -m model --report r.docx", "HTML or PDF"),
         ("scan day.sigmf-meta", "--model"),
         ("find day.sigmf-meta --target FM", "Choose one of BPSK"),
+        ("emitters day.sigmf-meta", "no saved scan"),
+        ("emitters day.sigmf-meta -m model --emitter 1", "both --emitter and --name"),
+        ("emitters day.sigmf-meta -m model --emitter 2 --name Pump", "has 1 emitter"),
         ("scna day.sigmf-meta", "No such command"),
     ],
 )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from bandwatch.cli import detect, look, models, radio, window
+from bandwatch.cli import detect, emitters, look, models, radio, window
 from bandwatch.cli.options import with_groups
 from bandwatch.errors import BandwatchError
 
@@ -26,6 +26,7 @@ COMMANDS: dict[str, Callable[..., int | None]] = {
     "add-normal": models.add_normal,
     "models": models.models,
     "scan": detect.scan,
+    "emitters": emitters.emitters,
     "evaluate": detect.evaluate,
     "report": detect.report,
     "find": look.find,

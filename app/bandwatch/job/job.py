@@ -117,21 +117,20 @@ class Job:
         for place, review in reviews:
             self.notes.reviews.add(place, review)
 
-    def assign(self, events: Sequence[Event], name: str) -> None:
+    def assign(self, events: Sequence[Event], name: str, among: Sequence[Event] = ()) -> None:
         """Make these events the emitter of that name, which merges them with any that has it.
 
         The rest of their emitters stay as they are, so naming some of one's events splits it.
+        So do the emitters of `among`, where the split is made in another recording of a session.
         """
         if any(event.reason.is_condition for event in events):
             raise BandwatchError("Gain and clipping are the receiver's, and belong to no emitter.")
-        chosen, emitters = (
-            {event.number for event in events},
-            self.survey.emitters if self.survey else [],
-        )
+        chosen, emitters = {e.number for e in events}, self.survey.emitters if self.survey else []
+        touched = chosen | {event.number for event in among}
         names = [
             (Place.of(event), name.strip() if event.number in chosen else emitter.name)
             for emitter in emitters
-            if any(event.number in chosen for event in emitter.events)
+            if any(event.number in touched for event in emitter.events)
             for event in emitter.events
         ]
         if self.file:

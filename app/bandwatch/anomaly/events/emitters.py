@@ -36,9 +36,11 @@ class Emitter:
     @cached_property
     def centers_hz(self) -> tuple[float, ...]:
         """One; or the lowest and highest, if events far apart were given one name."""
-        lowest, *_, highest = sorted([*self.events, self.clearest], key=lambda e: e.center_hz)
-        is_one = overlap(lowest.band_hz, highest.band_hz) > 0 or not self.name
-        return (self.clearest.center_hz,) if is_one else (lowest.center_hz, highest.center_hz)
+        if self.name:
+            lowest, highest = (end(self.events, key=lambda e: e.center_hz) for end in (min, max))
+            if overlap(lowest.band_hz, highest.band_hz) <= 0:
+                return lowest.center_hz, highest.center_hz
+        return (self.clearest.center_hz,)
 
     @cached_property
     def peak_dbfs(self) -> float:
