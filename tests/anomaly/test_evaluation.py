@@ -103,3 +103,8 @@ def test_a_small_event_in_the_corner_of_a_large_label_does_not_find_it(quiet_mod
     source = source_of(samples, center_hz=100e6)
     source.labels = [Label(2 * FRAME, 35 * FRAME, "anomaly", (-55e3, 60e3))]
     assert api.evaluate([api.scan(source, quiet_model)]).recall == 0
+
+
+def test_a_label_that_was_entered_twice_counts_once(scan):
+    labels = [*scan.source.labels[:1] * 5, Label(0, 1000)]
+    assert api.evaluate([relabelled(scan, labels)]).recall == 0.5

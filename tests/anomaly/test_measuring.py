@@ -5,7 +5,7 @@ import pytest
 
 from bandwatch import api
 from bandwatch.simulate import waveforms
-from tests.signals import FRAME, quiet_band, source_of, tone
+from tests.signals import FRAME, noise, quiet_band, source_of, tone
 
 RATE_HZ, START, LENGTH = 250e3, 70_000, 60_000
 
@@ -156,8 +156,30 @@ def test_a_real_weather_sensor_at_a_real_site_is_one_event(corpus):
     tuning = api.Overrides(250e3, 433.92e6)
     model = api.train(api.open_session([corpus / "site-433"], tuning))
     sensor = api.open_recording(corpus / "intruders-433/TFA-Twin-Plus-30.3049_gfile002.cu8", tuning)
-    # The rest are its own receiver's spurs, which last as long as the capture does.
-    (event,) = (e for e in api.scan(sensor, model).events if e.duration_s < 0.75)
+    # The rest are its own receiver's spurs, which are faint or last as long as the capture.
+    events = api.scan(sensor, model).events
+    (event,) = (e for e in events if e.duration_s < 0.75 and e.peak_dbfs > -45)
     assert event.peak_hz == pytest.approx(433.9776e6, abs=1e3)
     assert event.duration_s == pytest.approx(0.54, rel=0.1)
     assert event.peak_dbfs == pytest.approx(-10, abs=3)
+
+
+def jammer(count, center, width, amplitude):
+    spectrum = np.fft.fft(noise(count, 0, seed=3))
+    spectrum[abs(np.fft.fftfreq(count) - center) > width / 2] = 0
+    return (amplitude * waveforms.unit(np.fft.ifft(spectrum))).astype("c8")
+
+
+def test_carriers_on_a_jammer_neither_hide_it_nor_lend_it_their_level(quiet_model):
+    burst = jammer(2 * LENGTH, -0.2, 0.4, 0.15)
+    for start in (20_000, 75_000):
+        burst[start : start + 25_000] += tone(25_000, -0.14, 0.2)
+    wide, *carriers = events_with(quiet_model, burst)
+    assert (wide.duration_s, wide.bandwidth_hz) == pytest.approx((0.48, 100e3), rel=0.1)
+    assert wide.power_dbfs == pytest.approx(-16.5, abs=1)
+    assert [event.peak_dbfs for event in carriers] == pytest.approx([-14] * 2, abs=1)
+
+
+def test_a_sawtooth_through_the_centre_is_one_event(quiet_model):
+    burst = waveforms.sweep(2 * LENGTH, 0.2, 24_000) * tone(2 * LENGTH, -0.03, 0.3)
+    assert len(events_with(quiet_model, burst)) == 1

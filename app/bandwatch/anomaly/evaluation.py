@@ -149,7 +149,10 @@ def evaluate(
     tables, truths, sessions, notices = [], [], [], []
     for scan in scans:
         source, frames = scan.source, scan.frames
-        labels = anomalies(source.labels, anomaly_labels)
+        boxes = {
+            (b.start, b.stop, b.offsets_hz): b for b in anomalies(source.labels, anomaly_labels)
+        }
+        labels = list(boxes.values())  # a label that was entered twice counts once
         anomalous = touched(frames["start"], frames["stop"], labels)
         slots = frames["start"] // slot_samples if slot_samples else frames["start"]
         firsts = np.flatnonzero(np.diff(slots, prepend=-1))

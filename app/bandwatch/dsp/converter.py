@@ -17,6 +17,8 @@ CLIPPING_PRODUCT = 0.25  # the strongest, as a share of the signal, times that o
 _RAIL = 0.99
 # A weak signal uses so few counts that many values are its highest, and any signal has a few.
 _LEAST_COUNTS, _LEAST_ON_RAILS = 100, 12
+_PIECES = 16  # of a block, each with its own mean
+_PULLED = 2  # times the usual distance of those from their middle: many times the mean's own error
 
 
 class ConverterState(NamedTuple):
@@ -30,13 +32,20 @@ def inspect(block: Block) -> ConverterState:
     low, high = block.zero - reach, block.zero + reach
     if flat.dtype.kind != "f":
         low, high = np.clip([np.floor(low), np.ceil(high)], *_integer_range(flat.dtype))
-    even, odd, clipped = _tally(flat, flat.dtype.type(low), flat.dtype.type(high))
+    means, clipped = _tally(flat, flat.dtype.type(low), flat.dtype.type(high))
     if clipped and flat.dtype.kind == "f" and max(flat.max(), -flat.min()) * block.scale > 1.01:
         clipped = 0  # floats that go past full scale have no rail there
-    total = complex(even, odd) if block.is_complex else even + odd
-    zero = complex(block.zero, block.zero * block.is_complex)
-    dc = (total / len(block) - zero) * block.scale
+    means = (means - block.zero) * block.scale
+    dc = _lasting(means.view(np.complex128)[:, 0] if block.is_complex else means.mean(axis=1))
     return ConverterState(dc if np.isfinite(dc) else 0, clipped / len(flat))
+
+
+def _lasting(means: NDArray[Any]) -> complex:
+    """A signal that crosses 0 Hz pulls the mean, and taking that off would add a carrier."""
+    if not np.isfinite(means).all():
+        return 0
+    mean, middle = complex(means.mean()), complex(np.median(means.real), np.median(means.imag))
+    return middle if abs(mean - middle) > _PULLED * np.median(np.abs(means - middle)) else mean
 
 
 def rail_shares(block: Block, row_samples: int, row_count: int) -> Floats:
@@ -82,15 +91,22 @@ def _integer_range(dtype: np.dtype[Any]) -> tuple[int, int]:
 
 
 @kernel
-def _tally(values: NDArray[Any], low: Any, high: Any) -> tuple[float, float, int]:
-    """Sum the values at even and at odd places, and count those on a rail."""
+def _tally(values: NDArray[Any], low: Any, high: Any) -> tuple[Floats, int]:
+    """(pieces, 2) means of the values at even and at odd places, and the count on a rail."""
     # Summing into a row of lanes keeps the loop vectorised and single precision enough.
-    width = 2048
+    width = 512
+    pieces = max(1, min(_PIECES, len(values) // width))
     sums, rails = np.zeros(width, np.float32), np.zeros(width, np.int32)
-    for start in range(0, len(values), width):
-        run = values[start : start + width]
-        for i in range(len(run)):
-            sums[i] += np.float32(run[i])
-            rails[i] += np.int32((run[i] <= low) | (run[i] >= high))
-    wide = sums.astype(np.float64)
-    return float(wide[0::2].sum()), float(wide[1::2].sum()), int(rails.sum())
+    means, pairs = np.zeros((pieces, 2)), len(values) // 2
+    for piece in range(pieces):
+        first, last = 2 * (piece * pairs // pieces), 2 * ((piece + 1) * pairs // pieces)
+        sums[:] = 0
+        for start in range(first, last, width):
+            run = values[start : min(start + width, last)]
+            for i in range(len(run)):
+                sums[i] += np.float32(run[i])
+                rails[i] += np.int32((run[i] <= low) | (run[i] >= high))
+        for i in range(width):
+            means[piece, i % 2] += sums[i]
+        means[piece] /= max(1, (last - first) // 2)
+    return means, int(rails.sum())

@@ -1,7 +1,7 @@
 """Following one signal from frame to frame."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import Self
 
@@ -76,13 +76,17 @@ class Track:
         last = self.latest
         if last.has_vanished != new.has_vanished or new.start > self.expires(threshold):
             return math.inf
-        pause = new.start - last.stop
+        pause, frame_samples = new.start - last.stop, self.tuning.geometry.frame_samples
         is_missed = any(self._is_marginal(each, threshold) for each in (last, new))
         if not (last.score and new.score):
             pause = 1  # what passes for traffic must be the same signal again, and not just abut
-        elif is_missed or pause <= _ABUTTING_FRAMES * self.tuning.geometry.frame_samples:
+        elif is_missed or pause <= _ABUTTING_FRAMES * frame_samples:
             pause = min(0, pause)
-        return min(distance(known, new, self.tuning, pause) for known in (last, self.fullest))
+        fullest = self.fullest
+        takes_over = abs(new.start - last.stop) <= _ABUTTING_FRAMES * frame_samples
+        if fullest.sweeps and (new.sweeps or takes_over):  # it may fly back across its range
+            fullest = replace(fullest, band_hz=self.extent_hz, exit_hz=self.extent_hz)
+        return min(distance(known, new, self.tuning, pause) for known in (last, fullest))
 
     def event(self, threshold: float) -> Event:
         best, fullest, (band_hz, reason) = self.best, self.fullest, self._kind()

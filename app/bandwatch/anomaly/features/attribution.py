@@ -62,8 +62,11 @@ def attribute(
             inherited[owner] = max(inherited[owner], mark.score)
     for signal in sorted(owners, key=lambda signal: not inherited[signal]):
         score = max(inherited[signal], own[signal])
-        measured = meter.measure(signal.rows, signal.is_on, signal.bins, score, signal.tones)
-        if inherited[signal] or not any(_is_within(measured, other) for other in found):
+        covered = [other.bins for other in signals if other.lies_on(signal)]
+        measured = meter.measure(
+            signal.rows, signal.is_on, signal.bins, score, signal.tones, covered
+        )
+        if inherited[signal] or covered or not any(_is_within(measured, other) for other in found):
             found.append(replace(measured, is_familiar=not own[signal]))
     return [each for each in found if not (is_overdriven and _may_be_clipping(each, meter))]
 

@@ -16,6 +16,10 @@ _LOWEST_EDGE, _EDGE_SIGMAS, _HIGHEST_EDGE = 10, 2, 2
 _PULL_SIGMAS = 3  # the most that one bin can pull an edge
 _REFINEMENTS = 3
 
+_PEDESTAL_BINS = 24  # the least that one reaches on either side
+_PEDESTAL_DEPTH = 1e-3  # of the signal on it: an oscillator's own phase noise lies lower
+_FLAT_RATIO, _OFF_CENTRE = 2, 0.06  # from beside the signal to further out; of its width
+
 
 def median_spectrum(rows: Spectrogram) -> Floats:
     """(bins,). Sorting is vectorised, and many times quicker here than `np.median`."""
@@ -61,6 +65,23 @@ def smoothed(excess: Spectrogram) -> Spectrogram:
                 1 / 9
             )
     return smooth
+
+
+def pedestal(excess: Floats, bins: slice) -> float:
+    """The height of a flat, wide signal that these bins lie on, or 0.
+
+    Their own sidebands would fall away from them, or else be centred on them.
+    """
+    reach = max(_PEDESTAL_BINS // 2, bins.stop - bins.start)
+    sides = excess[bins.stop + 3 :], excess[: max(0, bins.start - 3)][::-1]
+    for side in (side for side in sides if len(side) >= 2 * reach):
+        near, far = np.median(side[: 2 * reach].reshape(2, -1), axis=1).tolist()
+        if max(1, _PEDESTAL_DEPTH * excess[bins].max(), near / _FLAT_RATIO) < far:
+            above, below = (int(np.argmax(np.append(s, 0) < far / 4)) for s in sides)
+            is_off_centre = abs(above - below) > 2 * _OFF_CENTRE * (above + below)
+            if min(above, below) and max(above, below) >= 2 * reach and is_off_centre:
+                return float(min(near, far))
+    return 0
 
 
 def plateau(excess: Floats, centre: int, span: int = 1) -> slice:

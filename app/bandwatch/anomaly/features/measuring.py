@@ -99,11 +99,23 @@ class FrameMeter:
         return replace(measured, steady=is_steady, above_normal_db=float(decibels(1 + typical)))
 
     def measure(
-        self, rows: slice, is_on: Bools, bins: slice, score: float, tones: Sequence[slice] = ()
+        self,
+        rows: slice,
+        is_on: Bools,
+        bins: slice,
+        score: float,
+        tones: Sequence[slice] = (),
+        covered: Sequence[slice] = (),
     ) -> Detection:
-        """A signal that is on in some of these rows, and keeps to these bins or `tones` of them."""
+        """A signal that is on in some of these rows, and keeps to these bins or `tones` of them.
+
+        Where another signal has `covered` it, it is taken to be as it is elsewhere.
+        """
         tuning, band_hz, tones = self.tuning, self.band_hz(bins), tones or [bins]
         power = np.nan_to_num(self.frame.power[is_on] - self.expected_power, copy=False)
+        for other in covered:
+            lobes = slice(max(0, other.start - 2), other.stop + 2)
+            power[:, lobes] = np.median(power[:, bins].mean(axis=0))
         mean = power.mean(axis=0)
         excess = mean / self.expected_power
         mean = np.maximum(mean, _LEAST_SHARE * self.expected_power)

@@ -11,14 +11,14 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from bandwatch.anomaly.features.excess import median_spectrum, plateau
+from bandwatch.anomaly.features.excess import median_spectrum, pedestal, plateau
 from bandwatch.anomaly.features.geometry import ROWS
 from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import run_around
 from bandwatch.anomaly.features.products import harmonics, offsets_of, replicas
 from bandwatch.anomaly.features.shapes import Spectrogram
 from bandwatch.arrays import Bools, Floats
-from bandwatch.dsp.bands import overlap
+from bandwatch.dsp.bands import overlap, width
 from bandwatch.dsp.converter import DISTORTING_SHARE
 from bandwatch.dsp.kernel import kernel
 
@@ -65,6 +65,10 @@ class Transmission:
     @property
     def is_wide(self) -> bool:
         return all(tone.stop - tone.start >= _WIDE_BINS for tone in self.tones)
+
+    def lies_on(self, other: "Transmission") -> bool:
+        own, wider = ((each.bins.start, each.bins.stop) for each in (self, other))
+        return other.is_wide and overlap(own, wider) > 0 and 3 * width(own) < width(wider)
 
     def alternates_with(self, other: "Transmission", is_clipped: bool) -> bool:
         """The tones of FSK share one transmitter's power: each rises as the other falls."""
@@ -145,7 +149,7 @@ def _trace(
     meter: FrameMeter, left: Spectrogram, row: int, centre: int, stronger: list[Transmission]
 ) -> Transmission:
     """From one strong cell, find the signal's rows and its bins, each from the other in turn."""
-    bins = plateau(left[max(0, row - 3) : row + 4].mean(axis=0), centre, 3)
+    bins = _unbroken(left[max(0, row - 3) : row + 4].mean(axis=0), centre, 3)
     for _ in range(2):
         is_on, _ = _presence(left, bins, row)
         # The median passes over a neighbour that is on for less of the time.
@@ -157,11 +161,23 @@ def _trace(
         joined = run_around(spectrum > _VALLEY * own[top], top)
         heights = np.minimum(spectrum, own)
         heights[joined] = np.minimum(spectrum[joined], own[top])
-        bins = plateau(heights, top)
+        bins = _unbroken(heights, top)
     is_on, rows = _presence(left, bins, row)
     envelope = np.maximum(1, meter.excess[:, bins].sum(axis=1))
     footprint = _footprint(meter, bins, rows, is_on, envelope, stronger)
     return Transmission(rows, bins, is_on, envelope, footprint, (bins,))
+
+
+def _unbroken(heights: Floats, centre: int, span: int = 1) -> slice:
+    """A plateau reaches over a gap to anything wider than the gap, which is another signal."""
+    bins = plateau(heights, centre, span)
+    is_low = heights[bins] < _VALLEY * heights[centre]
+    is_gap = ndimage.minimum_filter1d(is_low, _WIDE_BINS // 2)
+    if not is_gap.any() or not bins.start <= centre < bins.stop:
+        return bins
+    near, own = run_around(~is_gap, centre - bins.start), np.zeros_like(heights)
+    own[bins][near] = heights[bins][near]
+    return plateau(own, centre, span)
 
 
 def _presence(excess: Spectrogram, bins: slice, row: int) -> tuple[Bools, slice]:
@@ -222,6 +238,8 @@ def _footprint(
     # Modulation puts the same sidebands on either side.
     reach = max(bins.stop - bins.start, _SIDEBAND_REACH * count)
     sidebands = _TOLERANCE * np.minimum(added, added[(twice_centre - places) % count])
+    if not meter.rails.any() and pedestal(added, bins):
+        sidebands[:] = 0
     # Clipping mirrors every other signal about this one, and such a pair is no pair of sidebands.
     share = float(np.max(meter.rails[is_on]))
     fall = 4 if share > DISTORTING_SHARE and is_on.all() else 2

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.features.attribution import attribute
-from bandwatch.anomaly.features.excess import plateau
+from bandwatch.anomaly.features.excess import pedestal, plateau
 from bandwatch.anomaly.features.floor import trust_in_floor
 from bandwatch.anomaly.features.geometry import PATCH, ROWS
 from bandwatch.anomaly.features.measuring import FrameMeter
@@ -112,8 +112,9 @@ class Locator:
             is_raised = sign * deviations[min(scale, _SKIRT_SCALE)] > _SKIRT_SIGMAS
             skirts = run_around(is_raised, (bins.start + bins.stop) // 2)
             main_lobe = slice(max(0, centre - 2), centre + 3)
-            for taken in (bins, skirts, main_lobe):
-                floor_db[taken] = expected_db[taken]
+            under = pedestal(excess, bins)
+            for taken in (bins, main_lobe) if under else (bins, skirts, main_lobe):
+                floor_db[taken] = expected_db[taken] + sign * decibels(1 + under)
 
     def _is_side_effect(self, bins: slice) -> bool:
         """Under a long burst the floor rests on few rows, and strays far without a cause."""
