@@ -31,7 +31,13 @@ settings.load_profile("seeded")
 def private_folders(tmp_path_factory, monkeypatch):
     """Keep tests out of the developer's own settings and data."""
     home = tmp_path_factory.mktemp("home")
-    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_DOCUMENTS_DIR", "XDG_STATE_HOME"):
+    for name in (
+        "XDG_CACHE_HOME",
+        "XDG_CONFIG_HOME",
+        "XDG_DATA_HOME",
+        "XDG_DOCUMENTS_DIR",
+        "XDG_STATE_HOME",
+    ):
         monkeypatch.setenv(name, str(home / name))
 
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -115,6 +116,38 @@ def test_emitters_are_listed_merged_and_split_across_files(run, labelled, tmp_pa
     assert sorted(row[1:] for row in split) == [["1 event", "Gate"], ["3 events", "Mast"]]
 
 
+def test_a_reports_table_replaces_only_an_earlier_one(run, labelled, tmp_path):
+    Path("r-events.csv").write_text("mine")
+    assert "something else" in run(f"scan {labelled} -m model --report r.html", 1).err
+    assert (Path("r-events.csv").read_text(), Path("r.html").exists()) == ("mine", False)
+    run(f"scan {labelled} -m model --report s.html")
+    assert len(table("s-events.csv")) == 1
+    write_sigmf(tmp_path / "clean", quiet_band(9 * FRAME, 3), captures=[core(frequency=100e6)])
+    run("scan clean.sigmf-meta -m model --report s.html")
+    assert table("s-events.csv") == []
+
+
+def test_no_part_of_a_recording_is_overwritten(run):
+    Path("Q5.C16").write_bytes(encode(noise(5000), "ci16_le"))
+    Path("Q5.TXT").write_text("sample_rate=500000\n")
+    assert "never overwritten" in run("spectrum Q5.C16 --csv Q5.TXT", 1).err
+    assert Path("Q5.TXT").read_text() == "sample_rate=500000\n"
+
+
+def test_a_name_that_is_not_utf_8_goes_all_the_way(run, brief):
+    name = os.fsdecode(b"T\xfcr")
+    Path(name).mkdir()
+    Path(name, f"{name}_250k.cu8").write_bytes(encode(quiet_band(40 * FRAME), "cu8"))
+    Path(name, name).touch()
+    assert "T\ufffdr_250k.cu8" in run(f"train {name} -o {name}.model").out
+    run(f"scan {name} -m {name}.model --frames f.csv --report {name}.pdf")
+    run(f"scan {name} -m {name}.model --report {name}.html")
+    job = api.open_job(Path(name, f"{name}_250k.cu8"))
+    job.save_scan(api.scan(job.source, api.load_model(f"{name}.model")))
+    assert api.open_job(job.save_labels([])).survey.scan.source.sample_count == 40 * FRAME
+    assert table("f.csv")[0]["file"] == "T\ufffdr_250k.cu8"
+
+
 def test_find(run, tmp_path):
     samples = noise(4 * 25_600)
     bpsk = waveforms.psk(np.random.default_rng(0), 25_600, 0.05, 2)
@@ -131,14 +164,14 @@ def test_find(run, tmp_path):
     ("line", "cause"),
     [
         ("info missing.cu8", "No such file"),
-        ("info model", "Add --rate"),
+        ("info model", "it is a model"),
         ("info day.sigmf-meta --rate fast", "write it like 250k"),
         ("info day.sigmf-meta --rate 0", "sample rate"),
         ("info day.sigmf-meta --format cs12", "not a sample format"),
         ("spectrum day.sigmf-meta --csv day.sigmf-data", "never overwritten"),
         ("spectrum day.sigmf-meta --csv nowhere/s.csv", "folder that exists"),
         ("spectrum day.sigmf-meta --start nan", "--start"),
-        ("train day.sigmf-meta -o m --format cf64_le", "too short"),
+        ("train short.cu8 -o m --rate 250k", "too short"),
         ("scan day.sigmf-meta -m day.sigmf-meta", "not a Bandwatch model"),
         ("scan day.sigmf-meta -m model --frames model", "never overwritten"),
         ("scan day.sigmf-meta -m model --frequency 1G", "trained at 100 MHz"),
@@ -148,11 +181,16 @@ def test_find(run, tmp_path):
         ("emitters day.sigmf-meta", "no saved scan"),
         ("emitters day.sigmf-meta -m model --emitter 1", "both --emitter and --name"),
         ("emitters day.sigmf-meta -m model --emitter 2 --name Pump", "has 1 emitter"),
+        ("scan day.sigmf-meta -m model --frames x.csv --events ./X.csv", "Two results"),
+        ("scan day.sigmf-meta -m model --frames r-events.csv --report r.pdf", "Two results"),
+        ("scan day.sigmf-meta -m model --events /proc/e.csv", "Cannot write"),
+        ("train day.sigmf-meta --labels model -o model", "never overwritten"),
         ("scna day.sigmf-meta", "No such command"),
     ],
 )
 def test_a_mistake_gets_one_line(labelled, tmp_path, monkeypatch, capsys, line, cause):
     monkeypatch.chdir(tmp_path)
+    Path("short.cu8").write_bytes(encode(quiet_band(9 * FRAME), "cu8"))
     assert main(line.split()) != 0
     output = capsys.readouterr()
     assert (output.out, output.err.count("\n")) == ("", 1)

@@ -11,8 +11,8 @@ from bandwatch.errors import BandwatchError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a temporary path that takes the place of `path` once the block has succeeded."""
-    if path.exists() and not path.is_file() and not path.is_dir():
-        yield path  # a pipe or a device, such as /dev/stdout, is written to and never replaced
+    if is_stream(path):
+        yield path
         return
     draft = path.with_name(f".{os.getpid()}.{path.name}")
     try:
@@ -25,6 +25,11 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe or a device, such as /dev/stdout, is written to and never replaced."""
+    return path.exists() and not path.is_file() and not path.is_dir()
 
 
 def is_writable(path: Path) -> bool:

@@ -9,10 +9,10 @@ from PyQt6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PyQt6.QtGui import QDropEvent
 
 from bandwatch import api
-from bandwatch.gui.scope.band_plan import read_band_plan
 from bandwatch.gui.selection import Selection
 from bandwatch.gui.settings import config_folder
 from bandwatch.job.job import Job
+from bandwatch.recordings.band_plan import read_band_plan
 from bandwatch.shipped import shipped
 from tests.gui.user import LEFT, NONE
 from tests.signals import core, encode, noise, sweeps, tone, write_sigmf
@@ -83,6 +83,27 @@ def test_a_file_that_does_not_say_is_asked_about_once(launch, tmp_path):
     assert api.open_recording(tmp_path / "capture.bin").duration_s == 2
 
 
+def test_an_answer_about_one_name_is_not_forced_on_another(launch, tmp_path):
+    for name in ("a_1_433mhz_250k", "b_2_433mhz_250k", "c_3_868mhz_250k"):
+        (tmp_path / f"{name}.cs16").write_bytes(encode(TWO_TONES, "ci16_le"))
+    user = launch(tmp_path)
+    dialog = user.dialog()
+    user.wait(lambda: "1.433 MHz or 433 MHz" in dialog.status.text())
+    user.qtbot.keyClicks(dialog.frequency, "433M")
+    user.wait(dialog.ok.isEnabled)
+    user.press(dialog.ok)
+    user.wait_to_hear("3.868 MHz or 868 MHz")
+    assert [job.source.center_frequency_hz for job in user.workspace.jobs] == [433e6] * 2
+
+
+def test_a_label_that_could_not_be_saved_is_not_shown(user):
+    user.workspace.source.path.unlink()
+    user.workspace.select(Selection(range(1000, 90_000)))
+    user.window.controllers.labeller.label_selection()
+    user.wait_to_hear("Cannot save the labels")
+    assert user.workspace.source.labels == []
+
+
 def test_a_dropped_file_opens_and_a_bad_one_is_a_plain_message(user, tmp_path):
     def drop(path):
         data = QMimeData()
@@ -91,7 +112,7 @@ def test_a_dropped_file_opens_and_a_bad_one_is_a_plain_message(user, tmp_path):
 
     (tmp_path / "<b>bad.wav").write_bytes(b"not audio")
     drop(tmp_path / "<b>bad.wav")
-    user.wait_to_hear("<b>bad.wav: it is not a WAV file")
+    user.wait_to_hear("<b>bad.wav: it does not start as a WAV file does")
     assert user.window.banner.label.textFormat() == Qt.TextFormat.PlainText
     drop(write_sigmf(tmp_path / "other", TWO_TONES, captures=[core(sample_start=0)]))
     user.wait_for_source("other.sigmf-meta")

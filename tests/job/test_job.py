@@ -13,6 +13,7 @@ from bandwatch.anomaly.events.emitters import group, period_s
 from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.dsp.bands import shifted
 from bandwatch.errors import BandwatchError
+from bandwatch.job.opening import open_jobs
 from bandwatch.simulate import waveforms
 from bandwatch.store import frame_blocks
 from bandwatch.store.job_file import JobFile
@@ -92,6 +93,16 @@ def test_a_later_or_damaged_job_file_is_refused_and_left_alone(saved):
     with pytest.raises(BandwatchError, match="move the file away"):
         api.reopen(meta)
     assert job.path.stat().st_size == 1400
+
+
+def test_a_verdict_that_cannot_be_saved_is_not_made(saved):
+    meta, scan, file = saved
+    file.path.write_bytes(b"not a database" * 100)
+    (job,) = open_jobs([meta], api.Overrides()).jobs
+    job.take_scan(scan)
+    with pytest.raises(BandwatchError, match="Cannot use the job file"):
+        job.judge(scan.events, Verdict.CONFIRMED)
+    assert job.notes.review(scan.events[0]) == Review()
 
 
 def test_a_narrow_signal_in_a_wide_recording_is_identified():

@@ -1,10 +1,5 @@
 import csv
-import io
-import json
 import struct
-import tarfile
-import zlib
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,40 +11,20 @@ from hypothesis import strategies as st
 from bandwatch.dsp.block import decibels
 from bandwatch.errors import RecordingError
 from bandwatch.recordings import Overrides, open_recording
-from bandwatch.recordings.formats.names import read_name
-from tests.signals import chunk, core, encode, noise, sigmf_document, tone, wav_bytes
-
-SAMPLES = noise(1000, -15)
-CI16 = encode(SAMPLES, "ci16_le")
-RATE = Overrides(sample_rate_hz=250e3)
-
-
-def opened(folder, name, content, overrides=None):
-    (folder / name).write_bytes(content)
-    return open_recording(folder / name, overrides)
-
-
-def assert_holds_samples(recording, atol=1e-4):
-    np.testing.assert_allclose(recording.read(0, 10**6), SAMPLES, atol=atol)
-
-
-def sdriq(bits, data):
-    head = struct.pack("<IQQII", 2_000_000, 5_800_000_000, 1_700_000_000_500, bits, 0)
-    return head + struct.pack("<I", zlib.crc32(head)) + data
-
-
-def binary_auxi(frequency_hz):
-    return chunk(b"auxi", struct.pack("<16HI", *[2024, 1, 3, 31, 0, 0, 0, 0] * 2, frequency_hz))
-
-
-def tar_bytes(members):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as archive:
-        for name, content in members.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return buffer.getvalue()
+from bandwatch.recordings.formats.names import DATATYPE_BY_SUFFIX, read_name
+from tests.recordings.files import (
+    CI16,
+    RATE,
+    SAMPLES,
+    assert_holds_samples,
+    binary_auxi,
+    blue_bytes,
+    gnuradio_header,
+    npy_bytes,
+    opened,
+    sdriq,
+)
+from tests.signals import chunk, encode, noise, tone, wav_bytes
 
 
 @pytest.mark.parametrize(
@@ -68,6 +43,14 @@ def tar_bytes(members):
         ("04-Jan-2023 210307.838 500.512MHz 000.wav", None, 500.512e6, None),
         ("gamutrf_recording1645570069_760000000Hz_20000000sps.raw", 20e6, 760e6, None),
         ("garage 433,92 MHz.cf32", None, 433.92e6, "cf32"),
+        ("roof_10s_868_3mhz_2_4msps.cu8", 2.4e6, 868.3e6, "cu8"),
+        ("x_433p92MHz_2,048Msps.cu8", 2.048e6, 433.92e6, "cu8"),
+        ("433_92M_250k.cu8", 250e3, 433.92e6, "cu8"),
+        ("gain30_868MHz_1_250ksps.cu8", 250e3, 868e6, "cu8"),
+        ("433,920,000Hz_2.4e6sps_bw200kHz.cu8", 2.4e6, 433.92e6, "cu8"),
+        ("a-f4.339200e+08-s1.000000e+06-t20240309102030.cfile", 1e6, 433.92e6, "cf32"),
+        ("2024-03-09_10-20-30_6000000SPS_137500000Hz.s16", 6e6, 137.5e6, "ci16"),
+        ("g001_433.92M_250k.am.s16", 250e3, 433.92e6, "ri16"),
         ("100MHz to 200MHz.cs8", None, None, "ci8"),
         ("antenna_2m_test.cu8", None, None, "cu8"),
         ("1461417987.gfile.cu8", None, None, "cu8"),
@@ -241,70 +224,130 @@ def test_one_analyzers_three_number_formats_give_one_level_in_dbm(corpus):
     assert levels == pytest.approx([-60.85] * 3, abs=0.05)
 
 
-SOUND = {
-    "x.wav": wav_bytes(CI16[:64], before=binary_auxi(7_100_000)),
-    "x.sdriq": sdriq(16, CI16[:64]),
-    "x.siq": b"RSASIQHT:128,1\nSampleRate:3500.0\nNumberFormat:IQ-Int16\nDataScale:1E-7\n".ljust(
-        128
-    )
-    + CI16[:64],
-    "x.sigmf": tar_bytes(
-        {
-            "x.sigmf-meta": json.dumps(sigmf_document()).encode(),
-            "x.sigmf-data": tone(8, 0.1).tobytes(),
-        }
-    )[:2048],
-    "x.iq.tar": tar_bytes(
-        {
-            "x.xml": b"<R><Clock>1e3</Clock><Format>complex</Format><DataType>int16</DataType>"
-            b"<NumberOfChannels>1</NumberOfChannels><DataFilename>d</DataFilename></R>",
-            "d": CI16[:64],
-        }
-    )[:2048],
-}
-
-
-def read_all_or_refuse(folder, name, content):
-    with suppress(RecordingError):
-        recording = opened(folder, name, content)
-        assert len(recording.read(0, 10**6)) == recording.sample_count > 0
-        assert 0 < recording.duration_s < np.inf
-        recording.time_at(recording.sample_count)
-
-
-@pytest.mark.parametrize("name", SOUND)
-@given(data=st.data())
-def test_any_bytes_give_a_recording_or_our_own_error(tmp_path, name, data):
-    assert opened(tmp_path, name, SOUND[name]).sample_count >= 8
-    content = bytearray(SOUND[name])
-    places = st.integers(0, len(content) - 1)
-    for place, patch in data.draw(st.lists(st.tuples(places, st.binary(max_size=6)), max_size=6)):
-        content[place : place + len(patch)] = patch
-    read_all_or_refuse(tmp_path, name, content)
-    read_all_or_refuse(tmp_path, name, content[: data.draw(places)])
-
-
-VALUES = (
-    st.none()
-    | st.booleans()
-    | st.integers(-5, 200)
-    | st.integers()
-    | st.floats()
-    | st.text(max_size=9)
+@pytest.mark.parametrize(
+    ("name", "ways"),
+    [
+        ("roof_2_4msps.cs16", "2.4 MS/s or 4 MS/s. Say which with --rate"),
+        ("run-2_433mhz_250ksps.cs16", "2.433 MHz or 433 MHz. Say which with --frequency"),
+        ("433,920kHz_250ksps.cs16", "433.92 kHz or 433.92 MHz"),
+    ],
 )
+def test_a_name_with_two_readings_is_asked_about(tmp_path, name, ways):
+    with pytest.raises(RecordingError, match=ways):
+        opened(tmp_path, name, CI16)
+    assert_holds_samples(open_recording(tmp_path / name, Overrides(1e6, 1e8)))
 
 
-def fields(*names):
-    return st.dictionaries(st.sampled_from(list(core(**dict.fromkeys(names)))), VALUES, max_size=2)
+@pytest.mark.parametrize(("name", "expected_hz"), [("5.8GHz", 5.805e9), ("10.4GHz", 10.4e9)])
+def test_32_bits_of_frequency_never_overrule_a_higher_name(tmp_path, name, expected_hz):
+    content = wav_bytes(CI16, before=binary_auxi(5_805_000_000 % 2**32))
+    assert opened(tmp_path, f"{name}.wav", content).center_frequency_hz == expected_hz
+
+
+PAIRS = np.frombuffer(CI16, "<i2").reshape(-1, 2)
+PERSEUS = chunk(b"rcvr", struct.pack("<III22x", 7_100_000, 1, 946_684_800))
+
+
+@pytest.mark.parametrize(
+    ("content", "frequency_hz"),
+    [
+        (wav_bytes(CI16, rate=250_000, before=PERSEUS), 7.1e6),
+        (blue_bytes(CI16), 915e6),
+        (blue_bytes(PAIRS.astype(">i2").tobytes(), ">"), 915e6),
+        (gnuradio_header(len(CI16)) + CI16, 915e6),
+        (gnuradio_header(0) + CI16, 915e6),
+        (npy_bytes(SAMPLES.astype(">c16")), None),
+        (npy_bytes(PAIRS), None),
+        (npy_bytes(PAIRS.T), None),
+        (npy_bytes(PAIRS.view([("re", "<i2"), ("im", "<i2")])), None),
+    ],
+    ids=lambda value: "",
+)
+def test_a_container_is_known_whatever_it_is_called(tmp_path, content, frequency_hz):
+    recording = opened(tmp_path, "x_250ksps.cu8", content)
+    assert_holds_samples(recording)
+    assert (recording.sample_rate_hz, recording.center_frequency_hz) == (250e3, frequency_hz)
+    assert recording.notices == []
+
+
+def test_blue_with_its_samples_detached(tmp_path):
+    (tmp_path / "x.tmp").write_bytes(blue_bytes(CI16, is_detached=True))
+    recording = opened(tmp_path, "x.det", CI16)
+    assert_holds_samples(recording)
+    assert recording.time_at(0) == datetime(2000, 1, 1, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("is_detached", [False, True])
+def test_gnu_radios_headers_give_its_gaps_and_retunes(tmp_path, is_detached):
+    times = [(0, 915e6), (0.001, 915e6), (0.012, 915e6), (0.012, 868e6)]
+    headers = [gnuradio_header(1000, *each) for each in times]
+    runs = [CI16[start : start + 1000] for start in range(0, 4000, 1000)]
+    if is_detached:
+        (tmp_path / "x.dat.hdr").write_bytes(b"".join(headers))
+    content = CI16 if is_detached else b"".join(map(bytes.__add__, headers, runs))
+    recording = opened(tmp_path, "x.dat", content)
+    assert_holds_samples(recording)
+    segments = [(s.start, s.lost_before, s.center_frequency_hz) for s in recording.segments]
+    assert segments == [(0, 0, 915e6), (500, 2500, 915e6), (750, 0, 868e6)]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"<!DOCTYPE html>\n<p>A file</p>", "a web page"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (b"i,q\n0.1,0.2\n" * 999, "text, and not samples"),
+        (b"fLaC\0" + CI16, "Convert it to WAV"),
+        (npy_bytes(PAIRS.T.copy()), "several ways"),
+        (npy_bytes(np.array([None])), "object values"),
+        (wav_bytes(CI16, tag=2), "compressed or damaged"),
+    ],
+    ids=lambda value: "",
+)
+def test_a_refusal_never_advises_reading_a_header_as_samples(tmp_path, content, cause):
+    with pytest.raises(RecordingError, match=cause) as refusal:
+        opened(tmp_path, "x.bin", content)
+    assert "--" not in str(refusal.value)
+
+
+SIGNALS = [noise(40_000, -30), noise(40_000, -40) + tone(40_000, 0.11), noise(40_000, -12)]
+
+
+@pytest.mark.parametrize("samples", SIGNALS, ids=["quiet", "tone", "loud"])
+@pytest.mark.parametrize(
+    ("true", "suffix"),
+    [
+        ("ci8", "cu8"), ("cu8", "cs8"), ("cu16_le", "cs16"), ("ci16_be", "cs16"),
+        ("ci16_le", "cu8"), ("cf32_le", "cs16"), ("cf32_le", "cu8"), ("cf32_le", "cf64"),
+        ("cf64_le", "cf32"), ("cf32_be", "cf32"),
+    ],
+)  # fmt: skip
+def test_samples_of_another_type_are_told_as_such(tmp_path, samples, true, suffix):
+    with pytest.raises(RecordingError, match=f"add --format {true}"):
+        opened(tmp_path, f"x.{suffix}", encode(samples, true), RATE)
+    assert open_recording(tmp_path / f"x.{suffix}", Overrides(1e6, datatype=true)).notices == []
 
 
 @given(
-    fields("datatype", "sample_rate", "offset", "num_channels", "trailing_bytes", "dataset"),
-    st.lists(fields("sample_start", "frequency", "datetime", "header_bytes"), max_size=3),
-    st.lists(fields("sample_start", "sample_count", "freq_lower_edge", "label"), max_size=3),
+    st.sampled_from(["cu8", "ci8", "ci16_le", "cu16_le", "ci32_le", "cf32_le", "cf64_le"]),
+    st.integers(-70, 10),
+    st.sampled_from([0, 0.01, 0.5, 0.7, 0.99, 1.5, 8]),
+    st.sampled_from([0, 0.0013, 0.11, 0.125, 0.25]),
 )
-def test_any_sigmf_fields_give_a_recording_or_our_own_error(tmp_path, info, captures, notes):
-    document = sigmf_document("ci16_le", captures=captures, annotations=notes)
-    document["global"] |= info
-    (tmp_path / "x.sigmf-data").write_bytes(CI16)
-    read_all_or_refuse(tmp_path, "x.sigmf-meta", json.dumps(document).encode())
+def test_sound_samples_are_never_doubted(tmp_path, datatype, noise_dbfs, amplitude, cycles):
+    samples = noise(20_000, noise_dbfs) + tone(20_000, cycles, amplitude) * np.exp(0.7j)
+    name = f"x.{datatype.removesuffix('_le')}"
+    assert opened(tmp_path, name, encode(samples, datatype), RATE).sample_count == 20_000
+
+
+def test_pairs_under_a_real_types_name_are_asked_about(tmp_path):
+    with pytest.raises(RecordingError, match="I and Q in turn"):
+        opened(tmp_path, "x.s16", encode(SIGNALS[1], "ci16_le"), RATE)
+    assert not opened(tmp_path, "x.s16", encode(SIGNALS[1], "ri16_le"), RATE).is_complex
+
+
+def test_no_real_recording_is_doubted(corpus):
+    with (corpus / "MANIFEST.tsv").open() as file:
+        paths = [corpus / row["path"] for row in csv.DictReader(file, delimiter="\t")]
+    recordings = [open_recording(path, RATE) for path in paths if path.suffix in DATATYPE_BY_SUFFIX]
+    assert len(recordings) > 100

@@ -1,9 +1,11 @@
 import json
+import multiprocessing
 import os
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 
 import numpy as np
+import openpyxl
 import pytest
 import sigmf
 from hypothesis import given
@@ -12,11 +14,13 @@ from hypothesis import strategies as st
 from bandwatch.errors import BandwatchError, RecordingError
 from bandwatch.recordings import Overrides, open_recording
 from bandwatch.recordings.annotating import save_answers, save_labels
+from bandwatch.recordings.band_plan import read_band_plan
 from bandwatch.recordings.label_sheet import export_labels, import_labels
 from bandwatch.recordings.writing import export_samples
 from bandwatch.sources.labels import Label, anomalies, touched
 from bandwatch.sources.source import Segment
-from tests.signals import core, encode, noise, source_of, wav_bytes, write_sigmf
+from tests.recordings import files
+from tests.signals import chunk, core, encode, noise, source_of, wav_bytes, write_sigmf
 
 SAMPLES = noise(2000, -15)
 LABEL = Label(100, 300, "anomaly", (-1000.0, 2000.0), "a note")
@@ -48,6 +52,10 @@ def read(tmp_path, source, text):
         "from|to|start freq|stop freq|type\n11:59:01.5|12:00:02.25|433919.8k|433920.3k|Anomaly",
         "start;end;low;high;label\n"
         "01/02/2024 11:59:01.5;2/1/2024 12:00:02.25 PM;433.919.800;4,339203E+08;Anomaly",
+        "Start (samples);End (samples);f1_hz;f2_hz;Art\n1.500;62.250;433919800;433920300;Anomaly",
+        "Start\tEnd\tLow\tHigh\tEvent type\r\n1.5\t62.25\t433919800\t433920300\tAnomaly".encode(
+            "utf-16"
+        ),
         "start_sample,sample_count,low,high,label\n1500,60750,433919800,433920300,Anomaly",
         "start,end,low,high,label\n"
         "2024-02-01T12:59:01.5+01:00,2024-02-01 12:00:02.25Z,433919800,433920300,Anomaly",
@@ -64,12 +72,18 @@ def test_sheets_as_people_save_them(tmp_path, source, text):
         ("start,end\n1,5,2,5\n", "line 2 .* more cells"),
         ('start,end\n"1,500",20\n', "thousands or a decimal"),
         ("start,end\n\n1,soon\n", "line 3 .* 'soon' is not a time"),
+        ('start,end,note\n1,2,"3 dish\n4,5,ok\n', "line 2 has a quote"),
+        ("start,end,is_anomaly\n1,2,0\n", "line 1 .* 'is_anomaly' may say"),
+        ("start,end,Art\n1,2,gut\n3,4,Störung\n", "'Art' may say"),
+        ("start_ms;end_ms\n1.500;2.500\n", "line 2 .* thousands or a decimal"),
+        ("start,end,freq,carrier_hz,f\n1,2,3,4,5\n", "several frequencies"),
+        pytest.param("start,end\n" + "1,2\n" * 200_001, "more than 200,000 rows", id="rows"),
+        pytest.param("start,end\n" + "1,2\n" * 2_000_000, "more than 1,048,576 lines", id="lines"),
         ("start,end\n5,4\n", "ends before it starts"),
         ("start,end\n500,600\n", "outside the recording"),
         ("start,end\n14:00:00,14:00:05\n", "starts at 2024-02-01 11:59:00 UTC"),
         ("start,end,low,high\n1,2,433.9,433.95\n", "unit in the heading"),
         ("file,start,end\nother.wav,1,2\n", "names none of these"),
-        ("start,end\n1,2\n".encode("utf-16"), "CSV UTF-8"),
     ],
 )
 def test_a_sheet_that_cannot_be_read_says_why(tmp_path, source, text, cause):
@@ -209,3 +223,90 @@ def test_rows_find_their_file_among_namesakes(tmp_path):
     (tmp_path / "l.csv").write_text("file,start,end\nc,0,0.001")
     with pytest.raises(RecordingError, match="Add its folder"):
         import_labels(tmp_path / "l.csv", sources)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("note", ["Tür", "é", "señal près de l'entrée, 20 °C", "±3 µs", "€5"])
+def test_a_sheet_keeps_its_words_however_excel_saves_it(tmp_path, source, encoding, note):
+    text = f"Start;End;Event type;Note\r\n1;2;normal;{note}\r\n"
+    assert read(tmp_path, source, text.encode(encoding)) == [
+        Label(1000, 2000, "normal", None, note)
+    ]
+
+
+def test_a_workbook_is_read_from_the_sheet_that_has_the_header(tmp_path, source):
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet()
+    sheet.append(["Survey"])
+    sheet.append(["Start", "End", "Low (MHz)", "High (MHz)", "Label"])
+    sheet.append([time(0, 0, 1, 500_000), 62.25, 433.9198, 433.9203, "Anomaly"])
+    sheet.append([1.125, datetime(2024, 2, 1, 11, 59, 3), None, None, "normal"])
+    sheet["XFD9000"] = "stray"
+    book.save(tmp_path / "l.xlsx")
+    expected = [*EXPECTED, Label(1125, 3000, "normal")]
+    assert import_labels(tmp_path / "l.xlsx", [source]) == [expected]
+
+
+def test_a_band_plan_as_excel_saves_it(tmp_path):
+    text = "Low (MHz);High (MHz);Name\r\n433,050;434,790;Funkgeräte\r\n"
+    (tmp_path / "p.csv").write_text(text, "cp1252")
+    assert read_band_plan(tmp_path / "p.csv") == [(433.05e6, 434.79e6, "Funkgeräte")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("x.wav", wav_bytes(files.CI16, after=chunk(b"LIST", b"INFO"))),
+        ("x.sdriq", files.sdriq(24, encode(files.SAMPLES / 256, "ci32_le"))),
+        ("x.sigmf", files.tar_bytes(files.sigmf_members("x"))),
+        ("x.tmp", files.blue_bytes(files.CI16)),
+        ("x_1Msps.cs16", files.CI16 + b"a"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_sigmf_python_reads_the_same_samples_through_our_sidecar(tmp_path, name, content):
+    for _ in range(2):
+        meta = save_labels(files.opened(tmp_path, name, content), [LABEL])
+        theirs = sigmf.fromfile(str(meta))
+        theirs.validate()
+        np.testing.assert_allclose(theirs.read_samples(), files.SAMPLES, atol=1e-4)
+        files.assert_holds_samples(open_recording(meta))
+
+
+def test_a_sidecar_offers_no_samples_that_sigmf_cannot_describe(tmp_path):
+    content = wav_bytes(encode(files.SAMPLES, "ci24_le"), bits=24)
+    meta = save_labels(files.opened(tmp_path, "x.wav", content), [LABEL])
+    theirs = sigmf.fromfile(str(meta))
+    theirs.validate()
+    assert (theirs.data_file, len(theirs.get_annotations())) == (None, 1)
+    files.assert_holds_samples(open_recording(meta))
+
+
+def test_a_replaced_recording_starts_afresh_and_the_old_labels_are_kept(tmp_path):
+    old = files.opened(tmp_path, "x_1Msps.cs16", files.CI16)
+    save_labels(old, [LABEL])
+    new = files.opened(tmp_path, "x_1Msps.cs16", files.CI16[400:])
+    assert (new.labels, "earlier file" in new.notices[0]) == ([], True)
+    with pytest.raises(RecordingError, match="has been replaced"):
+        save_labels(old, [LABEL])
+    save_labels(new, [Label(1, 2)])
+    assert open_recording(new.path).labels == [Label(1, 2)]
+    assert files.opened(tmp_path, "x_1Msps.cs16", files.CI16).labels == [LABEL]
+
+
+def test_processes_that_save_at_once_lose_no_label(tmp_path):
+    def save_some(first):
+        recording = open_recording(path)
+        for start in range(first, first + 25):
+            recording.labels = [*recording.labels, Label(start, start + 1)]
+            save_labels(recording, recording.labels)
+
+    path, context = (
+        files.opened(tmp_path, "x_1Msps.cs16", files.CI16).path,
+        multiprocessing.get_context("fork"),
+    )
+    savers = [context.Process(target=save_some, args=(first,)) for first in (0, 25, 50)]
+    for step in ("start", "join"):
+        for saver in savers:
+            getattr(saver, step)()
+    assert [label.start for label in open_recording(path).labels] == list(range(75))

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from bandwatch.errors import RecordingError
 from bandwatch.recordings import Overrides, open_recording, open_session
+from bandwatch.recordings.annotating import save_labels
+from bandwatch.sources.labels import Label
 from tests.signals import core, encode, noise, sigmf_document, write_sigmf
 
 SAMPLES = noise(2000, -12)
@@ -163,3 +165,30 @@ def test_limits_are_enforced(tmp_path):
             archive.addfile(tarfile.TarInfo(str(index)))
     with pytest.raises(RecordingError, match="more than 1,000 members"):
         open_recording(tmp_path / "many.sigmf")
+
+
+def test_a_bad_optional_field_costs_only_itself(tmp_path):
+    notes = [core(sample_start=1, sample_count=5, label=7), core(sample_start="soon"), "text"]
+    captures = [core(sample_start=0, frequency=1e8, datetime=1_700_000_000)]
+    extensions = [{"name": "antenna", "optional": False}]
+    meta = write_sigmf(
+        tmp_path / "r", SAMPLES, captures=captures, annotations=notes, hw=[], extensions=extensions
+    )
+    recording = open_recording(meta)
+    assert (recording.center_frequency_hz, recording.labels) == (1e8, [Label(1, 6, "")])
+    assert "core:label, annotation 2, annotation 3, core:datetime, core:hw" in recording.notices[0]
+    assert "'antenna'" in recording.notices[1]
+    save_labels(recording, [])
+    assert json.loads(meta.read_text())["annotations"] == notes[1:]
+
+
+@pytest.mark.parametrize(
+    ("info", "cause"),
+    [
+        ({"num_channels": "two"}, "num_channels"),
+        ({"extensions": [{"name": "packed-12", "optional": False}]}, "may change its samples"),
+    ],
+)
+def test_what_may_move_the_samples_is_not_passed_over(tmp_path, info, cause):
+    with pytest.raises(RecordingError, match=cause):
+        open_recording(write_sigmf(tmp_path / "r", SAMPLES, **info))

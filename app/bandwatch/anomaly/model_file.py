@@ -18,6 +18,7 @@ from bandwatch.anomaly.model import Model, Profile
 from bandwatch.errors import ModelError
 from bandwatch.files import replacing
 from bandwatch.migration import LaterVersionError, latest_version, migrate
+from bandwatch.recordings.outputs import check_outputs
 
 MAX_BYTES = 256 << 20
 _KEY = "bandwatch_model"
@@ -54,6 +55,7 @@ VERSION = latest_version(_MIGRATIONS)
 
 
 def save_model(model: Model, path: Path | str) -> None:
+    check_outputs([Path(path)])
     with replacing(Path(path)) as draft:
         draft.write_bytes(to_bytes(model))
 

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need as they run, so that `--help` is instant."""
 
+import io
 import multiprocessing
 import sys
 from collections.abc import Callable
@@ -40,6 +41,8 @@ for name, command in COMMANDS.items():
 
 def main(arguments: list[str] | None = None) -> int:
     multiprocessing.freeze_support()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be in its encoding
+        sys.stdout.reconfigure(errors="replace")
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         return app(_with_command(arguments), "bandwatch", standalone_mode=False) or 0

@@ -36,9 +36,7 @@ def show(line: str) -> None:
         print(line, flush=True)
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
-    from bandwatch.recordings.session import check_output
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    from bandwatch.recordings import outputs as checks
 
-    sources = list(inputs)
-    for path in filter(None, outputs):
-        check_output(path, sources)
+    checks.check_outputs(outputs, inputs)

@@ -23,7 +23,8 @@ Events = Annotated[
     Path | None, typer.Option(help="Where to write events: .csv, .json or .sigmf-meta.")
 ]
 Labels = Annotated[
-    Path | None, typer.Option(help="A CSV file of labels, used in place of the recordings' own.")
+    Path | None,
+    typer.Option(help="A CSV or .xlsx sheet of labels, used in place of the recordings' own."),
 ]
 
 
@@ -33,9 +34,9 @@ def demo(
 ) -> None:
     """Train, scan, evaluate and report on the simulated demo site."""
     from bandwatch import api
+    from bandwatch.job.exporting import report_outputs
 
-    _check_report(report, [])
-    check_outputs([output], [])
+    check_outputs([*report_outputs(report), output], [])
     with progress_bar() as progress:
         model = api.train([api.demo_site(interference=False)], progress=progress)
         survey = api.survey(api.scan(api.demo_site(), model, progress=progress))
@@ -62,8 +63,8 @@ def train(
     """Learn what is normal. Stretches labelled as anomalies are left out."""
     from bandwatch import api
 
-    check_outputs([output], paths)
-    recordings = api.open_session(paths, reading.overrides(), labels)
+    check_outputs([output], [*paths, labels])
+    recordings = reading.session(paths, labels)
     for recording in recordings:
         notify(recording.notices, recording.name)
     with progress_bar() as progress:
@@ -94,11 +95,19 @@ def scan(
 ) -> int:
     """Score every frame, and list the events. A bad file is reported, and the rest go on."""
     from bandwatch import api
-    from bandwatch.recordings.session import session_paths
+    from bandwatch.job.exporting import report_outputs
+    from bandwatch.recordings.session import list_session
+    from bandwatch.recordings.sidecar import shown
+    from bandwatch.reports.tables import check_events_name
 
-    check_outputs([frames, events], [*paths, model_path])
-    _check_report(report, [*paths, model_path])
-    model, members = api.load_model(model_path), session_paths(paths)
+    outputs = report_outputs(report, events) if report else [events]
+    check_outputs([frames, *outputs], [*paths, model_path])
+    model = api.load_model(model_path)
+    with progress_bar() as progress:
+        listing = list_session(paths, progress)
+    members = listing.paths
+    check_events_name(events, len(members))
+    notify(listing.notices)
     threshold = model.threshold_for(false_events) if false_events else None
     overrides = reading.overrides()
     details = reporting.details()
@@ -107,12 +116,12 @@ def scan(
     with progress_bar() as progress:
         for path in members:
             try:
-                recording = api.open_recording(path, overrides)
+                recording = api.open_recording(path, overrides, progress)
                 if namesakes[path.name] > 1:
-                    recording.name = f"{path.resolve().parent.name}/{path.name}"
+                    recording.name = shown(f"{path.resolve().parent.name}/{path.name}")
                 survey = api.survey(api.scan(recording, model, threshold, progress), details)
             except BandwatchError as error:
-                failures[path.name] = error
+                failures[shown(path.name)] = error
                 notify([str(error)] * (len(members) > 1), "bandwatch")
                 continue
             notify([*recording.notices, *survey.scan.notices], recording.name)
@@ -120,6 +129,7 @@ def scan(
             surveys.append(survey)
         if not surveys:
             raise failures.popitem()[1] if len(members) == 1 else typer.Exit(1)
+        surveys[0].scan.source.notices += listing.notices  # for the report
         if identify:
             api.name_emitters(surveys, progress, repeats=True)
         if frames:
@@ -157,7 +167,7 @@ def evaluate(
 
     model = api.load_model(model_path)
     threshold = model.threshold_for(false_events) if false_events else None
-    recordings = api.open_session(paths, reading.overrides(), labels)
+    recordings = reading.session(paths, labels)
     with progress_bar() as progress:
         scans = [api.scan(recording, model, threshold, progress) for recording in recordings]
     evaluation = api.evaluate(scans, anomaly_labels or options.DEFAULT_LABELS, slot)
@@ -179,10 +189,10 @@ def report(
 ) -> None:
     """Report on earlier work, with its verdicts and notes."""
     from bandwatch import api
+    from bandwatch.job.exporting import report_outputs
     from bandwatch.job.opening import open_scanned
 
-    check_outputs([events], [path])
-    _check_report(output, [path])
+    check_outputs(report_outputs(output, events), [path])
     job = open_scanned(path, reading.overrides())
     survey = job.survey
     assert survey is not None
@@ -193,14 +203,6 @@ def report(
         job.name_emitters(progress)
         api.report([survey], output, events, progress=progress)
     print(_outcome(survey))
-
-
-def _check_report(path: Path | None, inputs: list[Path]) -> None:
-    from bandwatch.job.exporting import check_report_name
-
-    if path:
-        check_report_name(path)
-    check_outputs([path], inputs)
 
 
 def _outcome(survey: "Survey") -> str:

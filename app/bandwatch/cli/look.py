@@ -26,7 +26,6 @@ def info(
     reading: Reading,
 ) -> None:
     """Say what a recording holds, or how much of a watch was observed."""
-    from bandwatch.recordings import open_recording
 
     if file.is_dir() or file.suffix == ".bandwatch":
         from bandwatch.api import reopen
@@ -35,7 +34,7 @@ def info(
         source, facts = survey.scan.source, _run_facts(survey)
         notices = [*source.notices, *survey.scan.notices]
     else:
-        source = recording = open_recording(file, reading.overrides())
+        source = recording = reading.recording(file)
         facts, notices = _recording_facts(recording), recording.notices
     notify(notices, source.name)
     lines = (
@@ -100,12 +99,11 @@ def spectrum(
     """Measure the mean and the highest power at each frequency."""
     from bandwatch.analysis.spectrum import sample_range, spectrum
     from bandwatch.dsp.resolution import Resolution
-    from bandwatch.recordings import open_recording
     from bandwatch.reports.tables import write_spectrum
 
     check_outputs([csv], [file])
     resolution = Resolution.checked(fft_size, window)
-    recording = open_recording(file, reading.overrides())
+    recording = reading.recording(file)
     with progress_bar() as progress:
         result = spectrum(recording, sample_range(recording, start, duration), resolution, progress)
     notify([*recording.notices, *result.notices], recording.name)
@@ -132,7 +130,7 @@ def find(
     from bandwatch.reports.tables import write_searches
 
     check_outputs([csv], [file])
-    recording = api.open_recording(file, reading.overrides())
+    recording = reading.recording(file)
     notify(recording.notices, recording.name)
     with progress_bar() as progress:
         searches = [

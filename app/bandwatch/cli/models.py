@@ -35,8 +35,8 @@ def add_normal(
     check_outputs([output], [*paths, *(check or [])])
     if output and output.exists() and output.samefile(model_path):
         raise BandwatchError("Give the revision another name, so that it can be undone.")
-    model, recordings = api.load_model(model_path), api.open_session(paths, reading.overrides())
-    checked, span = api.open_session(check, reading.overrides()) if check else [], None
+    model, recordings = api.load_model(model_path), reading.session(paths)
+    checked, span = reading.session(check) if check else [], None
     if start is not None or duration is not None:
         if len(recordings) > 1:
             raise BandwatchError("A stretch is of one recording. Name only that.")
@@ -80,9 +80,8 @@ def models(
 ) -> None:
     """List the models that the window has kept, newest first."""
     from bandwatch.job.library import list_models, models_folder
-    from bandwatch.recordings import open_recording
 
-    source = open_recording(file, reading.overrides()) if file else None
+    source = reading.recording(file) if file else None
     kept = [each for each in list_models(folder) if source is None or each.fits(source)]
     for each in kept:
         profile = each.profile

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
+from bandwatch.cli.console import progress_bar
 from bandwatch.errors import BandwatchError
 from bandwatch.units import parse_hz
 
 if TYPE_CHECKING:
     from bandwatch.recordings import Overrides
+    from bandwatch.recordings.recording import Recording
     from bandwatch.survey.notes import Details
 
 
@@ -82,6 +84,18 @@ class Reading(NamedTuple):
         from bandwatch.recordings import Overrides
 
         return Overrides(*self)
+
+    def recording(self, path: Path) -> "Recording":
+        from bandwatch.recordings import open_recording
+
+        with progress_bar() as progress:
+            return open_recording(path, self.overrides(), progress)
+
+    def session(self, paths: list[Path], labels: Path | None = None) -> "list[Recording]":
+        from bandwatch.recordings import open_session
+
+        with progress_bar() as progress:
+            return open_session(paths, self.overrides(), labels, progress)
 
 
 class Reporting(NamedTuple):

@@ -10,7 +10,7 @@ from bandwatch.job.opening import open_job
 from bandwatch.job.scanning import scan
 from bandwatch.progress import Progress
 from bandwatch.recordings import Overrides
-from bandwatch.recordings.session import session_paths
+from bandwatch.recordings.session import Listing, list_session
 from bandwatch.store.run import is_run
 from bandwatch.survey.survey import ranked_emitters
 from bandwatch.units import counted
@@ -20,8 +20,9 @@ def scanned_jobs(
     paths: Sequence[Path], overrides: Overrides, model: Model | None, progress: Progress
 ) -> list[Job]:
     """Each with its saved scan, or else with one by `model` that is not saved."""
-    members = paths if all(map(is_run, paths)) else session_paths(paths)
-    jobs = [open_job(path, overrides) for path in members]
+    listing = Listing([*paths]) if all(map(is_run, paths)) else list_session(paths, progress)
+    jobs = [open_job(path, overrides, progress) for path in listing.paths]
+    jobs[0].source.notices += listing.notices
     for job in jobs:
         if model:
             job.take_scan(scan(job.source, model, progress=progress))

@@ -10,17 +10,30 @@ from bandwatch.job.job import Job
 from bandwatch.job.naming import name_emitters
 from bandwatch.job.opening import open_scanned
 from bandwatch.progress import Progress, silent
-from bandwatch.reports.tables import write_events, write_frames
+from bandwatch.recordings.formats.signatures import read_head
+from bandwatch.recordings.outputs import check_outputs
+from bandwatch.recordings.sidecar import shown
+from bandwatch.reports.tables import (
+    EVENT_COLUMNS,
+    FRAME_COLUMNS,
+    check_events_name,
+    write_events,
+    write_frames,
+)
 from bandwatch.sources.labels import ANOMALY
 from bandwatch.survey.notes import Details
 from bandwatch.survey.survey import Survey
 
+_KNOWN_BY_COLUMNS = 16  # which every release has written
 
-def check_report_name(path: Path) -> None:
+
+def report_outputs(path: Path, events_path: Path | None = None) -> list[Path]:
+    """The report and its table of events."""
     if path.suffix.lower() not in (".html", ".htm", ".pdf"):
         raise BandwatchError(
             f"A report is HTML or PDF. Name it {path.stem}.html or {path.stem}.pdf."
         )
+    return [path, events_path or _beside(path, "events", EVENT_COLUMNS)]
 
 
 def report(
@@ -37,16 +50,15 @@ def report(
     """
     from bandwatch.reports.report import write_report
 
-    check_report_name(Path(path))
+    path, table = report_outputs(Path(path), Path(events_path) if events_path else None)
+    check_outputs([path, table])
     if not surveys:
         raise BandwatchError("There is nothing to report on. Give a list of surveys.")
-    if events_path is None and any(survey.events for survey in surveys):
-        events_path = _beside(Path(path), "events")
+    check_events_name(table, len(surveys))
     name_emitters(surveys, progress)
-    table_name = Path(events_path).name if events_path else ""
-    write_report(surveys, Path(path), table_name, anomaly_labels, progress, unscanned)
-    if events_path:
-        write_events(surveys, events_path)
+    write_report(surveys, path, shown(table.name), anomaly_labels, progress, unscanned)
+    if events_path or table.exists() or any(survey.events for survey in surveys):
+        write_events(surveys, table)
 
 
 @dataclass(frozen=True)
@@ -76,16 +88,25 @@ class Findings:
         self, path: Path, details: Details, anomaly_labels: Collection[str], progress: Progress
     ) -> None:
         """With its events and each frame's scores beside it."""
-        surveys = self._all_surveys()
+        surveys, frames = self._all_surveys(), _beside(path, "frames", FRAME_COLUMNS)
+        check_outputs([frames])
         for survey in surveys:
             survey.notes.details = details.calibrated_as(survey.notes.details)
-        report(surveys, path, _beside(path, "events"), anomaly_labels, progress, self.unscanned)
-        write_frames([survey.scan for survey in surveys], _beside(path, "frames"))
+        report(surveys, path, None, anomaly_labels, progress, self.unscanned)
+        write_frames([survey.scan for survey in surveys], frames)
 
     def _all_surveys(self) -> list[Survey]:
         reopened = (open_scanned(path).survey for path in self.runs)
         return [*self.surveys, *filter(None, reopened)]
 
 
-def _beside(report_path: Path, table: str) -> Path:
-    return report_path.with_name(f"{report_path.stem}-{table}.csv")
+def _beside(report_path: Path, table: str, columns: Sequence[str]) -> Path:
+    """Nobody chose this name, so it replaces only an earlier table of its kind."""
+    path = report_path.with_name(f"{report_path.stem}-{table}.csv")
+    start = ",".join(columns[:_KNOWN_BY_COLUMNS]).encode()
+    if path.is_file() and not read_head(path).startswith(start):
+        raise BandwatchError(
+            f"The report's table would replace {path.name}, which is something else. Give the "
+            "report another name."
+        )
+    return path

@@ -39,6 +39,10 @@ class Job:
     scores: GrowingScores = field(default_factory=GrowingScores)
     survey: Survey | None = None  # once there are events to go with the scores
     watched: Watched | None = None  # of a radio's latest watch, as far as it has got
+    saved_labels: Sequence[Label] = field(init=False)  # to go back to, if a change cannot be saved
+
+    def __post_init__(self) -> None:
+        self.saved_labels = self.source.labels
 
     @property
     def samples(self) -> range:
@@ -188,7 +192,9 @@ class Job:
 
     def save_labels(self, labels: Sequence[Label]) -> Path | None:
         """Where they were saved. Only a recording has a place for them."""
-        return save_labels(self.recording, labels) if self.recording else None
+        path = save_labels(self.recording, labels) if self.recording else None
+        self.saved_labels = labels
+        return path
 
     def _set_ignored(self, bands_hz: list[Band]) -> None:
         if self.file:

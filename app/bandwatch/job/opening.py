@@ -1,7 +1,7 @@
 """Opening recordings, sessions, earlier runs and the demo site, each with the work saved for it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bandwatch.anomaly.model_file import load_model
@@ -11,9 +11,9 @@ from bandwatch.job.job import Job
 from bandwatch.progress import Progress, silent
 from bandwatch.recordings import Overrides, open_recording
 from bandwatch.recordings.annotating import save_answers
-from bandwatch.recordings.opening import MissingDetailError
+from bandwatch.recordings.questions import MissingDetailError, Question
 from bandwatch.recordings.recording import Recording
-from bandwatch.recordings.session import session_paths
+from bandwatch.recordings.session import list_session
 from bandwatch.shipped import shipped
 from bandwatch.simulate.demo import demo_site
 from bandwatch.sources.source import Source
@@ -25,17 +25,19 @@ from bandwatch.store.run import is_run, open_run
 class Opened:
     jobs: list[Job] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    question: MissingDetailError | None = None  # with one, nothing was opened
+    question: Question | None = None  # with one, nothing was opened
 
 
-def open_job(path: Path | str, overrides: Overrides | None = None) -> Job:
+def open_job(
+    path: Path | str, overrides: Overrides | None = None, progress: Progress = silent
+) -> Job:
     """A recording or a run's folder, with any scan, verdicts and notes that were saved for it."""
     if is_run(Path(path)):
         source, file = open_run(Path(path))
         job = Job(source, file, file.notes())
         job.take_scan(file.scan(source))
         return job
-    return _recording_job(open_recording(_recording_path(Path(path)), overrides))
+    return _recording_job(open_recording(_recording_path(Path(path)), overrides, progress))
 
 
 def open_scanned(path: Path | str, overrides: Overrides | None = None) -> Job:
@@ -54,17 +56,25 @@ def open_jobs(
     """`given` holds for every file, and `answers` for those that cannot do without."""
     if is_run(paths[0]):
         return Opened([open_job(paths[0])])
-    opened, members = Opened(), session_paths(map(_recording_path, paths))
-    for index, path in enumerate(members):
-        progress("Opening", index / len(members))
+    opened, listing = Opened(), list_session(map(_recording_path, paths), progress)
+    is_first_question = True
+    for index, path in enumerate(listing.paths):
+        progress("Opening", index / len(listing.paths))
         try:
-            opened.jobs.append(_viewable_job(_open(path, given, answers)))
-        except MissingDetailError as error:
-            if answers is None:
-                return Opened(question=error)
-            opened.problems.append(str(error))
+            try:
+                recording = open_recording(path, given, progress)
+            except MissingDetailError as error:
+                if answers is None:
+                    return Opened(question=error.question)
+                was_asked, is_first_question = is_first_question, False
+                if not (was_asked or error.question.is_answered_by(answers)):
+                    raise
+                recording = correct(path, error.question.known.updated(answers))
+            opened.jobs.append(_viewable_job(recording))
         except BandwatchError as error:
             opened.problems.append(str(error))
+    for first in opened.jobs[:1]:
+        first.source.notices += listing.notices
     return opened
 
 
@@ -87,23 +97,13 @@ def _recording_path(path: Path) -> Path:
     return path.with_suffix("") if path.suffix == SUFFIX else path
 
 
-def _open(path: Path, given: Overrides, answers: Overrides | None) -> Recording:
-    try:
-        return open_recording(path, given)
-    except MissingDetailError as error:
-        if answers is None:
-            raise
-        known = {name: value for name, value in vars(answers).items() if value is not None}
-        return correct(path, replace(error.known, **known))
-
-
 def _viewable_job(recording: Recording) -> Job:
     """The samples are worth seeing even if the job file cannot be used."""
     try:
         return _recording_job(recording)
     except BandwatchError as error:
-        recording.notices.append(f"{error} Until then, verdicts and notes are not saved.")
-        return Job(recording, recording=recording)
+        recording.notices.append(f"{error} Until then, verdicts and notes cannot be made.")
+        return Job(recording, job_file_of(recording), recording=recording)
 
 
 def _recording_job(recording: Recording) -> Job:

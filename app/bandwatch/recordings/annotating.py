@@ -3,27 +3,34 @@
 import copy
 import json
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import platformdirs
+from filelock import FileLock
 
-from bandwatch.files import is_writable, replacing
+from bandwatch.errors import RecordingError
+from bandwatch.files import failure_reason, is_writable, replacing
 from bandwatch.recordings import sidecar
+from bandwatch.recordings.contents import is_archive
 from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.header import Capture, Overrides
 from bandwatch.recordings.recording import Recording
 from bandwatch.sources.labels import Label
 from bandwatch.sources.samples import SampleSource
 
-EXTENSION = {"name": "bandwatch", "version": "1.1.0", "optional": True}
+EXTENSION = {"name": "bandwatch", "version": "1.2.0", "optional": True}
+
+_BUSY_S = 30  # how long to wait for another process that is saving
 
 
 def save_labels(recording: Recording, labels: Sequence[Label]) -> Path:
     """Make these the recording's annotations, and say where they were saved."""
 
     def change(document: sigmf.Document) -> None:
-        metadata = msgspec.convert(document, sigmf.Metadata, strict=False)
+        metadata = sigmf.checked(document)
         captures = [Capture(c.sample_start, c.frequency) for c in metadata.captures] or [Capture()]
         offset, capture_at = metadata.index_offset, sigmf.capture_finder(captures)
         ours = [
@@ -35,11 +42,15 @@ def save_labels(recording: Recording, labels: Sequence[Label]) -> Path:
         # What another program or window has added since this one opened the file is kept.
         known = recording.saved_annotations or {_key(b.annotation) for b in recording.header.labels}
         known |= set(map(_key, ours))
-        theirs = [note for note in document.get("annotations", []) if _key(note) not in known]
+        stored = [document["annotations"][place] for place in range(len(metadata.annotations))]
+        theirs = [
+            (note.sample_start if note else 0, each)
+            for note, each in zip(metadata.annotations, stored, strict=True)
+            if _key(each) not in known
+        ]
         recording.saved_annotations = known
-        document["annotations"] = sorted(
-            ours + theirs, key=lambda n: int(n.get("core:sample_start", 0))
-        )
+        placed = [(label.start + offset, each) for label, each in zip(labels, ours, strict=True)]
+        document["annotations"] = [n for _, n in sorted(placed + theirs, key=lambda pair: pair[0])]
         if metadata.info.offset and not offset:  # or deleting a label could change the reading
             document["global"]["bandwatch:counts_from_file_start"] = True
             _declare_extension(document)
@@ -53,7 +64,9 @@ def _key(note: Mapping[str, Any]) -> str:
 
 def _declare_extension(document: sigmf.Document) -> None:
     extensions = document["global"].setdefault("core:extensions", [])
-    if isinstance(extensions, list) and not any(e.get("name") == "bandwatch" for e in extensions):
+    if isinstance(extensions, list) and not any(
+        isinstance(each, dict) and each.get("name") == "bandwatch" for each in extensions
+    ):
         extensions.append(EXTENSION)
 
 
@@ -65,13 +78,18 @@ def save_answers(recording: Recording, answers: Overrides) -> Path:
         given = {
             name: value for name, value in msgspec.to_builtins(answers).items() if value is not None
         }
-        info["bandwatch:answers"] = info.get("bandwatch:answers", {}) | given
-        _declare_extension(document)
+        _add_answers(document, given)
         # Other programs read these. What a recorder wrote there stays as it is.
         info.setdefault("core:sample_rate", recording.sample_rate_hz)
         info.setdefault("core:datatype", str(recording.stored))
 
     return _update(recording, change)
+
+
+def _add_answers(document: sigmf.Document, answers: dict[str, Any]) -> None:
+    earlier = sigmf.checked(document).info.answers and document["global"]["bandwatch:answers"]
+    document["global"]["bandwatch:answers"] = (earlier or {}) | answers
+    _declare_extension(document)
 
 
 def annotation(label: Label, center_frequency_hz: float | None, offset: int = 0) -> dict[str, Any]:
@@ -95,19 +113,61 @@ def write_metadata(path: Path, document: sigmf.Document) -> None:
 
 
 def _update(recording: Recording, change: Callable[[sigmf.Document], None]) -> Path:
-    found = sidecar.find(recording.path)
-    document = found.document if found else _new_sidecar(recording)
-    change(document)
-    path = (
-        found.path if found else next(p for p in sidecar.places(recording.path) if not p.exists())
-    )
-    if not is_writable(path):
-        path = sidecar.stand_in(recording.path, sigmf.META)
-        path.parent.mkdir(parents=True, exist_ok=True)
-    if recording.path.suffix != sigmf.DATA:
-        document["global"]["core:dataset"] = recording.path.name
-    write_metadata(path, document)
+    try:
+        with FileLock(platformdirs.user_data_path("bandwatch") / "labels.lock", _BUSY_S):
+            found = sidecar.find(recording.path)
+            document = found.document if found else _new_sidecar(recording)
+            change(document)
+            free = (place for place in sidecar.places(recording.path) if not place.exists())
+            path = found.path if found else next(free, None)
+            if path is None or not is_writable(path):
+                path = sidecar.stand_in(recording.path, sigmf.META)
+                path.parent.mkdir(parents=True, exist_ok=True)
+            if recording.path.suffix != sigmf.DATA:
+                _point_at_samples(document, recording)
+            write_metadata(path, document)
+    except OSError as error:
+        raise RecordingError(
+            f"Cannot save the labels of {recording.name}: {failure_reason(error)}."
+        ) from error
     return path
+
+
+def _point_at_samples(document: sigmf.Document, recording: Recording) -> None:
+    """So that any SigMF reader gets the same samples, or else none."""
+    info, header, stored = document["global"], recording.header, recording.stored
+    if recording.mark != sidecar.mark(recording.path):
+        raise RecordingError(f"{recording.name} has been replaced. Open it again.")
+    info["bandwatch:mark"] = recording.mark
+    _declare_extension(document)
+    extent, *others = header.extents
+    is_theirs = (
+        header.container == "SigMF" and "core:dataset" in info and extent.path == recording.path
+    )
+    if is_theirs and not is_archive(recording.path):
+        return
+    for key in ("core:dataset", "core:trailing_bytes"):
+        info.pop(key, None)
+    if stored.bits == 24:  # which SigMF has no name for
+        info["core:datatype"] = str(replace(stored, kind="i", bits=32))
+        _add_answers(document, {"datatype": str(stored)})
+    if others or stored.bits == 24 or extent.path != recording.path:
+        info |= {"core:metadata_only": True, "bandwatch:dataset": recording.path.name}
+        return
+    # Read a byte early, 24 bits in a 32-bit word fill it, to within one of their counts.
+    is_narrow = stored.full_scale == 2**23 and "sdrangel:rx_bits" not in info
+    start = extent.offset - is_narrow
+    size = recording.sample_count * stored.sample_bytes * header.channel_count
+    info["core:dataset"] = recording.path.name
+    if start:
+        document["captures"] = document.get("captures") or [{"core:sample_start": 0}]
+        document["captures"][0]["core:header_bytes"] = start
+    # Bare samples may still be growing, and only part of a sample can follow them.
+    if (
+        trailing_bytes := (start or extent.size - size)
+        and extent.path.stat().st_size - start - size
+    ):
+        info["core:trailing_bytes"] = trailing_bytes
 
 
 def describe(source: SampleSource) -> sigmf.Document:
@@ -135,6 +195,4 @@ def _new_sidecar(recording: Recording) -> sigmf.Document:
     document = describe(recording)
     document["global"]["core:datatype"] = str(recording.stored)
     document["global"]["core:num_channels"] = recording.header.channel_count
-    if header_bytes := recording.header.extents[0].offset:
-        document["captures"][0]["core:header_bytes"] = header_bytes
     return document

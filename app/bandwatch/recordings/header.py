@@ -1,7 +1,7 @@
 """What a format's parser finds out about a file."""
 
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -51,6 +51,16 @@ class Header:
     dbm_offset_db: float | None = None
     outage_s: float = 0.0  # for which its radio had been lost when it ended
     document: dict[str, Any] = field(default_factory=dict)  # SigMF metadata, as it stands
+    may_hold_pairs: bool = False  # what it calls real numbers can be I and Q in turn
+    frequency_wraps: bool = False  # it is stored in 32 bits
+    doubt: str = ""  # why its datatype must be confirmed
+
+    def claim(self, extent: Extent) -> None:
+        """Add the samples that a header promises, as far as the file has them."""
+        size = min(extent.size, Extent.whole(extent.path, extent.offset).size)
+        if size < extent.size:
+            self.notices.append("The file is shorter than its header says. What it has was read.")
+        self.extents.append(extent._replace(size=size))
 
 
 @dataclass(frozen=True)
@@ -63,3 +73,11 @@ class Overrides:
     swap_iq: bool | None = None
     channel: int | None = None  # from 0
     start_time: datetime | None = None
+
+    def updated(self, other: "Overrides") -> "Overrides":
+        return replace(self, **{k: v for k, v in vars(other).items() if v is not None})
+
+
+def utc(unix_seconds: float | None) -> datetime | None:
+    plausible = unix_seconds is not None and 0 < unix_seconds < 1e10
+    return datetime.fromtimestamp(unix_seconds, UTC) if unix_seconds and plausible else None

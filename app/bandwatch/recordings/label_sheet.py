@@ -1,6 +1,5 @@
 """Labels to and from a spreadsheet."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,32 +11,15 @@ from pathlib import Path, PureWindowsPath
 from dateutil import parser as dates
 
 from bandwatch.errors import BandwatchError, RecordingError
-from bandwatch.recordings.header import MAX_ANNOTATIONS
+from bandwatch.recordings.label_columns import SAMPLES, SECONDS, Column, columns_of, is_header
+from bandwatch.recordings.sidecar import MEMBER_MARK
 from bandwatch.recordings.spreadsheet import Sheet, as_typed, write_sheet
+from bandwatch.recordings.unpacking import uncompressed_name
 from bandwatch.sources.labels import ANOMALY, Label
 from bandwatch.sources.source import Source
 from bandwatch.units import format_seconds, parse_hz
 
-# A heading's words, once its unit and words such as "time" and "frequency" are taken out.
-_COLUMNS = {
-    "start": "start begin from onset",
-    "end": "end stop to until finish",
-    "duration": "duration length count dur",
-    "low": "low lower min lo",
-    "high": "high upper max hi",
-    "center": "center centre",
-    "bandwidth": "bandwidth bw width",
-    "label": "label class type tag",
-    "comment": "comment comments note notes description",
-    "file": "file filename recording",
-}
-_COLUMN_BY_WORD = {word: column for column, words in _COLUMNS.items() for word in words.split()}
-_SECONDS = {"ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "minutes": 60}
-_SECONDS |= dict.fromkeys(("s", "sec", "secs", "seconds"), 1)
-_HERTZ = {"hz": 1, "khz": 1e3, "mhz": 1e6, "ghz": 1e9}
-_SAMPLES = {"sample", "samples"}
-_FREQUENCY_WORDS = {"f", "freq", "frequency", *_HERTZ}
-_FILLERS = {"time", "t", "utc", "in", "edge", "band", "core", "name"}
+_REACH = 2  # a reading this many times beyond the recording is not the one that is meant
 _ELAPSED = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)")
 
 
@@ -46,15 +28,14 @@ def import_labels(path: Path | str, sources: Sequence[Source]) -> list[list[Labe
     path, line = Path(path), None
     labels: list[list[Label]] = [[] for _ in sources]
     try:
-        sheet = Sheet.read(path, _is_header)
+        sheet = Sheet.read(path, is_header)
         if sheet is None:
             raise RecordingError(
                 "it has no header row with a start and an end or a duration. "
                 "Add one, such as start_s,end_s,label."
             )
-        if len(sheet.rows) > MAX_ANNOTATIONS:
-            raise RecordingError(f"it has more than {MAX_ANNOTATIONS:,} rows.")
-        columns = _columns(sheet.header)
+        line = sheet.header_line
+        columns = columns_of(sheet)
         if "file" not in columns and len(sources) > 1:
             raise RecordingError("it needs a 'file' column, since there are several recordings.")
         by_name, strangers = _by_name(sources), set()
@@ -94,7 +75,10 @@ def _by_name(sources: Sequence[Source]) -> dict[str, list[int]]:
     found = defaultdict(list)
     for index, source in enumerate(sources):
         path = source.path or Path(source.name)
-        for name in {name.casefold() for name in (path.name, path.stem, f"{path.stem}.sigmf-meta")}:
+        plain, member = uncompressed_name(path), Path(source.name.partition(MEMBER_MARK)[2])
+        names = {source.name, path.name, plain.name, plain.stem, member.name, member.stem} - {""}
+        names.add(f"{plain.stem}.sigmf-meta")
+        for name in {name.casefold() for name in names}:
             found[name].append(index)
     return found
 
@@ -112,39 +96,9 @@ def _source_named(
     return indices[0] if indices else None
 
 
-def _columns(header: list[str]) -> dict[str, tuple[int, str]]:
-    """Each column that we know, with its place and its unit."""
-    columns: dict[str, tuple[int, str]] = {}
-    for place, heading in enumerate(header):
-        words = set(
-            re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading).lower())
-        )
-        units = words & {*_SECONDS, *_HERTZ, *_SAMPLES}
-        rest = words - units - _FREQUENCY_WORDS - _FILLERS
-        joined = "".join(rest).removesuffix("time")
-        column = _COLUMN_BY_WORD.get(joined) if len(rest) == 1 else None
-        if words & _FREQUENCY_WORDS:
-            column = {"start": "low", "end": "high"}.get(column or "", column) if rest else "center"
-        elif not rest and "time" in words:
-            column = "time"
-        if column:
-            columns.setdefault(column, (place, min(units, default="")))
-    if "time" in columns:
-        columns.setdefault("start", columns["time"])
-    return columns
-
-
-def _is_header(cells: list[str]) -> bool:
-    columns = _columns(cells)
-    return "start" in columns and ("end" in columns or "duration" in columns)
-
-
 class _Row:
-    def __init__(self, sheet: Sheet, columns: dict[str, tuple[int, str]], cells: list[str]) -> None:
-        if any(cells[len(sheet.header) :]):
-            raise RecordingError(
-                "it has more cells than the header. Put quotes around any that hold the separator."
-            )
+    def __init__(self, sheet: Sheet, columns: dict[str, Column], cells: list[str]) -> None:
+        sheet.check_width(cells)
         self._sheet, self._columns, self._cells = sheet, columns, cells
 
     def text(self, column: str) -> str:
@@ -173,37 +127,41 @@ class _Row:
         try:
             if ":" in text:
                 return round(_clock_seconds(text, source, column) * source.sample_rate_hz)
-            number, unit = self._quantity(column)
-            per_unit = 1 if unit in _SAMPLES else _SECONDS[unit or "s"] * source.sample_rate_hz
+            digits, unit = self._quantity(column)
+            per_unit = 1 if unit in SAMPLES else SECONDS[unit or "s"] * source.sample_rate_hz
+            at_most = _REACH * source.sample_count / per_unit
+            number = self._sheet.number(digits, is_count=unit in SAMPLES, at_most=at_most)
             return round(number * per_unit)
         except (ValueError, KeyError, OverflowError) as error:
             raise RecordingError(
                 f"the {column} '{text[:40]}' is not a time. Write seconds, or hh:mm:ss."
             ) from error
 
-    def _quantity(self, column: str) -> tuple[float, str]:
-        """A cell's number, and its own unit or else its heading's."""
-        match = re.fullmatch(r"(.*?\d)\.?\s*([^\W\d]*)", self.text(column).lower())
-        if not match or not math.isfinite(number := self._sheet.number(match[1])):
+    def _quantity(self, column: str) -> tuple[str, str]:
+        """A cell's digits, and its own unit or else its heading's."""
+        match = re.fullmatch(r"(.{0,60}?\d)\.?\s*([^\W\d]*)", self.text(column).lower())
+        if not match:
             raise ValueError(column)
-        return number, match[2] or self._columns[column][1]
+        return match[1], match[2] or self._columns[column].unit
 
-    def _hz(self, column: str) -> float:
+    def _hz(self, column: str, at_most_hz: float) -> float:
         try:
-            number, unit = self._quantity(column)
+            digits, unit = self._quantity(column)
+            number = self._sheet.number(digits, at_most=at_most_hz / parse_hz(f"1{unit}"))
         except ValueError as error:
             raise RecordingError(f"'{self.text(column)[:40]}' is not a frequency.") from error
         return parse_hz(f"{number!r}{unit}")
 
     def _band(self, source: Source, start: int) -> tuple[float, float] | None:
+        lowest, highest = source.band_hz(start)
         if self.text("low") or self.text("high"):
-            low, high = sorted((self._hz("low"), self._hz("high")))
+            low, high = sorted(self._hz(edge, _REACH * highest) for edge in ("low", "high"))
         elif self.text("center"):
-            half = abs(self._hz("bandwidth")) / 2 if self.text("bandwidth") else 0
-            low, high = self._hz("center") - half, self._hz("center") + half
+            center, widest = self._hz("center", _REACH * highest), _REACH * (highest - lowest)
+            half = abs(self._hz("bandwidth", widest)) / 2 if self.text("bandwidth") else 0
+            low, high = center - half, center + half
         else:
             return None
-        lowest, highest = source.band_hz(start)
         if high < lowest or low > highest:
             raise RecordingError(
                 "its band is outside the recording's. Put the unit in the heading, as in low_mhz."

@@ -1,173 +1,135 @@
-"""From a path to a recording: choose the parser, then settle each value."""
+"""From a path to a recording: settle each value, and check the samples against it."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from bandwatch.errors import RecordingError
+from bandwatch.progress import Progress, silent
 from bandwatch.recordings import probe, sidecar
-from bandwatch.recordings.formats import headerless, instruments, sigmf, wav
-from bandwatch.recordings.formats.containers import companion
-from bandwatch.recordings.formats.names import read_name
-from bandwatch.recordings.header import Capture, Extent, Header, Overrides
+from bandwatch.recordings.contents import contents
+from bandwatch.recordings.describing import Description, describe
+from bandwatch.recordings.header import Capture, Header, Overrides
+from bandwatch.recordings.questions import MissingDetailError, Question
 from bandwatch.recordings.recording import Recording
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.source import Segment, with_delays
-from bandwatch.units import format_tuning
+from bandwatch.units import format_rate, format_tuning
 
 MIN_RATE_HZ, MAX_RATE_HZ = 1.0, 1e12
 MAX_FREQUENCY_HZ = 1e13
 
-PARSERS: dict[str, Callable[[Path], Header]] = {
-    ".wav": wav.parse,
-    ".rf64": wav.parse,
-    sigmf.ARCHIVE: sigmf.parse_archive,
-    ".sdriq": instruments.parse_sdriq,
-    ".tar": instruments.parse_iq_tar,
-    ".siq": instruments.parse_siq,
-    ".xml": instruments.parse_signal_hound,
-}
-
-Value = TypeVar("Value")
+_FACTS = {
+    "rate": "sample_rate_hz", "frequency": "center_frequency_hz", "format": "datatype",
+    "swap": "swap_iq", "channel": "channel", "time": "start_time",
+}  # fmt: skip
+_YOU, _SAVED, _HEADER, _NAME = "you", "your saved answer", "the header", "the name"
+_NAME_ROUNDING = 0.01  # of a value
 
 
-class MissingDetailError(RecordingError):
-    """The file does not give its rate or its format, and neither is ever guessed."""
-
-    def __init__(self, path: Path, known: Overrides, origins: dict[str, str]) -> None:
-        lacking = [
-            *([("sample rate", "--rate (such as --rate 250k)")] * (not known.sample_rate_hz)),
-            *([("sample format", "--format (cu8, cs8, cs16 or cf32)")] * (not known.datatype)),
-        ]
-        facts, options = zip(*lacking, strict=True)
-        super().__init__(
-            f"{path.name} does not give its {' or '.join(facts)}. Add {' and '.join(options)}."
-        )
-        self.path, self.known, self.origins = path, known, origins
-
-
-def open_recording(path: Path | str, overrides: Overrides | None = None) -> Recording:
-    """Open a file, or either half of a pair, without reading more than a little of it."""
+def open_recording(
+    path: Path | str, overrides: Overrides | None = None, progress: Progress = silent
+) -> Recording:
+    """Open a file, or either half of a pair. Unless it is packed, only a little of it is read."""
     path = Path(path)
+    name = sidecar.shown(path.name)
     try:
-        return _open(path, overrides or Overrides())
+        recording = _open(describe(path, progress), overrides or Overrides())
     except MissingDetailError:
         raise
     except RecordingError as error:
-        raise RecordingError(f"Cannot open {path.name}: {error}") from error
+        raise RecordingError(f"Cannot open {name}: {' '.join(str(error).split())}") from error
     except OSError as error:
         raise RecordingError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
+    recording.name = name
+    return recording
 
 
-def _open(path: Path, given: Overrides) -> Recording:
-    name = path.name
-    path, notes = _locate(path)
-    header = _parse(path, notes)
-    saved = _saved_answers(notes) if notes else Overrides()
+def _open(described: Description, given: Overrides) -> Recording:
+    path, header, named = described.path, described.header, described.named
     stated = Overrides(
         header.sample_rate_hz,
-        header.captures[0].center_frequency_hz,
+        _stated_frequency_hz(header, named.center_frequency_hz),
         str(header.datatype) if header.datatype else None,
     )
-    named = read_name(path)
-    if _has_wrapped(stated.center_frequency_hz, named.center_frequency_hz):
-        stated = replace(stated, center_frequency_hz=None)
-    voices = {"you": given, "your saved answer": saved, "the header": stated, "the name": named}
-    origins: dict[str, str] = {}
-
-    def settle(fact: str, pick: Callable[[Overrides], Value | None]) -> Value | None:
-        for origin, voice in voices.items():
-            if (value := pick(voice)) is not None:
-                origins[fact] = origin
-                return value
-        return None
-
-    known = Overrides(
-        settle("rate", lambda voice: voice.sample_rate_hz),
-        settle("frequency", lambda voice: voice.center_frequency_hz),
-        settle("format", lambda voice: voice.datatype),
-        settle("swap", lambda voice: voice.swap_iq),
-        settle("channel", lambda voice: voice.channel),
-        settle("time", lambda voice: voice.start_time),
-    )
+    known, origins = _settle({_YOU: given, _SAVED: described.saved, _HEADER: stated, _NAME: named})
     if not any(extent.size for extent in header.extents):
         raise RecordingError("it holds no samples.")
+    if readings := {fact: each for fact, each in named.readings.items() if fact not in origins}:
+        raise MissingDetailError(Question.of_name(path, known, origins, readings))
     if not known.sample_rate_hz or not known.datatype:
-        raise MissingDetailError(path, known, origins)
+        question = Question.of_missing(path, known, origins)
+        raise MissingDetailError(
+            replace(question, remedy=" ".join([question.remedy, *header.notices]))
+        )
+
     stored = Datatype.parse(known.datatype)
     if header.datatype and str(header.datatype) == str(stored):
         stored = header.datatype  # which may also know a smaller full scale
     recording = _assemble(path, header, stored, known.sample_rate_hz, known)
-    recording.name, recording.origins = name, origins
-    if origins.get("frequency") == "the header":
-        recording.notices += _disagreement(stated, named, known.sample_rate_hz)
-    probe.check_floats(recording)
+    recording.origins, recording.unpack = origins, partial(contents, sidecar.file_of(path))
+    _check_format(recording, known)
+    recording.notices += _remarks(recording, described)
     probe.treat_as_real_if_so(recording)
     return recording
 
 
-def _locate(path: Path) -> tuple[Path, sidecar.Sidecar | None]:
-    """The file that holds the samples, and the SigMF metadata that goes with it."""
-    if not path.exists() and (meta := Path(f"{path}{sigmf.META}")).exists():
-        path = meta
-    path.stat()
-    if not path.is_file():
-        raise RecordingError("it is not a regular file.")
-    if path.suffix.lower() == ".txt" and (
-        data := companion(path, ".c16") or companion(path, ".c8")
-    ):
-        path = data
-    if path.suffix.lower() != sigmf.META:
-        return path, sidecar.find(path)
-    notes = sidecar.Sidecar.load(path)
-    if notes.metadata.info.metadata_only:
-        raise RecordingError("it is metadata only, and comes with no samples.")
-    if not notes.data_path.is_file():
-        raise RecordingError(f"its samples are missing. Put {notes.data_path.name} beside it.")
-    if (moved := sidecar.stand_in(notes.data_path, sigmf.META)).is_file():
-        return notes.data_path, sidecar.Sidecar.load(moved)
-    return notes.data_path, notes
+def _settle(voices: dict[str, Overrides]) -> tuple[Overrides, dict[str, str]]:
+    """The first voice that gives a value has the say. Also gives whose each value is."""
+    values, origins = {}, {}
+    for origin, voice in reversed(voices.items()):
+        for fact, field in _FACTS.items():
+            if (value := getattr(voice, field)) is not None:
+                values[field], origins[fact] = value, origin
+    return Overrides(**values), origins
 
 
-def _parse(path: Path, notes: sidecar.Sidecar | None) -> Header:
-    suffix = path.suffix.lower()
-    parser = PARSERS.get(suffix)
-    if suffix == ".iq" and companion(path, ".xml"):
-        parser = instruments.parse_signal_hound
-    if notes is None:
-        if suffix == sigmf.DATA:
-            raise RecordingError(f"its metadata is missing. Put {path.stem}{sigmf.META} beside it.")
-        return (parser or headerless.parse)(path)
-    header = sigmf.describe(notes.document, notes.metadata, Extent.whole(path))
-    if parser is None:
-        return header
-    # A container knows its own layout best, and its sidecar adds what it leaves out.
-    own = parser(path)
-    if len(own.captures) == 1 and own.captures[0].center_frequency_hz is None:
-        own.captures = [header.captures[0]._replace(time=own.captures[0].time)]
-    return replace(own, labels=header.labels)
+def _stated_frequency_hz(header: Header, named_hz: float | None) -> float | None:
+    """Above 32 bits, such a header can only add the digits that the name has rounded off."""
+    stated_hz = header.captures[0].center_frequency_hz
+    if not (header.frequency_wraps and stated_hz and named_hz and named_hz >= 2**32):
+        return stated_hz
+    unwrapped_hz = stated_hz + round((named_hz - stated_hz) / 2**32) * 2**32
+    return unwrapped_hz if abs(unwrapped_hz / named_hz - 1) < _NAME_ROUNDING else None
 
 
-def _saved_answers(notes: sidecar.Sidecar) -> Overrides:
-    return notes.metadata.info.answers or Overrides()
+def _check_format(recording: Recording, known: Overrides) -> None:
+    """The user may overrule a doubt."""
+    doubt = probe.doubt_format(recording)
+    if doubt is None and recording.header.doubt:
+        doubt = probe.Doubt(recording.header.doubt, recording.stored)
+    if doubt is None:
+        return
+    if doubt.is_certain or recording.origins["format"] in (_HEADER, _NAME):
+        origins = {fact: each for fact, each in recording.origins.items() if fact != "format"}
+        raise MissingDetailError(
+            Question.of_format(recording.path, replace(known, datatype=None), origins, doubt)
+        )
+    recording.notices.append(f"It {doubt.cause}.")
 
 
-def _has_wrapped(stated_hz: float | None, named_hz: float | None) -> bool:
-    """Whether a header's 32-bit field has overflowed. A name may be rounded to the megahertz."""
-    if stated_hz is None or named_hz is None or named_hz < 2**32:
-        return False
-    return abs(named_hz % 2**32 - stated_hz) < 1e6
-
-
-def _disagreement(stated: Overrides, named: Overrides, sample_rate_hz: float) -> list[str]:
-    stated_hz, named_hz = stated.center_frequency_hz, named.center_frequency_hz
-    if stated_hz is None or named_hz is None or abs(stated_hz - named_hz) <= sample_rate_hz / 2:
-        return []
-    return [
-        f"The name says {format_tuning(named_hz)} and the header {format_tuning(stated_hz)}. "
-        "The header's frequency is used."
-    ]
+def _remarks(recording: Recording, described: Description) -> list[str]:
+    named, origins, remarks = described.named, recording.origins, []
+    rate_hz, frequency_hz = recording.sample_rate_hz, recording.center_frequency_hz
+    if origins.get("frequency") == _HEADER and frequency_hz and named.center_frequency_hz:
+        slack_hz = max(rate_hz / 2, _NAME_ROUNDING * frequency_hz * (frequency_hz >= 2**32))
+        if abs(frequency_hz - named.center_frequency_hz) > slack_hz:
+            remarks.append(
+                f"The name says {format_tuning(named.center_frequency_hz)} and the header "
+                f"{format_tuning(frequency_hz)}. The header's frequency is used."
+            )
+    named_hz = named.sample_rate_hz
+    if origins["rate"] == _HEADER and named_hz and abs(named_hz / rate_hz - 1) > 0.05:
+        remarks.append(
+            f"The name says {format_rate(named_hz)} and the header {format_rate(rate_hz)}. "
+            "The header's rate is used."
+        )
+    if named.is_range and frequency_hz is None:
+        remarks.append("The name has several frequencies. Give the centre with --frequency.")
+    if origins["format"] == _NAME and not recording.stored.is_complex:
+        pairs = replace(recording.stored, is_complex=True)
+        remarks.append(f"It is read as a real signal. If it is I and Q, add --format {pairs}.")
+    return remarks
 
 
 def _assemble(
@@ -195,6 +157,7 @@ def _assemble(
         path=path,
         header=header,
         stored=stored,
+        mark=sidecar.mark(path),
         datatype=stored,
         channel=channel,
         swap_iq=bool(known.swap_iq),

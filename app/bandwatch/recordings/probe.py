@@ -1,33 +1,136 @@
-"""A look at the samples themselves, for what no header says."""
+"""A look at the samples themselves, for what no header says or one says wrongly."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bandwatch.errors import RecordingError
+from bandwatch.arrays import Floats
 from bandwatch.recordings.recording import Recording
+from bandwatch.sources.datatype import Datatype
 
 _PROBE_SAMPLES = 1 << 14
 _PROBES = 128
-# Half of all 32-bit patterns are floats beyond this, and no receiver's samples are.
-_ABSURD = 1e12
 _SAME = 0.01  # the power of two channels' difference, as a share of either one's
 
+_PIECES, _PIECE_SAMPLES = 16, 2048
+_LEAST_VALUES = 1024  # to judge integers by
+# Half of all 32-bit patterns are floats beyond these, and no receiver's samples are. Small
+# integers read as floats come out absurdly large when negative, and tiny when not.
+_LARGEST, _SMALLEST = 1e12, 1e-35
+_CLASSES = 16  # of a histogram over full scale
+_UNLIKE = 0.1  # the share by which two histograms differ, where I's and Q's never do
+_PAIRED = 0.05  # by which a correlation differs between even and odd places
 
-def check_floats(recording: Recording) -> None:
-    if recording.stored.kind != "f":
-        return
-    starts = np.linspace(0, max(0, recording.sample_count - 1024), 8).astype(np.int64)
-    values = np.concatenate([recording.read_block(int(start), 1024).values for start in starts])
-    with np.errstate(invalid="ignore"):
-        magnitudes = np.abs(values[np.isfinite(values) & (values != 0)])
-    # Small integers read as floats come out absurdly large when negative, and tiny when not.
-    absurd = (magnitudes > _ABSURD) | (magnitudes < 1e-35)
-    if len(magnitudes) and np.mean(absurd) > 0.1:
-        raise RecordingError(
-            f"its bytes are not {recording.stored} samples: the values make no sense as floats. "
-            "Give the right format with --format."
-        )
+Bytes = NDArray[np.uint8]
+
+
+class Doubt(NamedTuple):
+    cause: str  # follows the file's name
+    likely: Datatype | None
+    is_certain: bool = False
+
+
+def doubt_format(recording: Recording) -> Doubt | None:
+    """Why the samples are probably not of the type that they are said to be."""
+    stored, last = recording.stored, max(0, recording.sample_count - _PIECE_SAMPLES)
+    starts = np.unique(np.linspace(0, last, _PIECES).astype(np.int64) // 16 * 16)
+    pieces = [recording.read_stored(int(start), _PIECE_SAMPLES) for start in starts]
+    data = np.concatenate(pieces)
+    data = data[: len(data) // 48 * 48]  # whole pairs, of any width
+    with np.errstate(all="ignore"):
+        if stored.kind == "f":
+            doubt = _doubt_floats(stored, data)
+        else:
+            is_enough = len(data) * 8 >= _LEAST_VALUES * stored.bits
+            doubt = _doubt_integers(stored, data) if is_enough else None
+        if recording.header.may_hold_pairs and not stored.is_complex:
+            doubt = doubt or _doubt_real(stored, data)
+    return doubt
+
+
+def _values(datatype: Datatype, data: Bytes) -> Floats:
+    """In units of what the type can hold."""
+    block = datatype.decode(data)
+    return (block.values.ravel().astype(np.float64) - block.zero) / datatype.half_range
+
+
+def _absurd_share(datatype: Datatype, data: Bytes) -> float:
+    values = _values(datatype, data)
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    return float(np.mean((sizes > _LARGEST) | (sizes < _SMALLEST))) if len(sizes) else 0
+
+
+def _are_floats(datatype: Datatype, data: Bytes) -> bool:
+    """Whether they are plainly so: sane, and of both signs in even and in odd places."""
+    pairs = _values(datatype, data).reshape(-1, 2)
+    is_sane = (np.abs(pairs) < _LARGEST) & (np.abs(pairs) > 1 / _LARGEST) | (pairs == 0)
+    signs = np.minimum((pairs > 0).mean(axis=0), (pairs < 0).mean(axis=0))
+    return bool(len(pairs) > 32 and is_sane.mean() > 0.99 and signs.min() > 0.1)
+
+
+def _doubt_floats(stored: Datatype, data: Bytes) -> Doubt | None:
+    other_width = replace(stored, bits=96 - stored.bits)
+    if _absurd_share(stored, data) > 0.1:
+        others = other_width, replace(stored, big_endian=not stored.big_endian)
+        likely = next((other for other in others if _are_floats(other, data)), None)
+        return Doubt(f"is not {stored}: the values make no sense as floats", likely, True)
+    # Two narrow floats make a sane wide one, but a wide one's lower half is random bits.
+    if stored.bits == 64 and _are_floats(other_width, data):
+        return Doubt(f"is said to be {stored}, but holds 32-bit floats", other_width)
+    return None
+
+
+def _doubt_integers(stored: Datatype, data: Bytes) -> Doubt | None:
+    values = _values(stored, data)
+    first, second = (_histogram(values[place::2]) for place in (0, 1))
+    said = f"is said to be {stored}, but"
+    floats = replace(stored, kind="f", bits=32, full_scale=None)
+    if np.abs(first - second).sum() / 2 > _UNLIKE and _are_floats(floats, data):
+        return Doubt(f"{said} seems to hold floats", floats)
+    if stored.bits in (8, 16):
+        wider = replace(stored, kind="i", bits=2 * stored.bits, full_scale=None)
+        lower, upper = _values(replace(stored, kind="i"), data).reshape(-1, 2).T
+        is_signs = np.array_equal(upper * stored.half_range, -1.0 * (lower < 0)) and upper.any()
+        if is_signs or (_is_flat(first) and not _is_flat(second)):
+            return Doubt(f"{said} its values seem to be twice as wide", wider)
+        swapped = replace(stored, big_endian=not stored.big_endian)
+        if _is_flat(first) and not _is_flat(_histogram(_values(swapped, data))):
+            return Doubt(f"{said} its bytes seem to be in the other order", swapped)
+    # The wrong sign puts zero between the rails, and leaves a hole in the middle. Clipping leaves
+    # none, and piles values on the rails themselves.
+    sizes = np.abs(values[np.abs(values) < 1 - 1.5 / stored.half_range])
+    is_piled = len(values) - len(sizes) > 10 * np.sum(sizes > 1 - 2.6 / stored.half_range) + 20
+    is_at_both_rails = min(np.mean(values > 0.97), np.mean(values < -0.97)) > 0.002
+    has_hole = np.sum(sizes < 1 / 8) < (np.sum(sizes > 7 / 8) - 20) / 10
+    if is_at_both_rails and has_hole and not is_piled:
+        other = replace(stored, kind="u" if stored.kind == "i" else "i")
+        return Doubt(f"{said} seems to be {'un' * (other.kind == 'u')}signed", other)
+    return None
+
+
+def _histogram(values: Floats) -> Floats:
+    return np.asarray(np.histogram(values, _CLASSES, (-1, 1))[0] / len(values))
+
+
+def _is_flat(histogram: Floats) -> bool:
+    """As the lower half of a wider number is, and no signal."""
+    return bool(np.abs(histogram - 1 / _CLASSES).sum() / 2 < 0.1)
+
+
+def _doubt_real(stored: Datatype, data: Bytes) -> Doubt | None:
+    """A real signal is the same in even and odd places. I and Q in turn are not."""
+    values = np.nan_to_num(_values(stored, data), posinf=0, neginf=0)
+    if len(values) < _LEAST_VALUES:
+        return None
+    values -= values.mean()
+    signed = values * (-1) ** np.arange(len(values))
+    unevenness = max(abs(signed[:-lag] @ values[lag:]) for lag in range(1, 64, 2))
+    if unevenness > (_PAIRED + 6 / len(values) ** 0.5) * (values @ values):
+        pairs = replace(stored, is_complex=True)
+        return Doubt(f"is said to be real ({stored}), but seems to hold I and Q in turn", pairs)
+    return None
 
 
 def treat_as_real_if_so(recording: Recording) -> None:

@@ -1,74 +1,66 @@
 """A session: the recordings of one file, several, or a folder."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from bandwatch.errors import BandwatchError, RecordingError
-from bandwatch.recordings.formats import sigmf
-from bandwatch.recordings.formats.names import DATATYPE_BY_SUFFIX, SILENT_SUFFIXES
+from bandwatch.errors import RecordingError
+from bandwatch.progress import Progress, silent
+from bandwatch.recordings import folders
+from bandwatch.recordings.contents import contents, is_archive
 from bandwatch.recordings.header import Overrides
 from bandwatch.recordings.label_sheet import import_labels
-from bandwatch.recordings.opening import PARSERS, open_recording
+from bandwatch.recordings.opening import open_recording
 from bandwatch.recordings.recording import Recording
-from bandwatch.recordings.sidecar import places
-
-# Each pair is found by its samples, so that metadata does not bring it in a second time.
-SAMPLE_SUFFIXES = {sigmf.DATA, *PARSERS, *DATATYPE_BY_SUFFIX, *SILENT_SUFFIXES} - {".xml"}
+from bandwatch.recordings.sidecar import MEMBER_MARK, shown
 
 
-def session_paths(paths: Iterable[Path | str]) -> list[Path]:
-    """Expand folders, without going into their subfolders, and name each recording once."""
-    members = [
-        member
-        for path in map(Path, paths)
-        for member in (_folder(path) if path.is_dir() else [path])
-    ]
-    # `folder/*` also brings what lies beside a recording: its metadata, and its job.
-    beside = {
-        companion.resolve()
-        for member in members
-        if member.suffix != sigmf.META
-        for companion in (*places(member), Path(f"{member}.bandwatch"))
-    }
-    return list(
-        {member.resolve(): member for member in members if member.resolve() not in beside}.values()
-    )
+@dataclass
+class Listing:
+    paths: list[Path] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)  # of what was left out
+
+
+def list_session(paths: Iterable[Path | str], progress: Progress = silent) -> Listing:
+    """Expand archives, and folders without their subfolders, and name each recording once."""
+    listing, files = Listing(), dict[Path, Path]()
+    for path in map(Path, paths):
+        recordings = [path]
+        if path.is_dir():
+            recordings, others = folders.sort_out(path.iterdir())
+            if not recordings:
+                raise RecordingError(
+                    f"The folder {path} holds no recordings. Name the files instead."
+                )
+            listing.notices += folders.left_out(shown(path.resolve().name), others)
+        files |= {file.resolve(): file for file in recordings}
+    for file in files.values():
+        # `folder/*` also brings what lies beside a recording: its metadata, and its job.
+        if not ((owner := folders.owner_of(file)) and owner.resolve() in files):
+            listing.paths += _members(file, progress)
+    return listing
 
 
 def open_session(
     paths: Iterable[Path | str] | Path | str,
     overrides: Overrides | None = None,
     labels: Path | str | None = None,
+    progress: Progress = silent,
 ) -> list[Recording]:
     """`labels` is a spreadsheet to use in place of the recordings' own."""
-    members = session_paths([paths] if isinstance(paths, Path | str) else paths)
-    recordings = [open_recording(path, overrides) for path in members]
+    listing = list_session([paths] if isinstance(paths, Path | str) else paths, progress)
+    recordings = [open_recording(path, overrides, progress) for path in listing.paths]
+    for first in recordings[:1]:
+        first.notices += listing.notices
     if labels:
         for recording, imported in zip(recordings, import_labels(labels, recordings), strict=True):
             recording.labels = imported
     return recordings
 
 
-def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse, before any long work, a place that cannot or must not be written."""
-    if path.is_dir() or not path.parent.is_dir():
-        raise BandwatchError(f"Cannot write {path}. Give a file's name in a folder that exists.")
-    is_recording = path.suffix.lower() in {*SAMPLE_SUFFIXES, sigmf.META, ".bandwatch"}
-    if path.exists() and (
-        is_recording or any(other.exists() and path.samefile(other) for other in inputs)
-    ):
-        raise BandwatchError(
-            f"{path.name} is an input or a recording, and is never overwritten. "
-            "Choose another name."
-        )
-
-
-def _folder(folder: Path) -> list[Path]:
-    members = [
-        path
-        for path in sorted(folder.iterdir())
-        if path.suffix.lower() in SAMPLE_SUFFIXES and path.is_file() and path.name[0] != "."
-    ]
-    if not members:
-        raise RecordingError(f"The folder {folder} holds no recordings. Name the files instead.")
-    return members
+def _members(file: Path, progress: Progress) -> list[Path]:
+    with suppress(RecordingError, OSError):  # it says what is wrong when it is opened
+        if file.is_file() and is_archive(file) and len(names := contents(file, progress).files) > 1:
+            return [Path(f"{file}{MEMBER_MARK}{name}") for name in names]
+    return [file]

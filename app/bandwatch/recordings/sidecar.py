@@ -1,13 +1,19 @@
 """Where the SigMF metadata that goes with a file of samples is kept."""
 
 import hashlib
+import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import platformdirs
 
 from bandwatch.recordings.formats import sigmf
+from bandwatch.recordings.formats.containers import companion
 from bandwatch.recordings.header import Extent
+from bandwatch.recordings.unpacking import decompressed, uncompressed_name
+
+MEMBER_MARK = "#"  # between an archive's name and that of a recording in it
 
 
 class Sidecar(NamedTuple):
@@ -17,18 +23,41 @@ class Sidecar(NamedTuple):
 
     @classmethod
     def load(cls, path: Path) -> "Sidecar":
-        return cls(path, *sigmf.load(Extent.whole(path)))
+        return cls(path, *sigmf.load(Extent.whole(decompressed(path))))
 
     @property
     def data_path(self) -> Path:
         # Only a bare name is allowed there, so metadata cannot point outside its own folder.
-        name = Path(self.metadata.info.dataset or "").name
-        return self.path.parent / (name or self.path.stem + sigmf.DATA)
+        info, named = self.metadata.info, uncompressed_name(self.path)
+        if name := Path(info.packed_dataset or info.dataset or "").name:
+            return self.path.parent / name
+        # gamutRF adds the suffix to the name of a file that it does not mention.
+        is_paired = info.metadata_only or companion(named, sigmf.DATA)
+        is_added = not is_paired and named.with_suffix("").is_file()
+        return named.with_suffix("" if is_added else sigmf.DATA)
+
+    @property
+    def data_file(self) -> Path | None:
+        """As it is on the disk, where it may have been compressed since."""
+        data = file_of(self.data_path)
+        return companion(data, data.suffix)
+
+
+def file_of(path: Path) -> Path:
+    """The archive, if the path is of a recording in one."""
+    parts = path.name.split(MEMBER_MARK)
+    names = (MEMBER_MARK.join(parts[:count]) for count in range(len(parts), 0, -1))
+    return next(filter(os.path.isfile, (path.parent / name for name in names)), path)
+
+
+def shown(name: str) -> str:
+    """A file's name need not be UTF-8, and text must be."""
+    return os.fsencode(name).decode(errors="replace")
 
 
 def mark(data_path: Path) -> str:
     """Tells a file from a later one of the same name, however its samples are read."""
-    with data_path.open("rb") as file:
+    with file_of(data_path).open("rb") as file:
         return hashlib.sha256(file.read(1 << 18)).hexdigest()[:8]
 
 
@@ -40,16 +69,36 @@ def stand_in(data_path: Path, suffix: str) -> Path:
 
 
 def places(data_path: Path) -> list[Path]:
-    """Where a sidecar may be, best first. The longer name is for when two files share a stem."""
-    short, long = data_path.with_suffix(sigmf.META), Path(f"{data_path}{sigmf.META}")
-    return [short] if data_path.suffix == sigmf.DATA else [short, long]
+    """Where a sidecar may be, best first.
+
+    The second is for when two files share a stem, and the third for when one has replaced another.
+    """
+    short = data_path.with_suffix(sigmf.META)
+    if data_path.suffix == sigmf.DATA:
+        return [short]
+    return [short, *(Path(f"{data_path}{tag}{sigmf.META}") for tag in ("", f".{mark(data_path)}"))]
 
 
 def find(data_path: Path) -> Sidecar | None:
     # A stand-in starts as a copy of what lies beside the samples, so it is the later of the two.
-    for path in [stand_in(data_path, sigmf.META), *places(data_path)]:
-        if path.is_file():
-            sidecar = Sidecar.load(path)
-            if sidecar.data_path.name == data_path.name or path not in places(data_path):
-                return sidecar
+    if (moved := stand_in(data_path, sigmf.META)).is_file():
+        return Sidecar.load(moved)
+    own = None, mark(data_path)
+    return next((each for each in namesakes(data_path) if each.metadata.info.mark in own), None)
+
+
+def namesakes(data_path: Path) -> Iterator[Sidecar]:
+    """Those beside it that are for a file of its name, which may have been an earlier one."""
+    for path in filter(os.path.isfile, places(data_path)):
+        if (sidecar := Sidecar.load(path)).data_path.name == data_path.name:
+            yield sidecar
+
+
+def of_unwrapped(named: Path, plain: Path) -> Sidecar | None:
+    """That which a file had before it was packed."""
+    for suffix in (sigmf.META, named.suffix + sigmf.META):
+        if path := companion(named, suffix):
+            found = Sidecar.load(path)
+            if found.data_path == named and found.metadata.info.mark in (None, mark(plain)):
+                return found
     return None

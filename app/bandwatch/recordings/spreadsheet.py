@@ -1,73 +1,106 @@
-"""CSV as people save and type it, and CSV that a spreadsheet will show as it is."""
+"""Sheets as people save and type them, and CSV that a spreadsheet will show as it is."""
 
 import csv
-import io
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from bandwatch.errors import RecordingError
 from bandwatch.files import replacing
-from bandwatch.recordings.formats.containers import read_metadata
-from bandwatch.recordings.header import Extent
+from bandwatch.recordings.sheet_rows import Row, readings
 
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN_ROWS = 50
+MAX_ROWS = 200_000
+_HEADER_WITHIN_ROWS, _MAX_HEADINGS = 50, 256
 _THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass(frozen=True)
 class Sheet:
     separator: str
+    header_line: int
     header: list[str]
-    rows: list[tuple[int, list[str]]]  # each with its line number; none is empty
+    rows: list[Row]  # none is empty
 
     @classmethod
     def read(cls, path: Path, is_header: Callable[[list[str]], bool]) -> "Sheet | None":
-        """The separator is the one that makes a header of some row, whatever lies above it."""
-        try:
-            text = read_metadata(Extent.whole(path)).decode("utf-8-sig")
-            for separator in _SEPARATORS:
-                lines = io.StringIO(text, newline=None)
-                reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-                rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-                for _, (_, header) in zip(range(_HEADER_WITHIN_ROWS), rows, strict=False):
-                    if is_header(header):
-                        body = [(n, row) for n, row in rows if any(row) and row != header]
-                        return cls(separator, header, body)
-        except UnicodeDecodeError as error:
-            raise RecordingError("it is not UTF-8 text. Save it as CSV UTF-8.") from error
-        except csv.Error as error:
-            raise RecordingError(f"it is not CSV ({error}).") from error
+        """The right reading is the one that makes a header of some row, whatever lies above it."""
+        for separator, rows in readings(path):
+            filled = (row for row in rows if any(row[1]))
+            for line, header in islice(filled, _HEADER_WITHIN_ROWS):
+                if is_header(header[:_MAX_HEADINGS]):
+                    body = list(islice((r for r in filled if r[1] != header), MAX_ROWS + 1))
+                    if len(body) > MAX_ROWS:
+                        raise RecordingError(f"it has more than {MAX_ROWS:,} rows.")
+                    for row in body if separator else []:
+                        _check_quotes(row, separator)
+                    return cls(separator, line, header[:_MAX_HEADINGS], body)
         return None
 
-    def number(self, text: str) -> float:
+    def check_width(self, cells: list[str]) -> None:
+        if self.separator and any(cells[len(self.header) :]):
+            raise RecordingError(
+                "it has more cells than the header. Put quotes around any that hold the separator."
+            )
+
+    def number(self, text: str, *, is_count: bool = False, at_most: float = math.inf) -> float:
         """Read a number with either decimal mark, and with or without thousands marks."""
-        digits = re.sub(r"[\s']", "", text).replace("−", "-")
+        digits = re.sub(r"[\s'\u2019]", "", text).replace("−", "-")
         if _THOUSANDS_OR_DECIMAL.fullmatch(digits):
-            mark = self._decimal_mark or ("." if "." in digits else "," * (self.separator == ";"))
-            if not mark:
-                raise RecordingError(
-                    f"'{text}' could be thousands or a decimal. Save it without thousands marks."
-                )
-        else:
-            mark = _evident_mark(digits) or "."
+            return self._thousands_or_decimal(digits, is_count, at_most)
+        mark = _evident_mark(digits) or "."
         whole, _, fraction = digits.partition(mark)
         grouping = "," if mark == "." else "."
         if grouping in whole and not re.fullmatch(rf"[-+]?\d{{1,3}}(\{grouping}\d{{3}})+", whole):
             raise ValueError(text)
-        return float(whole.replace(grouping, "") + "." * bool(fraction) + fraction)
+        number = float(whole.replace(grouping, "") + "." * bool(fraction) + fraction)
+        if not math.isfinite(number):
+            raise ValueError(text)
+        return number
+
+    def _thousands_or_decimal(self, digits: str, is_count: bool, at_most: float) -> float:
+        mark, decimal = digits[-4], float(digits.replace(",", "."))
+        thousands = float(digits.replace(mark, ""))
+        # Excel's separator is a comma where its decimal mark is a point, and else a semicolon.
+        usual = {",": ".", ";": ","}.get(self.separator)
+        if self._decimal_mark:
+            return decimal if mark == self._decimal_mark else thousands
+        if is_count and (not decimal.is_integer() or (usual and mark != usual)):
+            return thousands
+        if not is_count and (mark == usual or (thousands > at_most and self.separator != ",")):
+            return decimal
+        raise RecordingError(
+            f"'{digits}' could be thousands or a decimal. Save it without thousands marks, or with "
+            "another number of decimals."
+        )
 
     @cached_property
     def _decimal_mark(self) -> str | None:
         """The mark that the sheet's other numbers show it to use, if they agree."""
         cells = (
-            cell for _, row in self.rows for cell in row if re.fullmatch(r"[-+]?[\d.,]+", cell)
+            cell
+            for _, row in self.rows
+            for cell in row
+            if re.fullmatch(r"[-+]?(\d+|\d{1,3}([.,]\d{3})+)[.,]\d+", cell)
         )
         marks = {_evident_mark(c) for c in cells if not _THOUSANDS_OR_DECIMAL.fullmatch(c)} - {None}
         return marks.pop() if len(marks) == 1 else None
+
+
+def _check_quotes(row: Row, separator: str) -> None:
+    """A quoted cell may have several lines, but not ones that are rows themselves."""
+    for inner in (line for cell in row[1] for line in cell.split("\n")[1:]):
+        if (
+            sum(
+                bool(re.fullmatch(r"[\s\d.,:/TZ+-]*\d\w{0,3}\s*", c))
+                for c in inner.split(separator)
+            )
+            > 1
+        ):
+            raise RecordingError(f"line {row[0]} has a quote that is never closed. Close it.")
 
 
 def _evident_mark(digits: str) -> str | None:

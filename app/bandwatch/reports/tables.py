@@ -13,6 +13,7 @@ from bandwatch.files import replacing
 from bandwatch.glimpse import Search
 from bandwatch.recordings.annotating import annotation, describe, write_metadata
 from bandwatch.recordings.formats import sigmf
+from bandwatch.recordings.outputs import check_outputs
 from bandwatch.recordings.spreadsheet import write_sheet
 from bandwatch.survey.survey import Survey, modulation_of, owners, ranked_emitters
 from bandwatch.units import Levels
@@ -22,11 +23,13 @@ EVENT_COLUMNS = (
     "above_normal_db", "reason", "emitter", "start_utc", "peak_dbm", "modulation", "verdict",
     "note", "clip", "peak_hz", "power_dbfs", "emitter_name",
 )  # fmt: skip
+FRAME_COLUMNS = ("file", "start_sample", "sample_count", *SCORES, "flagged")
 
 _Of = tuple[int, str | None, str | None]  # an event's emitter: its number, name and modulation
 
 
 def write_frames(scans: Iterable[Scan], path: Path | str) -> None:
+    check_outputs([Path(path)])
     rows = (
         (
             scan.source.name,
@@ -39,12 +42,17 @@ def write_frames(scans: Iterable[Scan], path: Path | str) -> None:
         for row, flagged in zip(scan.frames[["start", "stop", *SCORES]], scan.flagged, strict=True)
         for start, stop, *scores in [row.item()]
     )
-    write_sheet(Path(path), ("file", "start_sample", "sample_count", *SCORES, "flagged"), rows)
+    write_sheet(Path(path), FRAME_COLUMNS, rows)
+
+
+def check_events_name(path: Path | None, recording_count: int) -> None:
+    if path and path.suffix.lower() == sigmf.META and recording_count != 1:
+        raise BandwatchError("SigMF annotations are for one recording. Export CSV or JSON instead.")
 
 
 def write_events(surveys: Sequence[Survey], path: Path | str) -> None:
     """JSON or SigMF annotations if the name ends so, else CSV."""
-    path = Path(path)
+    check_outputs([path := Path(path)])
     ranked = enumerate(ranked_emitters(surveys), 1)
     owner, emitters = owners(surveys), dict[int, _Of]()
     for number, emitter in ranked:
@@ -139,8 +147,7 @@ def _event_rows(survey: Survey, emitters: dict[int, _Of]) -> Iterator[tuple[obje
 
 
 def _write_annotations(surveys: Sequence[Survey], path: Path) -> None:
-    if len(surveys) != 1:
-        raise BandwatchError("SigMF annotations are for one recording. Export CSV or JSON instead.")
+    check_events_name(path, len(surveys))
     survey, source = surveys[0], surveys[0].scan.source
     document = describe(source)
     document["global"]["core:metadata_only"] = True

@@ -16,6 +16,7 @@ from bandwatch.gui.widgets.basic import HertzField, check_box, column, row, text
 from bandwatch.gui.widgets.plots import FrequencyAxis, Plot, paint, place
 from bandwatch.gui.workspace import Workspace
 from bandwatch.recordings import Overrides, open_recording
+from bandwatch.recordings.questions import MissingDetailError, Question
 from bandwatch.sources.source import Source
 from bandwatch.units import format_seconds
 
@@ -44,29 +45,28 @@ class _Preview(Request[tuple[Source, Floats, bool], None]):
 
     def run(self, context: Context[None]) -> tuple[Source, Floats, bool]:
         rate_hz = self.entered.sample_rate_hz
-        source = open_recording(self.path, replace(self.entered, sample_rate_hz=rate_hz or 1))
+        try:
+            source = open_recording(self.path, replace(self.entered, sample_rate_hz=rate_hz or 1))
+        except MissingDetailError as error:  # whose remedy is for the command line
+            raise BandwatchError(f"It {error.question.cause}.") from error
         samples = range(min(source.sample_count, _PREVIEW_SAMPLES))
         rows = sketch(source.spectra(Resolution(256)), samples, 200).rows
         return source, decibels(rows.mean), bool(rate_hz)
 
 
 class FormatDialog(QDialog):
-    def __init__(
-        self,
-        parent: QWidget,
-        workspace: Workspace,
-        path: Path,
-        known: Overrides,
-        origins: dict[str, str],
-    ) -> None:
+    def __init__(self, parent: QWidget, workspace: Workspace, question: Question) -> None:
         super().__init__(parent)
+        path, known, origins = question.path, question.known, question.origins
         self.setWindowTitle("Recording details")
         self._workspace, self._path, self._known = workspace, path, known
         preview = throttled(self, 150, self._preview)
         self.datatype = QComboBox()
         self.datatype.setEditable(True)
         self.datatype.addItems(_COMMON_TYPES)
-        self.datatype.setCurrentText(known.datatype or "")
+        self.datatype.setCurrentText(
+            known.datatype or str(question.choices.get("datatype", [""])[0])
+        )
         self.datatype.setToolTip(
             "RTL-SDR: cu8. HackRF: cs8. USRP, bladeRF, Airspy: cs16. GNU Radio: cf32."
         )
@@ -118,7 +118,7 @@ class FormatDialog(QDialog):
             "a SigMF file beside the recording, and used for the other files that need them.",
             faint=True,
         )
-        left = column(text_label(path.name), form, self.swap, advice, None, self.status)
+        left = column(text_label(question.statement), form, self.swap, advice, None, self.status)
         self.setLayout(column(row(left, self._plot), buttons, margin=10))
         (self.rate if known.datatype else self.datatype).setFocus()
         self._preview()
@@ -162,8 +162,9 @@ class FormatDialog(QDialog):
     def _show(self, drawn: tuple[Source, Floats, bool]) -> None:
         source, power_db, has_rate = drawn
         self.ok.setEnabled(has_rate)
+        length = f"{format_seconds(source.duration_s)} long."
         self.status.setText(
-            f"{format_seconds(source.duration_s)} long." if has_rate else "Give the sample rate."
+            " ".join([length, *source.notices]) if has_rate else "Give the sample rate."
         )
         paint(
             self._image,

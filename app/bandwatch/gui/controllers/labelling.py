@@ -9,7 +9,7 @@ from PyQt6.QtGui import QUndoCommand, QUndoStack
 from PyQt6.QtWidgets import QFileDialog, QInputDialog, QWidget
 
 from bandwatch.errors import BandwatchError
-from bandwatch.gui.background.requests import ImportLabels
+from bandwatch.gui.background.requests import ImportLabels, Save
 from bandwatch.gui.selection import Selection
 from bandwatch.gui.widgets.basic import ask_where_to_save
 from bandwatch.gui.workspace import Workspace
@@ -83,7 +83,7 @@ class Labeller:
             self._workspace.labelled.emit()
 
     def ask_to_import(self) -> None:
-        kinds = "Spreadsheet (*.csv *.tsv *.txt);;All files (*)"
+        kinds = "Spreadsheet (*.csv *.tsv *.txt *.xlsx);;All files (*)"
         name, _ = QFileDialog.getOpenFileName(self._window, "Import labels", "", kinds)
         jobs = self._workspace.jobs
         sources = tuple(job.source for job in jobs)
@@ -142,4 +142,11 @@ class Labeller:
             elif path is None:
                 workspace.say("Labels here are saved only with the samples that you export.")
 
-        workspace.tasks.save(partial(job.save_labels, labels), done)
+        def failed(message: str) -> None:
+            source.labels = job.saved_labels
+            self.history.clear()
+            workspace.select(None)
+            workspace.labelled.emit()
+            workspace.fail(message)
+
+        workspace.tasks.start(Save(partial(job.save_labels, labels)), done, on_error=failed)

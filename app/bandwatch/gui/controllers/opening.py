@@ -12,11 +12,14 @@ from bandwatch.gui.controllers.format_dialog import FormatDialog
 from bandwatch.gui.workspace import Workspace
 from bandwatch.job.opening import Opened, correct, demo_job
 from bandwatch.recordings import Overrides
+from bandwatch.recordings.folders import SAMPLE_SUFFIXES
 from bandwatch.recordings.formats import sigmf
-from bandwatch.recordings.session import SAMPLE_SUFFIXES
+from bandwatch.recordings.questions import Question
+from bandwatch.recordings.unpacking import COMPRESSED_SUFFIXES
 from bandwatch.store.job_file import SUFFIX
 
-_PATTERNS = " ".join(f"*{s}" for s in sorted(SAMPLE_SUFFIXES - {sigmf.DATA} | {sigmf.META, SUFFIX}))
+_SUFFIXES = {*SAMPLE_SUFFIXES, *COMPRESSED_SUFFIXES, sigmf.META, SUFFIX} - {sigmf.DATA}
+_PATTERNS = " ".join(f"*{suffix}" for suffix in sorted(_SUFFIXES))
 
 
 class Opener:
@@ -24,7 +27,7 @@ class Opener:
         self._window, self._workspace = window, workspace
 
     def ask_for_files(self) -> None:
-        kinds = f"Recordings ({_PATTERNS});;All files (*)"
+        kinds = f"All files (*);;Recordings, by their names ({_PATTERNS})"
         names, _ = QFileDialog.getOpenFileNames(self._window, "Open", self._last_folder(), kinds)
         self.open([Path(name) for name in names])
 
@@ -63,16 +66,10 @@ class Opener:
             path = recording.path
             self._workspace.tasks.save(partial(correct, path, answers), lambda _: self.open([path]))
 
-        self._ask(recording.path, known, recording.origins, apply)
+        self._ask(Question(recording.path, known, recording.origins), apply)
 
-    def _ask(
-        self,
-        path: Path,
-        known: Overrides,
-        origins: dict[str, str],
-        then: Callable[[Overrides], None],
-    ) -> None:
-        dialog = FormatDialog(self._window, self._workspace, path, known, origins)
+    def _ask(self, question: Question, then: Callable[[Overrides], None]) -> None:
+        dialog = FormatDialog(self._window, self._workspace, question)
         dialog.accepted.connect(lambda: then(dialog.answers()))
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
@@ -81,7 +78,7 @@ class Opener:
         workspace = self._workspace
         if question := opened.question:
             again = partial(self.open, request.paths, request.given)
-            self._ask(question.path, question.known, question.origins, again)
+            self._ask(question, again)
         if opened.jobs:
             workspace.settings.remember(request.paths[0])
             workspace.open(opened.jobs)

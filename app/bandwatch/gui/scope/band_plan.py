@@ -2,52 +2,21 @@
 
 import shutil
 from pathlib import Path
-from typing import NamedTuple
 
 from PyQt6.QtCore import QFileSystemWatcher, QRectF, Qt, QUrl
 from PyQt6.QtGui import QColor, QDesktopServices, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QWidget
 
-from bandwatch.errors import BandwatchError
 from bandwatch.gui.scope.waterfall_view import WaterfallView
 from bandwatch.gui.settings import config_folder
-from bandwatch.recordings.spreadsheet import Sheet
+from bandwatch.recordings.band_plan import Allocation, read_band_plan
 from bandwatch.shipped import shipped
-
-_COLUMNS = ["low_mhz", "high_mhz", "name"]
-
-
-class Allocation(NamedTuple):
-    low_hz: float
-    high_hz: float
-    name: str
-
-
-def read_band_plan(path: Path) -> list[Allocation]:
-    """Widest first, so that a channel is drawn over the band that holds it."""
-    line, plan = 1, []
-    try:
-        sheet = Sheet.read(path, lambda cells: set(_COLUMNS) <= {cell.lower() for cell in cells})
-        if sheet is None:
-            raise BandwatchError(f"it needs the header {','.join(_COLUMNS)}.")
-        places = [[cell.lower() for cell in sheet.header].index(name) for name in _COLUMNS]
-        for line, cells in sheet.rows:  # noqa: B007 (the error below names it)
-            low, high, name = (cells[place] for place in places)
-            plan.append(Allocation(sheet.number(low) * 1e6, sheet.number(high) * 1e6, name))
-    except (ValueError, IndexError) as error:
-        raise BandwatchError(
-            f"Line {line} of {path} needs two numbers in MHz and a name."
-        ) from error
-    except (BandwatchError, OSError) as error:
-        raise BandwatchError(f"Cannot read the band plan {path}: {error}") from error
-    return sorted(plan, key=lambda band: band.low_hz - band.high_hz)
 
 
 class BandPlanStrip(QWidget):
     def __init__(self, waterfall: WaterfallView) -> None:
         super().__init__()
         self._waterfall, self._workspace = waterfall, waterfall.workspace
-        self._own = config_folder() / "band-plan.csv"
         self.plan: list[Allocation] = []
         self._tuned_hz: float | None = None
         self._watcher = QFileSystemWatcher(self)
@@ -56,6 +25,12 @@ class BandPlanStrip(QWidget):
         self.setToolTip("The band plan. Change it with View > Edit band plan.")
         waterfall.box.sigXRangeChanged.connect(lambda *_: self.update())
         self._workspace.viewed.connect(self._follow_tuning)
+
+    @property
+    def _own(self) -> Path:
+        """Excel may have saved it as a workbook or as text."""
+        forms = [config_folder() / f"band-plan{suffix}" for suffix in (".csv", ".xlsx", ".txt")]
+        return max(forms, key=lambda path: path.stat().st_mtime if path.exists() else 0)
 
     def load(self) -> None:
         if is_own := self._own.exists():

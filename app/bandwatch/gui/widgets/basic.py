@@ -24,7 +24,7 @@ from PyQt6.QtWidgets import (
 )
 
 from bandwatch.errors import BandwatchError
-from bandwatch.recordings.session import check_output
+from bandwatch.recordings.outputs import check_outputs
 from bandwatch.units import format_hz, parse_hz
 
 Box = TypeVar("Box", bound=QBoxLayout)
@@ -148,7 +148,7 @@ def ask_where_to_save(
         path = Path(name + filters.get(chosen, next(iter(kinds))))
         if path.exists():  # the dialog asked about another name, or not at all
             raise BandwatchError(f"{path.name} exists. Choose it by its full name to replace it.")
-    check_output(path)
+    check_outputs([path])
     return path
 
 

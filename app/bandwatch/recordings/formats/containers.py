@@ -1,12 +1,38 @@
 """Reading metadata and archives within our limits."""
 
+import os
 import tarfile
-from itertools import islice
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 from bandwatch.errors import RecordingError
-from bandwatch.recordings.header import MAX_ARCHIVE_MEMBERS, MAX_METADATA_BYTES, Extent
+from bandwatch.recordings.header import MAX_METADATA_BYTES, Extent
+from bandwatch.recordings.unpacking import COMPRESSED_SUFFIXES, decompressed, tar_files
+
+
+@dataclass(frozen=True)
+class Unwrapped:
+    """A recording's file, out of any compression and any archive that is not its own format."""
+
+    path: Path
+    named: Path  # where it would lie if it were unpacked by hand: its name, and its neighbours
+    member: str = ""  # which of the recordings of a SigMF archive
+
+    def companion(self, suffix: str) -> Path | None:
+        found = companion(self.named, suffix)
+        return found and decompressed(found)
+
+
+def companion(path: Path, suffix: str) -> Path | None:
+    """The file with the same stem and this suffix, in either letter case, compressed or not."""
+    stem = path.with_suffix("")
+    candidates = (
+        Path(f"{stem}{form}{packing}")
+        for packing in ("", *COMPRESSED_SUFFIXES)
+        for form in (suffix, suffix.upper(), suffix.title())
+    )
+    return next(filter(os.path.isfile, candidates), None)
 
 
 def read_metadata(extent: Extent) -> bytes:
@@ -28,21 +54,11 @@ def tar_members(path: Path) -> dict[str, Extent]:
     """Where each file lies in an archive, so that it is read in place and never unpacked."""
     try:
         with tarfile.open(path, "r:") as archive:
-            members = list(islice(archive, MAX_ARCHIVE_MEMBERS + 1))
+            members = tar_files(archive)
     except (tarfile.TarError, ValueError, OverflowError, MemoryError) as error:
-        raise RecordingError(
-            f"it is not a plain tar archive ({error}). If it is compressed, unpack it first."
-        ) from error
-    if len(members) > MAX_ARCHIVE_MEMBERS:
-        raise RecordingError(f"the archive has more than {MAX_ARCHIVE_MEMBERS:,} members.")
+        raise RecordingError(f"its tar archive is damaged ({error}).") from error
     return {
         str(PurePosixPath(member.name)): Extent(path, member.offset_data, member.size)
         for member in members
-        if member.isreg() and not member.issparse()
+        if not member.issparse() and "/._" not in f"/{member.name}"  # which macOS adds
     }
-
-
-def companion(path: Path, suffix: str) -> Path | None:
-    """The file with the same stem and this suffix, in either letter case."""
-    candidates = (path.with_suffix(form) for form in (suffix, suffix.upper(), suffix.title()))
-    return next((candidate for candidate in candidates if candidate.is_file()), None)

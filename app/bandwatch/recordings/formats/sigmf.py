@@ -1,19 +1,20 @@
 """SigMF metadata, beside its samples or in an archive with them."""
 
 import json
+import re
 from bisect import bisect_right
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import pairwise
-from pathlib import Path, PurePosixPath
-from typing import Annotated, Any
+from pathlib import PurePosixPath
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
 from bandwatch.errors import RecordingError
-from bandwatch.recordings.formats.containers import read_metadata, tar_members
+from bandwatch.recordings.formats.containers import Unwrapped, read_metadata, tar_members
 from bandwatch.recordings.header import MAX_ANNOTATIONS, Capture, Extent, Header, Overrides
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.labels import Label
@@ -21,7 +22,23 @@ from bandwatch.sources.lapse import Cause
 
 META, DATA, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf"
 VERSION = "1.2.0"
-_KNOWN_EXTENSIONS = {"bandwatch", "sdrangel"}
+_READ_EXTENSIONS = {"bandwatch", "sdrangel"}
+# These describe a recording, and leave its samples as the core fields have them.
+_DESCRIPTIVE = re.compile(
+    r"adsb|antenna|capture_details|modulation|ntia-.*|rfml|signal|spatial|traceability|wifi"
+)
+# Without these the samples cannot be found. Any other field can be done without.
+_LAYOUT = {
+    f"core:{name}"
+    for name in [
+        "datatype",
+        "num_channels",
+        "trailing_bytes",
+        "dataset",
+        "sample_start",
+        "header_bytes",
+    ]
+} | {"sdrangel:rx_bits"}
 
 Document = dict[str, Any]
 Count = Annotated[int, msgspec.Meta(ge=0, le=1 << 61)]
@@ -53,6 +70,8 @@ class _Global(_Core):
         default=0.0, name="bandwatch:final_outage_s"
     )
     from_file_start: bool = msgspec.field(default=False, name="bandwatch:counts_from_file_start")
+    mark: str | None = msgspec.field(default=None, name="bandwatch:mark")
+    packed_dataset: str | None = msgspec.field(default=None, name="bandwatch:dataset")
 
 
 class _Capture(_Core):
@@ -76,16 +95,26 @@ class _Annotation(_Core):
     comment: str | None = None
 
 
+Entry = TypeVar("Entry", bound=_Core)
+
+
+class _Outline(msgspec.Struct):
+    info: dict[str, Any] = msgspec.field(name="global")
+    captures: list[dict[str, Any]] | None = None
+    annotations: Any = None
+
+
 class Metadata(msgspec.Struct):
-    info: _Global = msgspec.field(name="global")
+    info: _Global
     captures: list[_Capture] = []
-    annotations: list[_Annotation] = []
+    annotations: list[_Annotation | None] = []  # None where one has no place in time
+    flaws: list[str] = []  # the fields that were passed over
 
     @property
     def index_offset(self) -> int:
         """What to take off every index. The specification allows both readings of `core:offset`."""
         offset = 0 if self.info.from_file_start else self.info.offset
-        return offset if all(note.sample_start >= offset for note in self.annotations) else 0
+        return offset if all(n.sample_start >= offset for n in self.annotations if n) else 0
 
 
 def load(extent: Extent) -> tuple[Document, Metadata]:
@@ -97,37 +126,56 @@ def load(extent: Extent) -> tuple[Document, Metadata]:
             for entries in document.values()
         ):
             raise RecordingError(f"it has more than {MAX_ANNOTATIONS:,} annotations or captures.")
-        return document, msgspec.convert(document, Metadata, strict=False)
+        return document, checked(document)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise RecordingError(
             f"its SigMF metadata is not valid ({error}). Correct it, as UTF-8 JSON."
         ) from error
 
 
-def parse_archive(path: Path) -> Header:
-    members = tar_members(path)
-    names = sorted(name for name in members if name.endswith(META) and "/._" not in f"/{name}")
-    if not names:
-        raise RecordingError("the archive holds no .sigmf-meta file.")
-    document, metadata = load(members[names[0]])
-    stem = PurePosixPath(names[0])
-    data = members.get(str(stem.parent / (metadata.info.dataset or stem.stem + DATA)))
+def checked(document: Document) -> Metadata:
+    """Only a field that says where the samples lie has to be right."""
+    outline = msgspec.convert(document, _Outline)
+    flaws: list[str] = []
+    notes: list[_Annotation | None] = []
+    for note in outline.annotations if isinstance(outline.annotations, list) else []:
+        try:
+            notes.append(_tolerant(note, _Annotation, flaws, {*_LAYOUT, "core:sample_count"}))
+        except msgspec.ValidationError:
+            notes.append(None)
+            flaws.append(f"annotation {len(notes)}")
+    captures = [_tolerant(capture, _Capture, flaws, _LAYOUT) for capture in outline.captures or []]
+    flaws += ["core:datetime" for c in captures if c.datetime and not _time(c.datetime)]
+    flaws += ["annotations"] * (not isinstance(outline.annotations, list | None))
+    return Metadata(_tolerant(outline.info, _Global, flaws, _LAYOUT), captures, notes, flaws)
+
+
+def _tolerant(fields: Any, kind: type[Entry], flaws: list[str], needed: set[str]) -> Entry:
+    with suppress(msgspec.ValidationError):
+        return msgspec.convert(fields, kind, strict=False)
+    sound = {}
+    for key, value in msgspec.convert(fields, dict[str, Any]).items():
+        try:
+            msgspec.convert({key: value}, kind, strict=False)
+            sound[key] = value
+        except msgspec.ValidationError:
+            if key in needed and value is not None:
+                raise
+            flaws.append(key)
+    return msgspec.convert(sound, kind, strict=False)
+
+
+def parse_archive(file: Unwrapped) -> Header:
+    members, name = tar_members(file.path), PurePosixPath(file.member)
+    document, metadata = load(members[file.member])
+    data = members.get(str(name.parent / (metadata.info.dataset or name.stem + DATA)))
     if data is None:
-        raise RecordingError(f"the archive holds no samples for {stem.name}.")
-    header = describe(document, metadata, data)
-    if len(names) > 1:
-        header.notices.append(
-            f"The archive holds {len(names)} recordings, and this is the first, {stem.stem}. "
-            "Unpack it to open the others."
-        )
-    return header
+        raise RecordingError(f"the archive holds no samples for {name.name}.")
+    return describe(document, metadata, data)
 
 
 def describe(document: Document, metadata: Metadata, data: Extent) -> Header:
     info = metadata.info
-    for extension in info.extensions if isinstance(info.extensions, list) else []:
-        if not extension.optional and extension.name not in _KNOWN_EXTENSIONS:
-            raise RecordingError(f"it needs the SigMF extension '{extension.name[:40]}'.")
     captures = sorted(metadata.captures, key=lambda capture: capture.sample_start) or [_Capture()]
     if len({capture.sample_rate for capture in captures} - {None}) > 1:
         raise RecordingError("its captures have different sample rates. Export them one by one.")
@@ -150,17 +198,40 @@ def describe(document: Document, metadata: Metadata, data: Extent) -> Header:
         document=document,
     )
     header.labels = labels(document, metadata, header.captures)
-    if info.offset and not metadata.index_offset:
-        header.notices.append(
+    header.notices += notices(metadata)
+    for name in _required_extensions(info):
+        if not _DESCRIPTIVE.fullmatch(name):
+            header.doubt = f"needs the SigMF extension {name[:40]!r}, which may change its samples"
+    return header
+
+
+def notices(metadata: Metadata) -> list[str]:
+    found, flaws = [], list(dict.fromkeys(metadata.flaws))
+    if flaws:
+        more = f" and {len(flaws) - 5:,} more" * (len(flaws) > 5)
+        found.append(
+            f"Not valid in its SigMF metadata, and left out: {', '.join(flaws[:5])}{more}."
+        )
+    if names := list(filter(_DESCRIPTIVE.fullmatch, _required_extensions(metadata.info))):
+        found.append(f"What its SigMF extension {names[0][:40]!r} describes is not used.")
+    if metadata.info.offset and not metadata.index_offset:
+        found.append(
             "Some annotations lie before core:offset, so all are counted from the file's start."
         )
-    return header
+    return found
+
+
+def _required_extensions(info: _Global) -> list[str]:
+    extensions = info.extensions if isinstance(info.extensions, list) else []
+    return [e.name for e in extensions if not e.optional and e.name not in _READ_EXTENSIONS]
 
 
 def labels(document: Document, metadata: Metadata, captures: list[Capture]) -> list[Label]:
     """The annotations. One with no count runs to the end of its capture, which may be far off."""
     found, capture_at, offset = [], capture_finder(captures), metadata.index_offset
-    for note, stored in zip(metadata.annotations, document.get("annotations", []), strict=True):
+    for place, note in enumerate(metadata.annotations):
+        if note is None:
+            continue
         start = note.sample_start - offset
         index = capture_at(start)
         if note.sample_count is not None:
@@ -173,6 +244,7 @@ def labels(document: Document, metadata: Metadata, captures: list[Capture]) -> l
             low, high = sorted((note.freq_lower_edge, note.freq_upper_edge))
             offsets_hz = low - origin, high - origin
         text = note.label or note.description or ""
+        stored = document["annotations"][place]
         found.append(Label(start, stop, text, offsets_hz, note.comment or "", stored))
     return found
 

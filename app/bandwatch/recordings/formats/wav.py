@@ -3,12 +3,11 @@
 import re
 import struct
 from collections.abc import Iterator
-from datetime import UTC, datetime
-from pathlib import Path
 from typing import BinaryIO
 
 from bandwatch.errors import RecordingError
-from bandwatch.recordings.header import Capture, Extent, Header
+from bandwatch.recordings.formats.containers import Unwrapped
+from bandwatch.recordings.header import Capture, Extent, Header, utc
 from bandwatch.sources.datatype import Datatype
 
 _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
@@ -25,22 +24,23 @@ _MAX_CHUNKS = 4_000_000  # a KiwiSDR writes two for every 512 samples: this is a
 _MAX_CHUNK_READ = 1 << 16
 
 
-def parse(path: Path) -> Header:
-    header = Header("WAV", [])
+def parse(wav: Unwrapped) -> Header:
+    header, path = Header("WAV", []), wav.path
     bodies: dict[bytes, bytes] = {}
     with path.open("rb") as file:
-        riff = file.read(12)
-        if riff[:4] not in (b"RIFF", b"RF64", b"BW64") or riff[8:] != b"WAVE":
-            raise RecordingError("it is not a WAV file. If it is bare samples, rename it .raw.")
         for name, offset, size in _chunks(file, header.notices):
             if name == b"data":
                 header.extents.append(Extent(path, offset, size))
-            elif name in (b"fmt ", b"auxi") and name not in bodies:
+            elif name in (b"fmt ", b"auxi", b"rcvr") and name not in bodies:
                 file.seek(offset)
                 bodies[name] = file.read(min(size, _MAX_CHUNK_READ))
     _read_format(bodies.get(b"fmt ", b""), header)
     if auxi := bodies.get(b"auxi"):
-        header.captures = [_xml_auxi(auxi) if b"<" in auxi[:4] else _binary_auxi(auxi)]
+        header.frequency_wraps = b"<" not in auxi[:4]
+        header.captures = [_binary_auxi(auxi) if header.frequency_wraps else _xml_auxi(auxi)]
+    elif len(perseus := bodies.get(b"rcvr", b"")) >= 12:
+        frequency_hz, unix_seconds = struct.unpack_from("<I4xI", perseus)
+        header.captures = [Capture(0, float(frequency_hz) or None, utc(unix_seconds))]
     return header
 
 
@@ -128,5 +128,5 @@ def _xml_auxi(body: bytes) -> Capture:
     return Capture(
         0,
         float(frequency[1]) or None if frequency else None,
-        datetime.fromtimestamp(int(seconds[1]), UTC) if seconds else None,
+        utc(int(seconds[1])) if seconds else None,
     )
