@@ -185,6 +185,7 @@ def test_find(run, tmp_path):
         ("scan day.sigmf-meta -m model --frames r-events.csv --report r.pdf", "Two results"),
         ("scan day.sigmf-meta -m model --events /proc/e.csv", "Cannot write"),
         ("train day.sigmf-meta --labels model -o model", "never overwritten"),
+        ("spectrum day.sigmf-meta --csv model", "is a model"),
         ("scna day.sigmf-meta", "No such command"),
     ],
 )

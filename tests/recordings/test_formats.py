@@ -229,6 +229,9 @@ def test_one_analyzers_three_number_formats_give_one_level_in_dbm(corpus):
     [
         ("roof_2_4msps.cs16", "2.4 MS/s or 4 MS/s. Say which with --rate"),
         ("run-2_433mhz_250ksps.cs16", "2.433 MHz or 433 MHz. Say which with --frequency"),
+        ("1 090 MHz 250ksps.cs16", "90 MHz or 1.09 GHz"),
+        ("433-92MHz_2-4Msps.cs16", "2.4 MS/s or 4 MS/s, and as 92 MHz or 433.92 MHz"),
+        ("run3.433MHz_.5Msps.cs16", "500 kS/s or 5 MS/s, and as 3.433 MHz or 433 MHz"),
         ("433,920kHz_250ksps.cs16", "433.92 kHz or 433.92 MHz"),
     ],
 )

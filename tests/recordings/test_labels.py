@@ -56,6 +56,7 @@ def read(tmp_path, source, text):
         "Start\tEnd\tLow\tHigh\tEvent type\r\n1.5\t62.25\t433919800\t433920300\tAnomaly".encode(
             "utf-16"
         ),
+        "Start (msec),Duration,Low (MHz),High,Label\n1500,60750,433.9198,433.9203,Anomaly",
         "start_sample,sample_count,low,high,label\n1500,60750,433919800,433920300,Anomaly",
         "start,end,low,high,label\n"
         "2024-02-01T12:59:01.5+01:00,2024-02-01 12:00:02.25Z,433919800,433920300,Anomaly",
@@ -310,3 +311,20 @@ def test_processes_that_save_at_once_lose_no_label(tmp_path):
         for saver in savers:
             getattr(saver, step)()
     assert [label.start for label in open_recording(path).labels] == list(range(75))
+
+
+def test_recordings_that_begin_with_the_same_silence_are_told_apart(tmp_path):
+    save_labels(files.opened(tmp_path, "x_1Msps.cs16", bytes(1 << 20) + files.CI16), [LABEL])
+    assert files.opened(tmp_path, "x_1Msps.cs16", bytes(4000 + (1 << 20))).labels == []
+
+
+def test_a_workbook_that_may_say_more_than_is_read_is_refused(tmp_path, source):
+    book = openpyxl.Workbook()
+    for row in (["start", "end", "label"], [1, 2, "normal"], [3, 4]):
+        book.active.append(row)
+    book.active.merge_cells("C2:C3")
+    for cause in ("line 3 .* merged", "several of its worksheets"):
+        book.save(tmp_path / "l.xlsx")
+        with pytest.raises(RecordingError, match=cause):
+            import_labels(tmp_path / "l.xlsx", [source])
+        book.copy_worksheet(book.active)

@@ -6,6 +6,7 @@ import lzma
 import shutil
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from bandwatch.errors import RecordingError
@@ -142,3 +143,19 @@ def test_a_folder_says_what_it_leaves_out(tmp_path):
     first, second = open_session(tmp_path)
     assert (first.name, second.name) == ("Q.C16", "ensemble.sdr")
     assert first.notices[0].endswith(": labels.xlsx, lone.sigmf-meta, old/, take.001.")
+
+
+def test_an_archive_loses_none_of_its_recordings(tmp_path):
+    members = sigmf_members("x") | {"a.wav": wav_bytes(CI16), "notes.txt": b"1\n"}
+    (tmp_path / "all.tar").write_bytes(tar_bytes(members))
+    first, second = open_session(tmp_path)
+    assert (first.name, second.name) == ("all.tar#x.sigmf-data", "all.tar#a.wav")
+    assert "notes.txt" in first.notices[0]
+    np.savez(tmp_path / "x_1Msps.npz", fs=1e6, iq=SAMPLES)
+    assert_holds_samples(open_recording(tmp_path / "x_1Msps.npz"))
+
+
+def test_data_after_a_stream_is_not_dropped_in_silence(tmp_path):
+    stream = lzma.compress(encode(noise(100_000), "ci16_le"))
+    with pytest.raises(RecordingError, match="more data follows"):
+        opened(tmp_path, f"{NAME}.cs16.xz", stream + bytes(4) + stream)

@@ -55,7 +55,7 @@ VERSION = latest_version(_MIGRATIONS)
 
 
 def save_model(model: Model, path: Path | str) -> None:
-    check_outputs([Path(path)])
+    check_outputs([], model=Path(path))
     with replacing(Path(path)) as draft:
         draft.write_bytes(to_bytes(model))
 

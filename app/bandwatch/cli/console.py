@@ -36,7 +36,9 @@ def show(line: str) -> None:
         print(line, flush=True)
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+def check_outputs(
+    outputs: Iterable[Path | None], inputs: Iterable[Path | None], model: Path | None = None
+) -> None:
     from bandwatch.recordings import outputs as checks
 
-    checks.check_outputs(outputs, inputs)
+    checks.check_outputs(outputs, inputs, model)

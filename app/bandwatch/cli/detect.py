@@ -36,7 +36,7 @@ def demo(
     from bandwatch import api
     from bandwatch.job.exporting import report_outputs
 
-    check_outputs([*report_outputs(report), output], [])
+    check_outputs(report_outputs(report), [], output)
     with progress_bar() as progress:
         model = api.train([api.demo_site(interference=False)], progress=progress)
         survey = api.survey(api.scan(api.demo_site(), model, progress=progress))
@@ -63,7 +63,7 @@ def train(
     """Learn what is normal. Stretches labelled as anomalies are left out."""
     from bandwatch import api
 
-    check_outputs([output], [*paths, labels])
+    check_outputs([], [*paths, labels], output)
     recordings = reading.session(paths, labels)
     for recording in recordings:
         notify(recording.notices, recording.name)

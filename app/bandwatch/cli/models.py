@@ -32,7 +32,7 @@ def add_normal(
     """Add recordings, or a stretch of one, to a model's normal, and list the events that go."""
     from bandwatch import api
 
-    check_outputs([output], [*paths, *(check or [])])
+    check_outputs([], [*paths, *(check or [])], output)
     if output and output.exists() and output.samefile(model_path):
         raise BandwatchError("Give the revision another name, so that it can be undone.")
     model, recordings = api.load_model(model_path), reading.session(paths)

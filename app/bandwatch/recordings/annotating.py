@@ -136,7 +136,7 @@ def _update(recording: Recording, change: Callable[[sigmf.Document], None]) -> P
 def _point_at_samples(document: sigmf.Document, recording: Recording) -> None:
     """So that any SigMF reader gets the same samples, or else none."""
     info, header, stored = document["global"], recording.header, recording.stored
-    if recording.mark != sidecar.mark(recording.path):
+    if recording.mark != sidecar.label_mark(recording.path):
         raise RecordingError(f"{recording.name} has been replaced. Open it again.")
     info["bandwatch:mark"] = recording.mark
     _declare_extension(document)

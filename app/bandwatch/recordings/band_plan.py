@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bandwatch.errors import BandwatchError
+from bandwatch.recordings.label_columns import HERTZ, Column, meaning
 from bandwatch.recordings.spreadsheet import Sheet
 
-_COLUMNS = ["low_mhz", "high_mhz", "name"]
-_HIGHEST_MHZ = 100_000
+_HIGHEST_HZ = 100e9
 
 
 class Allocation(NamedTuple):
@@ -21,24 +21,30 @@ def read_band_plan(path: Path) -> list[Allocation]:
     """Widest first, so that a channel is drawn over the band that holds it."""
     line, plan = 0, []
     try:
-        sheet = Sheet.read(path, lambda cells: set(_COLUMNS) <= set(map(_plain, cells)))
+        sheet = Sheet.read(path, lambda cells: len(_columns(cells)) == 3)
         if sheet is None:
-            raise BandwatchError(f"it needs the header {','.join(_COLUMNS)}.")
-        places = [list(map(_plain, sheet.header)).index(name) for name in _COLUMNS]
+            raise BandwatchError("it needs the header low_mhz,high_mhz,name.")
+        *edges, name = _columns(sheet.header)
         for line, cells in sheet.rows:  # noqa: B007 (the error below names it)
             sheet.check_width(cells)
-            *edges, name = (cells[place] for place in places)
-            low, high = sorted(sheet.number(edge, at_most=_HIGHEST_MHZ) * 1e6 for edge in edges)
-            plan.append(Allocation(low, high, name))
+            low_hz, high_hz = sorted(
+                sheet.number(cells[place], at_most=_HIGHEST_HZ / HERTZ[unit]) * HERTZ[unit]
+                for place, unit in edges
+            )
+            plan.append(Allocation(low_hz, high_hz, cells[name.place]))
     except (ValueError, IndexError) as error:
-        raise BandwatchError(
-            f"Line {line} of {path} needs two numbers in MHz and a name."
-        ) from error
+        raise BandwatchError(f"Line {line} of {path} needs two numbers and a name.") from error
     except (BandwatchError, OSError) as error:
         place = f"line {line} of " * bool(line)
         raise BandwatchError(f"Cannot read {place}the band plan {path}: {error}") from error
     return sorted(plan, key=lambda band: band.low_hz - band.high_hz)
 
 
-def _plain(heading: str) -> str:
-    return "_".join(re.findall("[a-z]+", heading.lower()))
+def _columns(header: list[str]) -> list[Column]:
+    """Of its two edges and its name, those that it has."""
+    found = {}
+    for place, heading in reversed(list(enumerate(header))):
+        name, unit = meaning(heading)
+        if unit in HERTZ or re.search("name|service|use", heading.lower()):
+            found[name if unit in HERTZ else "name"] = Column(place, unit)
+    return [found[name] for name in ("low", "high", "name") if name in found]

@@ -45,13 +45,16 @@ def _unwrap(file: Unwrapped, name: str, layers: int, found: Contents, progress: 
         raise RecordingError(f"it is packed more than {MAX_LAYERS} layers deep.")
     signature = signature_of(read_head(file.path))
     members = tar_members(file.path) if signature is Signature.TAR else {}
+    described = sorted(each for each in members if each.endswith(sigmf.META))
+    unpaired = [Path(each) for each in members if ".sigmf-" not in each]
     if unpacking.is_compressed(signature):
         plain = unpacking.decompressed(file.path, progress)
         if plain.name == unpacking.CUT:
             found.notices.append("The compressed file is cut short. What it holds was read.")
         named = unpacking.uncompressed_name(file.named)
         _unwrap(Unwrapped(plain, named), name, layers + 1, found, progress)
-    elif described := sorted(each for each in members if each.endswith(sigmf.META)):
+    elif described and not any(path.suffix.lower() in folders.SAMPLE_SUFFIXES for path in unpaired):
+        found.notices += folders.left_out(shown(file.named.name), unpaired)
         for each in described:
             stem = str(PurePosixPath(name, each.removesuffix(sigmf.META)))
             found.files[stem] = Unwrapped(file.path, file.named, each)
@@ -61,7 +64,8 @@ def _unwrap(file: Unwrapped, name: str, layers: int, found: Contents, progress: 
         if not recordings and len(others) == 1 and not foreign_kind(read_head(others[0])):
             recordings, others = others, []  # as in URH's .coco, where it has a random name
         found.notices += folders.left_out(shown(file.named.name), others)
-        for path in recordings:
+        # An archive's own labels and job are those of its first SigMF recording.
+        for path in sorted(recordings, key=lambda path: path.suffix != sigmf.DATA):
             inner = str(PurePosixPath(name, path.relative_to(folder).as_posix()))
             _unwrap(Unwrapped(path, path), inner, layers + 1, found, progress)
     else:

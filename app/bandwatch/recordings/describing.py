@@ -79,7 +79,7 @@ def _locate(path: Path) -> tuple[Path, sidecar.Sidecar | None]:
     if data != sidecar.file_of(notes.data_path):  # compressed since, and found again from there
         return data, None
     is_moved = sidecar.stand_in(notes.data_path, sigmf.META).is_file()
-    is_stale = info.mark not in (None, sidecar.mark(data))
+    is_stale = not notes.is_of(data)
     return notes.data_path, None if is_moved or is_stale else notes
 
 

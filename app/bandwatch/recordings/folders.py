@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bandwatch.errors import RecordingError
 from bandwatch.recordings import sidecar
-from bandwatch.recordings.formats import blue, gnuradio, sigmf
+from bandwatch.recordings.formats import blue, gnuradio, npy, sigmf
 from bandwatch.recordings.formats.containers import companion
 from bandwatch.recordings.formats.names import DATATYPE_BY_SUFFIX, SILENT_SUFFIXES
 from bandwatch.recordings.formats.parsing import CONTAINER_BY_SUFFIX, is_container
@@ -44,7 +44,7 @@ def owner_of(path: Path) -> Path | None:
 def is_recording(path: Path) -> bool:
     """By its name or its first bytes. One that cannot be read says so when it is opened."""
     if uncompressed_name(path).suffix.lower() in SAMPLE_SUFFIXES:
-        return True
+        return not npy.is_scalar(path)
     with suppress(OSError):
         return path.is_file() and is_container(peek(path))
     return False

@@ -7,7 +7,8 @@ from bandwatch.errors import RecordingError
 from bandwatch.recordings.spreadsheet import Sheet
 from bandwatch.sources.labels import ANOMALY
 
-SECONDS = {"ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "minutes": 60}
+SECONDS = {"ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "minutes": 60, "mins": 60}
+SECONDS |= {"msec": 1e-3, "milliseconds": 1e-3, "usec": 1e-6, "microseconds": 1e-6}
 SECONDS |= dict.fromkeys(("s", "sec", "secs", "seconds"), 1)
 SAMPLES = {"sample", "samples"}
 HERTZ = {"hz": 1, "khz": 1e3, "mhz": 1e6, "ghz": 1e9}
@@ -38,7 +39,7 @@ class Column(NamedTuple):
 
 
 def is_header(cells: list[str]) -> bool:
-    names = {name for name, _ in map(_meaning, cells)}
+    names = {name for name, _ in map(meaning, cells)}
     return bool(names & {"start", "time"} and names & {"end", "duration"})
 
 
@@ -46,7 +47,7 @@ def columns_of(sheet: Sheet) -> dict[str, Column]:
     """Each that we know."""
     found: dict[str, list[Column]] = {}
     for place, heading in enumerate(sheet.header):
-        name, unit = _meaning(heading)
+        name, unit = meaning(heading)
         found.setdefault(name, []).append(Column(place, unit))
     others, centers = found.pop("", []), found.get("center", [])
     if len(centers) > 1 and "low" not in found:
@@ -55,6 +56,11 @@ def columns_of(sheet: Sheet) -> dict[str, Column]:
         found["low"], found["high"] = centers[:1], centers[1:]
     columns = {name: first for name, (first, *_) in found.items()}
     columns.setdefault("start", columns.get("time", Column(0, "")))
+    # A unit that is written once holds for its fellows.
+    for fellows in (("start", "end", "duration"), ("low", "high")):
+        named = [name for name in fellows if name in columns]
+        unit = next((columns[n].unit for n in named if columns[n].unit and n != "duration"), "")
+        columns |= {name: Column(columns[name].place, columns[name].unit or unit) for name in named}
     if label := _label_column(sheet, found.get("label", []), others, found.get("comment", [])):
         columns["label"] = label
     return columns
@@ -84,7 +90,7 @@ def _label_column(
     return next(iter(named), None)
 
 
-def _meaning(heading: str) -> tuple[str, str]:
+def meaning(heading: str) -> tuple[str, str]:
     """Its name, or none, and its unit."""
     words = set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading).lower()))
     units = words & {*SECONDS, *HERTZ, *SAMPLES}

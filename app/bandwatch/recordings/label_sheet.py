@@ -118,6 +118,10 @@ class _Row:
             )
         if stop < start:
             raise RecordingError("it ends before it starts.")
+        if "label" in self._columns and not (self.text("label") or self._sheet.separator):
+            raise RecordingError(
+                "its label is empty, or is a merged cell or a formula. Type it in."
+            )
         text = self.text("label") or ANOMALY
         stop = min(max(stop, start + 1), source.sample_count)
         return Label(start, stop, text, self._band(source, start), self.text("comment"))

@@ -157,7 +157,7 @@ def _assemble(
         path=path,
         header=header,
         stored=stored,
-        mark=sidecar.mark(path),
+        mark=sidecar.label_mark(path),
         datatype=stored,
         channel=channel,
         swap_iq=bool(known.swap_iq),

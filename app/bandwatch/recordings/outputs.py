@@ -9,18 +9,24 @@ from bandwatch.errors import BandwatchError
 from bandwatch.files import is_stream
 from bandwatch.recordings import folders
 from bandwatch.recordings.formats import sigmf
+from bandwatch.recordings.formats.signatures import MODEL, foreign_kind, read_head
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = ()) -> None:
+def check_outputs(
+    outputs: Iterable[Path | None], inputs: Iterable[Path | None] = (), model: Path | None = None
+) -> None:
+    """`model` is one more output, and the only one that may replace a model."""
     taken: dict[object, Path] = {}
     read = {_identity(path) for path in inputs if path}
-    for path in (path for path in outputs if path and not is_stream(path)):
+    for path in (path for path in (*outputs, model) if path and not is_stream(path)):
         _check_writable(path)
         if _identity(path) in read or _is_part_of_a_recording(path):
             raise BandwatchError(
                 f"{path.name} is an input, a recording or part of one, and is never overwritten. "
                 "Choose another name."
             )
+        if path is not model and path.is_file() and foreign_kind(read_head(path)) == MODEL:
+            raise BandwatchError(f"{path.name} is a model, and is never overwritten by a result.")
         if _identity(path) in taken:
             raise BandwatchError(f"Two results would be written to {path}. Name them differently.")
         taken[_identity(path)] = path

@@ -39,6 +39,8 @@ def doubt_format(recording: Recording) -> Doubt | None:
     pieces = [recording.read_stored(int(start), _PIECE_SAMPLES) for start in starts]
     data = np.concatenate(pieces)
     data = data[: len(data) // 48 * 48]  # whole pairs, of any width
+    if not len(data):
+        return None
     with np.errstate(all="ignore"):
         if stored.kind == "f":
             doubt = _doubt_floats(stored, data)
@@ -111,7 +113,8 @@ def _doubt_integers(stored: Datatype, data: Bytes) -> Doubt | None:
 
 
 def _histogram(values: Floats) -> Floats:
-    return np.asarray(np.histogram(values, _CLASSES, (-1, 1))[0] / len(values))
+    classes = ((values + 1) * (_CLASSES / 2)).astype(np.intp)
+    return np.bincount(classes, minlength=_CLASSES) / len(values)
 
 
 def _is_flat(histogram: Floats) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from bandwatch.recordings.unpacking import decompressed, uncompressed_name
 
 MEMBER_MARK = "#"  # between an archive's name and that of a recording in it
 
+_MARKED_BYTES, _MOST_SILENT_BLOCKS = 1 << 18, 1024
+
 
 class Sidecar(NamedTuple):
     path: Path
@@ -24,6 +27,10 @@ class Sidecar(NamedTuple):
     @classmethod
     def load(cls, path: Path) -> "Sidecar":
         return cls(path, *sigmf.load(Extent.whole(decompressed(path))))
+
+    def is_of(self, data_path: Path) -> bool:
+        """And not of an earlier file of that name, as far as it can tell."""
+        return not self.metadata.info.mark or self.metadata.info.mark == label_mark(data_path)
 
     @property
     def data_path(self) -> Path:
@@ -58,7 +65,18 @@ def shown(name: str) -> str:
 def mark(data_path: Path) -> str:
     """Tells a file from a later one of the same name, however its samples are read."""
     with file_of(data_path).open("rb") as file:
-        return hashlib.sha256(file.read(1 << 18)).hexdigest()[:8]
+        return hashlib.sha256(file.read(_MARKED_BYTES)).hexdigest()[:8]
+
+
+def label_mark(data_path: Path) -> str:
+    """The same, but it looks on past digital silence, which two recordings can share."""
+    digest = hashlib.sha256()
+    with file_of(data_path).open("rb") as file:
+        for _ in range(_MOST_SILENT_BLOCKS):
+            digest.update(block := file.read(_MARKED_BYTES))
+            if len(block) < _MARKED_BYTES or block[4096:-48] != block[4096 + 48 :]:
+                break
+    return digest.hexdigest()[:8]
 
 
 def stand_in(data_path: Path, suffix: str) -> Path:
@@ -68,23 +86,23 @@ def stand_in(data_path: Path, suffix: str) -> Path:
     return platformdirs.user_data_path("bandwatch") / "beside" / f"{digest}{suffix}"
 
 
-def places(data_path: Path) -> list[Path]:
+def places(data_path: Path) -> Iterator[Path]:
     """Where a sidecar may be, best first.
 
     The second is for when two files share a stem, and the third for when one has replaced another.
     """
-    short = data_path.with_suffix(sigmf.META)
-    if data_path.suffix == sigmf.DATA:
-        return [short]
-    return [short, *(Path(f"{data_path}{tag}{sigmf.META}") for tag in ("", f".{mark(data_path)}"))]
+    yield data_path.with_suffix(sigmf.META)
+    if data_path.suffix != sigmf.DATA:
+        yield Path(f"{data_path}{sigmf.META}")
+        yield Path(f"{data_path}.{label_mark(data_path)}{sigmf.META}")
 
 
 def find(data_path: Path) -> Sidecar | None:
     # A stand-in starts as a copy of what lies beside the samples, so it is the later of the two.
-    if (moved := stand_in(data_path, sigmf.META)).is_file():
-        return Sidecar.load(moved)
-    own = None, mark(data_path)
-    return next((each for each in namesakes(data_path) if each.metadata.info.mark in own), None)
+    moved = [Sidecar.load(path) for path in [stand_in(data_path, sigmf.META)] if path.is_file()]
+    return next(
+        (each for each in chain(moved, namesakes(data_path)) if each.is_of(data_path)), None
+    )
 
 
 def namesakes(data_path: Path) -> Iterator[Sidecar]:
@@ -99,6 +117,6 @@ def of_unwrapped(named: Path, plain: Path) -> Sidecar | None:
     for suffix in (sigmf.META, named.suffix + sigmf.META):
         if path := companion(named, suffix):
             found = Sidecar.load(path)
-            if found.data_path == named and found.metadata.info.mark in (None, mark(plain)):
+            if found.data_path == named and found.is_of(plain):
                 return found
     return None

@@ -28,16 +28,25 @@ class Sheet:
     @classmethod
     def read(cls, path: Path, is_header: Callable[[list[str]], bool]) -> "Sheet | None":
         """The right reading is the one that makes a header of some row, whatever lies above it."""
-        for separator, rows in readings(path):
-            filled = (row for row in rows if any(row[1]))
-            for line, header in islice(filled, _HEADER_WITHIN_ROWS):
-                if is_header(header[:_MAX_HEADINGS]):
-                    body = list(islice((r for r in filled if r[1] != header), MAX_ROWS + 1))
-                    if len(body) > MAX_ROWS:
-                        raise RecordingError(f"it has more than {MAX_ROWS:,} rows.")
-                    for row in body if separator else []:
-                        _check_quotes(row, separator)
-                    return cls(separator, line, header[:_MAX_HEADINGS], body)
+        sheets = (cls._under_header(*reading, is_header) for reading in readings(path))
+        sheet = next(filter(None, sheets), None)
+        if sheet and not sheet.separator and any(other and other.rows for other in sheets):
+            raise RecordingError("several of its worksheets have such a table. Keep only one.")
+        return sheet
+
+    @classmethod
+    def _under_header(
+        cls, separator: str, rows: Iterable[Row], is_header: Callable[[list[str]], bool]
+    ) -> "Sheet | None":
+        filled = (row for row in rows if any(row[1]))
+        for line, header in islice(filled, _HEADER_WITHIN_ROWS):
+            if is_header(header[:_MAX_HEADINGS]):
+                body = list(islice((row for row in filled if row[1] != header), MAX_ROWS + 1))
+                if len(body) > MAX_ROWS:
+                    raise RecordingError(f"it has more than {MAX_ROWS:,} rows.")
+                for row in body if separator else []:
+                    _check_quotes(row, separator)
+                return cls(separator, line, header[:_MAX_HEADINGS], body)
         return None
 
     def check_width(self, cells: list[str]) -> None:

@@ -85,6 +85,8 @@ def decompressed(path: Path, progress: Progress = silent) -> Path:
             entry.write("whole", stream(file))
         except EOFError:
             (entry.folder / "whole").rename(entry.folder / CUT)
+        if file.read(_BLOCK_BYTES).strip(b"\0"):
+            raise RecordingError("more data follows its compressed stream. Unpack it yourself.")
 
     return next(_cached(path, fill, progress).iterdir())
 
@@ -113,6 +115,8 @@ class _Entry:
         # With no root and no "..", a member's name cannot lead out of the folder.
         named = PureWindowsPath(name)
         path = self.folder.joinpath(*(p for p in named.parts if p not in (named.anchor, "..")))
+        if path.exists():
+            raise RecordingError(f"it holds two files named {path.name}. Unpack it yourself.")
         path.parent.mkdir(parents=True, exist_ok=True)
         with source, path.open("wb") as file:
             while block := cast(io.BufferedIOBase, source).read1(_BLOCK_BYTES):

@@ -148,7 +148,7 @@ def ask_where_to_save(
         path = Path(name + filters.get(chosen, next(iter(kinds))))
         if path.exists():  # the dialog asked about another name, or not at all
             raise BandwatchError(f"{path.name} exists. Choose it by its full name to replace it.")
-    check_outputs([path])
+    check_outputs([], model=path)  # the dialog has asked, and only a model has a model's suffix
     return path
 
 

@@ -26,13 +26,10 @@ class Unwrapped:
 
 def companion(path: Path, suffix: str) -> Path | None:
     """The file with the same stem and this suffix, in either letter case, compressed or not."""
-    stem = path.with_suffix("")
-    candidates = (
-        Path(f"{stem}{form}{packing}")
-        for packing in ("", *COMPRESSED_SUFFIXES)
-        for form in (suffix, suffix.upper(), suffix.title())
-    )
-    return next(filter(os.path.isfile, candidates), None)
+    stem = str(path.with_suffix(""))
+    names = [stem + form for form in (suffix, suffix.upper(), suffix.title())]
+    names += [stem + suffix + packing for packing in COMPRESSED_SUFFIXES]
+    return next(map(Path, filter(os.path.isfile, names)), None)
 
 
 def read_metadata(extent: Extent) -> bytes:

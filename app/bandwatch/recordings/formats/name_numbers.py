@@ -61,7 +61,11 @@ def _readings(match: re.Match[str]) -> Iterator[float]:
         return
     whole = earlier[-1] if earlier else ""
     if not (match[2] and last.isdigit() and re.fullmatch(r"0|[1-9]\d{0,3}", whole)):
-        yield from (value * scale for value in _marked(last))
+        values = [
+            *_marked(last, match[2]),
+            *([] if earlier else _with_neighbour(before, last, match[2])),
+        ]
+        yield from (value * scale for value in values)
         return
     yield float(f"{whole}.{last}") * scale
     # Nobody writes 05 MHz, counts to 433 without leading zeros, or counts between two values.
@@ -72,14 +76,35 @@ def _readings(match: re.Match[str]) -> Iterator[float]:
         yield float(last) * scale
 
 
-def _marked(digits: str) -> Iterator[float]:
+def _marked(digits: str, prefix: str) -> Iterator[float]:
     """Of a number with points, commas or a p."""
     *groups, last = re.split(r"[.,p]", digits)
     marks = re.findall(r"[.,p]", digits)
-    is_grouped = re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+|[1-9]\d{0,2}(\.\d{3}){2,}", digits)
+    is_grouped = re.fullmatch(r"[1-9]\d{0,2}((,\d{3})+|(\.\d{3}){2,})", digits) or (
+        prefix.lower() == "k" and re.fullmatch(r"\d\d?\.\d{3}", digits)
+    )
     if is_grouped:
         yield float("".join([*groups, last]))
     if len(marks) <= 1:
         yield float(".".join([*groups, last]))
     elif not is_grouped:  # such as a date with points, run into it
         yield from (float(f"{groups[-1]}.{last}"), float(last))
+
+
+def _with_neighbour(before: str, digits: str, prefix: str) -> Iterator[float]:
+    """The readings in which what stands before a number is part of it, or its start is not."""
+    if not digits.isdigit():
+        if (
+            re.fullmatch(r"\d[.p]\d{3}", digits)
+            and before[-1:].isalpha()
+            and not _LABEL.search(before)
+        ):
+            yield float(digits[2:])
+    elif re.search(r"(^|[_ -])\.$", before):
+        yield float(f"0.{digits}")
+    elif group := len(digits) == 3 and re.search(
+        r"(?<![^\W_])([1-9]\d{0,2}[ '](\d{3}[ '])*)$", before
+    ):
+        yield float(re.sub(r"\D", "", group[1]) + digits)
+    elif whole := prefix and re.search(r"(?<![^\W_])(?<!\d-)([1-9]\d{0,3})-$", before):
+        yield float(f"{whole[1]}.{digits}")

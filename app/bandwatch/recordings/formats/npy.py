@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
@@ -10,11 +11,17 @@ from numpy.lib import format as npy_format
 
 from bandwatch.errors import RecordingError
 from bandwatch.recordings.formats.containers import Unwrapped
+from bandwatch.recordings.formats.signatures import read_head
 from bandwatch.recordings.header import Extent, Header
 from bandwatch.sources.datatype import Datatype
 
 _MAX_CHANNELS = 16  # more columns than this are frames, or a picture
 _COMPONENTS = {"i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"}
+
+
+def is_scalar(path: Path) -> bool:
+    """As the rate is, where it was saved beside the samples in an .npz."""
+    return path.suffix == ".npy" and path.is_file() and b"'shape': ()" in read_head(path)[:128]
 
 
 def parse(file: Unwrapped) -> Header:

@@ -5,6 +5,7 @@ from enum import Enum
 from pathlib import Path
 
 HEAD_BYTES = 4096
+MODEL = "a model"
 
 
 class Signature(Enum):
@@ -33,17 +34,17 @@ _FOREIGN = {
     rb"%PDF-\d": "a PDF",
     rb"\x89PNG\r\n|\xff\xd8\xff[\xe0\xe1]..(JFIF|Exif)": "a picture",
     rb"fLaC[\x00\x80]|OggS\x00|ID3[\x02-\x04]\x00|FORM....AIF|riff\x2e\x91|RIFX....WAVE": _AUDIO,
-    rb"7z\xbc\xaf\x27\x1c|Rar!\x1a\x07|\x04\x22\x4d\x18[\x40-\x7d]": (
-        "packed with 7-Zip, RAR or LZ4. Unpack it first"
+    rb"7z\xbc\xaf\x27\x1c|Rar!\x1a\x07|\x04\x22\x4d\x18[\x40-\x7d]|\x5d\0\0..(\xff{8}|.{5}\0{4})": (
+        "packed with 7-Zip, RAR, LZ4 or LZMA. Unpack it first"
     ),
     rb"MATLAB \d\.\d MAT|\x89HDF\r\n": f"a MATLAB or HDF5 file, {_UNREAD}",
     rb"ZIQ_|ZIQ2|TDSm|\{TYPE:": f"a ZIQ, TDMS or waveform file, {_UNREAD}",
     rb"SQLite format 3\x00": "a database, such as a Bandwatch job",
-    rb'.{4}\x00{4}\{"': "a model",
+    rb'.{4}\x00{4}\{"': MODEL,
 }
 # Samples that stray as low as a line feed also hit the control codes on either side of it.
 _TEXT = re.compile(rb'(?=.*[\n\r]|<\?xml|\{\s*")[^\x00-\x08\x0b\x0e-\x1f]+', re.DOTALL)
-_WIDE_TEXT = re.compile(rb"\xff\xfe([\t\n\r -~]\x00){12}")
+_WIDE_TEXT = re.compile(rb"\xff\xfe([\t\n\r -~]\0){12}|(([\t -~]\0)+(\r\0)?\n\0){8}")
 
 
 def read_head(path: Path) -> bytes:

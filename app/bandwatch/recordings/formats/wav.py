@@ -31,6 +31,8 @@ def parse(wav: Unwrapped) -> Header:
         for name, offset, size in _chunks(file, header.notices):
             if name == b"data":
                 header.extents.append(Extent(path, offset, size))
+            elif name == b"RIFF":
+                header.notices.append("A second WAV file follows this one, and was not read.")
             elif name in (b"fmt ", b"auxi", b"rcvr") and name not in bodies:
                 file.seek(offset)
                 bodies[name] = file.read(min(size, _MAX_CHUNK_READ))
