@@ -75,10 +75,11 @@ class Levels:
     """dBFS, or dBm once there is a calibration."""
 
     offset_db: float | None = None
+    own_unit: str = "dBFS"
 
     @property
     def unit(self) -> str:
-        return "dBFS" if self.offset_db is None else "dBm"
+        return self.own_unit if self.offset_db is None else "dBm"
 
     def shift(self, dbfs: Any) -> Any:
         return dbfs + (self.offset_db or 0)

@@ -8,6 +8,7 @@ import pytest
 from bandwatch import api
 from bandwatch.analysis.waterfall import sketch
 from bandwatch.dsp.block import decibels
+from bandwatch.sources.grid import MISSING
 from tests.signals import sweeps
 
 
@@ -25,7 +26,7 @@ def test_mean_peak_and_channel_measurements_are_in_its_own_units():
 
 def test_a_picture_keeps_one_bright_row_and_passes_over_blank_ones():
     source = sweeps()
-    source.power[7, 100], source.power[8] = 1, np.nan
+    source.sweeps["levels"][7, 100], source.sweeps["levels"][8] = 0, MISSING
     rows, row_samples, _ = sketch(source.spectra(api.Resolution()), range(600), 30)
     assert (row_samples, decibels(rows.peak[0, 100])) == (20, 0)
     assert rows.mean[0, 100] == pytest.approx(1 / 19, rel=1e-3)
@@ -39,9 +40,10 @@ def test_rows_keep_their_times_across_a_pause():
 
 
 def test_what_needs_samples_says_so(demo_model):
-    for work in (lambda s: api.scan(s, demo_model), lambda s: api.identify(s, range(9))):
-        with pytest.raises(api.BandwatchError, match="holds spectra only"):
-            work(sweeps(4))
+    with pytest.raises(api.BandwatchError, match="holds spectra only"):
+        api.identify(sweeps(4), range(9))
+    with pytest.raises(api.BandwatchError, match="Sweeps is at 399"):
+        api.scan(sweeps(4), demo_model)
 
 
 @pytest.mark.parametrize(

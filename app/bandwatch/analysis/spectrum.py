@@ -19,15 +19,16 @@ _ROWS = 16  # a bad sample then costs only a sixteenth of a block
 
 
 def sample_range(source: Source, start_s: float = 0, duration_s: float | None = None) -> range:
-    if not 0 <= start_s < source.duration_s:
+    length_s = source.place_s(source.sample_count)
+    if not 0 <= start_s < length_s:
         raise BandwatchError(
-            f"{source.name} is {format_seconds(source.duration_s)} long. Choose a start within it."
+            f"{source.name} is {format_seconds(length_s)} long. Choose a start within it."
         )
     if duration_s is not None and not duration_s > 0:
         raise BandwatchError("The duration must be more than 0 s.")
-    start = min(round(start_s * source.sample_rate_hz), source.sample_count - 1)
-    count = round(min(duration_s or source.duration_s, source.duration_s) * source.sample_rate_hz)
-    return range(start, min(source.sample_count, start + max(1, count)))
+    start = min(source.sample_for(start_s), source.sample_count - 1)
+    stop = source.sample_for(start_s + min(duration_s or length_s, length_s))
+    return range(start, min(source.sample_count, max(start + 1, stop)))
 
 
 def spectrum(

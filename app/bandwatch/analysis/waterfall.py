@@ -10,6 +10,7 @@ from bandwatch.dsp.spectrogram import Rows
 from bandwatch.parallel import ordered_map
 from bandwatch.sources.source import Spectra
 
+_FEW = 32  # up to which strided passes are quicker than a reduction
 _SKETCHED_BLOCKS = 1024  # a longer stretch is previewed
 
 
@@ -53,6 +54,8 @@ def sketch(spectra: Spectra, samples: range, most_rows: int) -> Sketch:
 
 def shrink(values: Floats, factor: int, axis: int) -> Floats:
     """Keep the highest of each run, so that a thin carrier or a short burst survives."""
+    if factor > _FEW:
+        return np.fmax.reduceat(values, np.arange(0, values.shape[axis], factor), axis)
     values = np.moveaxis(values, axis, 0)
     highest = values[::factor].copy(order="K")
     for offset in range(1, min(factor, len(values))):

@@ -70,7 +70,8 @@ class Spectrum:
     def noise_density_dbfs_hz(self) -> float:
         """From the quiet bins of the whole span, leaving out its ends, where filters roll off."""
         margin = len(self.mean_power) // 10
-        power = self.mean_power[margin:-margin]
+        power = self.mean_power[margin : -margin or None]
+        power = power[power > 0] if power.any() else power  # a sweep has none between its ranges
         level = np.quantile(power, 0.1)
         for _ in range(8):  # climb from the quietest bins until all of the noise is taken in
             level = power[power <= 2 * level].mean()

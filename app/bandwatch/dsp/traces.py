@@ -11,21 +11,21 @@ class Traces:
     """Live, average, max hold and min hold, as power."""
 
     def __init__(self, rows: Rows, detector: str) -> None:
-        self._detector, self._count = detector, 0
+        self._detector, self.count = detector, 0
         self._total = np.zeros(rows.mean.shape[1])
         self.max_hold = self.min_hold = self.live = getattr(rows, detector)[-1]
         self.add(rows)
 
     @property
     def average(self) -> Floats:
-        return self._total / self._count
+        return self._total / self.count
 
     def add(self, rows: Rows) -> None:
         """The live trace takes in all of these rows, so a burst between two redraws still shows."""
         detected, mean = getattr(rows, self._detector), rows.mean.mean(axis=0)
         highest = detected.max(axis=0)
         self.live = highest if self._detector == "peak" else mean
-        self._total, self._count = self._total + mean * len(detected), self._count + len(detected)
+        self._total, self.count = self._total + mean * len(detected), self.count + len(detected)
         self.max_hold = np.maximum(self.max_hold, highest)
         self.min_hold = np.minimum(self.min_hold, detected.min(axis=0))
 

@@ -18,15 +18,17 @@ from bandwatch.recordings.contents import is_archive
 from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.header import Capture, Overrides
 from bandwatch.recordings.recording import Recording
+from bandwatch.recordings.sweeps.log import SweepLog
 from bandwatch.sources.labels import Label
 from bandwatch.sources.samples import SampleSource
+from bandwatch.sources.source import Source
 
 EXTENSION = {"name": "bandwatch", "version": "1.2.0", "optional": True}
 
 _BUSY_S = 30  # how long to wait for another process that is saving
 
 
-def save_labels(recording: Recording, labels: Sequence[Label]) -> Path:
+def save_labels(recording: Recording | SweepLog, labels: Sequence[Label]) -> Path:
     """Make these the recording's annotations, and say where they were saved."""
 
     def change(document: sigmf.Document) -> None:
@@ -40,7 +42,7 @@ def save_labels(recording: Recording, labels: Sequence[Label]) -> Path:
             for label in labels
         ]
         # What another program or window has added since this one opened the file is kept.
-        known = recording.saved_annotations or {_key(b.annotation) for b in recording.header.labels}
+        known = recording.saved_annotations or {_key(b.annotation) for b in recording.stored_labels}
         known |= set(map(_key, ours))
         stored = [document["annotations"][place] for place in range(len(metadata.annotations))]
         theirs = [
@@ -112,7 +114,7 @@ def write_metadata(path: Path, document: sigmf.Document) -> None:
         draft.write_text(json.dumps(document, indent=2), encoding="utf-8")
 
 
-def _update(recording: Recording, change: Callable[[sigmf.Document], None]) -> Path:
+def _update(recording: Recording | SweepLog, change: Callable[[sigmf.Document], None]) -> Path:
     try:
         with FileLock(platformdirs.user_data_path("bandwatch") / "labels.lock", _BUSY_S):
             found = sidecar.find(recording.path)
@@ -133,13 +135,17 @@ def _update(recording: Recording, change: Callable[[sigmf.Document], None]) -> P
     return path
 
 
-def _point_at_samples(document: sigmf.Document, recording: Recording) -> None:
+def _point_at_samples(document: sigmf.Document, recording: Recording | SweepLog) -> None:
     """So that any SigMF reader gets the same samples, or else none."""
-    info, header, stored = document["global"], recording.header, recording.stored
+    info = document["global"]
     if recording.mark != sidecar.label_mark(recording.path):
         raise RecordingError(f"{recording.name} has been replaced. Open it again.")
     info["bandwatch:mark"] = recording.mark
     _declare_extension(document)
+    if isinstance(recording, SweepLog):
+        info |= {"core:metadata_only": True, "bandwatch:dataset": recording.path.name}
+        return
+    header, stored = recording.header, recording.stored
     extent, *others = header.extents
     is_theirs = (
         header.container == "SigMF" and "core:dataset" in info and extent.path == recording.path
@@ -170,7 +176,7 @@ def _point_at_samples(document: sigmf.Document, recording: Recording) -> None:
         info["core:trailing_bytes"] = trailing_bytes
 
 
-def describe(source: SampleSource) -> sigmf.Document:
+def describe(source: Source) -> sigmf.Document:
     """The least metadata that says what a source's samples are."""
     captures = [
         {"core:sample_start": segment.start}
@@ -183,13 +189,15 @@ def describe(source: SampleSource) -> sigmf.Document:
     ]
     info = {
         "core:version": sigmf.VERSION,
-        "core:datatype": str(source.datatype),
+        "core:datatype": str(source.datatype) if isinstance(source, SampleSource) else "ri16_le",
         "core:sample_rate": source.sample_rate_hz,
     }
     return {"global": info, "captures": captures, "annotations": []}
 
 
-def _new_sidecar(recording: Recording) -> sigmf.Document:
+def _new_sidecar(recording: Recording | SweepLog) -> sigmf.Document:
+    if isinstance(recording, SweepLog):
+        return describe(recording)
     if recording.header.document:  # from inside an archive
         return copy.deepcopy(recording.header.document)
     document = describe(recording)

@@ -4,10 +4,15 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+import platformdirs
+
+from bandwatch.dsp.bands import Band
 from bandwatch.errors import BandwatchError
 from bandwatch.recordings.label_columns import HERTZ, Column, meaning
 from bandwatch.recordings.spreadsheet import Sheet
+from bandwatch.shipped import shipped
 
+SHIPPED = "resources/band-plan.csv"
 _HIGHEST_HZ = 100e9
 
 
@@ -15,6 +20,28 @@ class Allocation(NamedTuple):
     low_hz: float
     high_hz: float
     name: str
+
+
+def own_path() -> Path:
+    """The user's own, which Excel may have saved as a workbook or as text. It need not exist."""
+    folder = platformdirs.user_config_path("bandwatch")
+    forms = [folder / f"band-plan{suffix}" for suffix in (".csv", ".xlsx", ".txt")]
+    return max(forms, key=lambda path: path.stat().st_mtime if path.exists() else 0)
+
+
+def own_band_plan() -> list[Allocation]:
+    return read_band_plan(own_path() if own_path().exists() else shipped(SHIPPED))
+
+
+def band_named(text: str) -> list[Band]:
+    """Every band of that name, or else the one whose name holds those words."""
+    plan, words = own_band_plan(), text.casefold().strip()
+    found = [band for band in plan if band.name.casefold() == words]
+    found = found or [band for band in plan if words in band.name.casefold()]
+    if len(names := sorted({band.name for band in found})) != 1:
+        choices = "; ".join(names or sorted({band.name for band in plan}))
+        raise BandwatchError(f"'{text}' is not one band of the band plan. Choose from: {choices}.")
+    return [(band.low_hz, band.high_hz) for band in found]
 
 
 def read_band_plan(path: Path) -> list[Allocation]:

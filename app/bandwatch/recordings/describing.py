@@ -12,6 +12,7 @@ from bandwatch.recordings.formats import parsing, sigmf
 from bandwatch.recordings.formats.containers import Unwrapped
 from bandwatch.recordings.formats.headerless import HEADERLESS
 from bandwatch.recordings.formats.names import Named, read_name
+from bandwatch.recordings.formats.signatures import Signature, read_head, signature_of
 from bandwatch.recordings.header import Extent, Header, Overrides
 from bandwatch.recordings.unpacking import uncompressed_name
 
@@ -24,17 +25,42 @@ class Description:
     saved: Overrides  # the user's earlier answers
 
 
-def describe(given: Path, progress: Progress) -> Description:
-    path, notes = _locate(given)
+@dataclass(frozen=True)
+class Located:
+    path: Path  # after which its sidecar and its job are named
+    file: Unwrapped
+    notes: sidecar.Sidecar | None
+    notices: list[str]
+
+    @property
+    def is_log(self) -> bool:
+        return signature_of(read_head(self.file.path)) in (Signature.SWEEP_LOG, Signature.POWER_CSV)
+
+
+def locate(given: Path, progress: Progress) -> Located:
+    path, notes = _data_file(given)
     archive = sidecar.file_of(path)
     held, wanted = contents(archive, progress), path.name[len(archive.name) + 1 :]
     first, *others = held.files
     if wanted and wanted not in held.files:
         raise RecordingError(f"{archive.name} has no such recording. It has {_few(held.files)}.")
-    file = held.files[wanted or first]
-    path = archive if wanted == first else path
-
+    path, notices = archive if wanted == first else path, held.notices
+    if others and not wanted:
+        notices.append(
+            f"This is the first of {len(held.files)} recordings in the archive. For another, put "
+            f"{sidecar.MEMBER_MARK} and its name after the archive's: {_few(others)}."
+        )
     notes = notes or sidecar.find(path)
+    if notes is None and (earlier := next(sidecar.namesakes(path), None)):
+        notices.append(
+            f"{sidecar.shown(earlier.path.name)} is for an earlier file of this name, so its "
+            "labels and answers are not used."
+        )
+    return Located(path, held.files[wanted or first], notes, notices)
+
+
+def describe(found: Located) -> Description:
+    path, file, notes, archive = found.path, found.file, found.notes, sidecar.file_of(found.path)
     inner = sidecar.of_unwrapped(file.named, file.path) if file.path != archive else None
     header = parsing.parse(file)
     for each in filter(None, (inner, notes)):
@@ -43,23 +69,13 @@ def describe(given: Path, progress: Progress) -> Description:
         raise RecordingError(
             f"its metadata is missing. Put {file.named.stem}{sigmf.META} beside it."
         )
-    header.notices += held.notices
-    if others and not wanted:
-        header.notices.append(
-            f"This is the first of {len(held.files)} recordings in the archive. For another, put "
-            f"{sidecar.MEMBER_MARK} and its name after the archive's: {_few(others)}."
-        )
-    if notes is None and (earlier := next(sidecar.namesakes(path), None)):
-        header.notices.append(
-            f"{sidecar.shown(earlier.path.name)} is for an earlier file of this name, so its "
-            "labels and answers are not used."
-        )
+    header.notices += found.notices
     answers = (each.metadata.info.answers for each in (notes, inner) if each)
     saved = next(filter(None, answers), Overrides())
     return Description(path, header, _read_names(file, archive), saved)
 
 
-def _locate(path: Path) -> tuple[Path, sidecar.Sidecar | None]:
+def _data_file(path: Path) -> tuple[Path, sidecar.Sidecar | None]:
     """The file that holds the samples, and its SigMF metadata if that is what was named."""
     if not path.exists() and (meta := Path(f"{path}{sigmf.META}")).exists():
         path = meta

@@ -13,10 +13,17 @@ from bandwatch.recordings.formats.containers import companion
 from bandwatch.recordings.formats.names import DATATYPE_BY_SUFFIX, SILENT_SUFFIXES
 from bandwatch.recordings.formats.parsing import CONTAINER_BY_SUFFIX, is_container
 from bandwatch.recordings.formats.signatures import Signature, signature_of
+from bandwatch.recordings.sweeps import log_file
 from bandwatch.recordings.unpacking import peek, uncompressed_name
 
 JOB = ".bandwatch"
-SAMPLE_SUFFIXES = {sigmf.DATA, *CONTAINER_BY_SUFFIX, *DATATYPE_BY_SUFFIX, *SILENT_SUFFIXES}
+SAMPLE_SUFFIXES = {
+    sigmf.DATA,
+    log_file.SUFFIX,
+    *CONTAINER_BY_SUFFIX,
+    *DATATYPE_BY_SUFFIX,
+    *SILENT_SUFFIXES,
+}
 
 _OWNER_SUFFIXES = {".txt": (".c16", ".c8"), ".xml": (".iq",), sigmf.META: (sigmf.DATA,)}
 _CLUTTER = re.compile(r"\._.*|\.DS_Store|Thumbs\.db|desktop\.ini")

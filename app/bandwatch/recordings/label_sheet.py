@@ -63,9 +63,9 @@ def import_labels(path: Path | str, sources: Sequence[Source]) -> list[list[Labe
 
 def export_labels(path: Path | str, source: Source) -> None:
     def row(label: Label) -> list[object]:
-        origin_hz, rate_hz = source.segment_at(label.start).origin_hz, source.sample_rate_hz
+        origin_hz = source.segment_at(label.start).origin_hz
         band = [origin_hz + edge for edge in label.offsets_hz] if label.offsets_hz else [None] * 2
-        return [label.start / rate_hz, label.stop / rate_hz, *band, label.text, label.comment]
+        return [*map(source.place_s, (label.start, label.stop)), *band, label.text, label.comment]
 
     header = "start_s", "end_s", "low_hz", "high_hz", "label", "comment"
     write_sheet(path, header, map(row, source.labels))
@@ -135,7 +135,12 @@ class _Row:
             per_unit = 1 if unit in SAMPLES else SECONDS[unit or "s"] * source.sample_rate_hz
             at_most = _REACH * source.sample_count / per_unit
             number = self._sheet.number(digits, is_count=unit in SAMPLES, at_most=at_most)
-            return round(number * per_unit)
+            is_place = unit not in SAMPLES and column != "duration"
+            return (
+                source.sample_for(number * SECONDS[unit or "s"])
+                if is_place
+                else round(number * per_unit)
+            )
         except (ValueError, KeyError, OverflowError) as error:
             raise RecordingError(
                 f"the {column} '{text[:40]}' is not a time. Write seconds, or hh:mm:ss."

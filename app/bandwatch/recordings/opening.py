@@ -8,10 +8,11 @@ from bandwatch.errors import RecordingError
 from bandwatch.progress import Progress, silent
 from bandwatch.recordings import probe, sidecar
 from bandwatch.recordings.contents import contents
-from bandwatch.recordings.describing import Description, describe
+from bandwatch.recordings.describing import Description, describe, locate
 from bandwatch.recordings.header import Capture, Header, Overrides
 from bandwatch.recordings.questions import MissingDetailError, Question
 from bandwatch.recordings.recording import Recording
+from bandwatch.recordings.sweeps.log import SweepLog, open_log
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.source import Segment, with_delays
 from bandwatch.units import format_rate, format_tuning
@@ -27,22 +28,37 @@ _YOU, _SAVED, _HEADER, _NAME = "you", "your saved answer", "the header", "the na
 _NAME_ROUNDING = 0.01  # of a value
 
 
-def open_recording(
+def open_source(
     path: Path | str, overrides: Overrides | None = None, progress: Progress = silent
-) -> Recording:
-    """Open a file, or either half of a pair. Unless it is packed, only a little of it is read."""
+) -> Recording | SweepLog:
+    """Open a recording or a sweep log. Of a plain recording, only a little is read."""
     path = Path(path)
     name = sidecar.shown(path.name)
     try:
-        recording = _open(describe(path, progress), overrides or Overrides())
+        found = locate(path, progress)
+        source = (
+            open_log(found, progress)
+            if found.is_log
+            else _open(describe(found), overrides or Overrides())
+        )
     except MissingDetailError:
         raise
     except RecordingError as error:
         raise RecordingError(f"Cannot open {name}: {' '.join(str(error).split())}") from error
     except OSError as error:
         raise RecordingError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
-    recording.name = name
-    return recording
+    source.name = name
+    return source
+
+
+def open_recording(
+    path: Path | str, overrides: Overrides | None = None, progress: Progress = silent
+) -> Recording:
+    """For work that needs samples."""
+    source = open_source(path, overrides, progress)
+    if isinstance(source, SweepLog):
+        raise RecordingError(f"{source.name} is a sweep log, and this needs samples.")
+    return source
 
 
 def _open(described: Description, given: Overrides) -> Recording:

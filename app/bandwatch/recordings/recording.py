@@ -13,6 +13,7 @@ from bandwatch.dsp.block import Block
 from bandwatch.errors import RecordingError
 from bandwatch.recordings.header import Header
 from bandwatch.sources.datatype import Datatype
+from bandwatch.sources.labels import Label
 from bandwatch.sources.samples import SampleSource
 
 
@@ -32,6 +33,10 @@ class Recording(SampleSource):
 
     def __post_init__(self) -> None:
         self._offsets = [0, *accumulate(extent.size for extent in self.header.extents)]
+
+    @property
+    def stored_labels(self) -> list[Label]:
+        return self.header.labels
 
     @property
     def outage_s(self) -> float:

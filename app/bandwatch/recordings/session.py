@@ -11,9 +11,10 @@ from bandwatch.recordings import folders
 from bandwatch.recordings.contents import contents, is_archive
 from bandwatch.recordings.header import Overrides
 from bandwatch.recordings.label_sheet import import_labels
-from bandwatch.recordings.opening import open_recording
+from bandwatch.recordings.opening import open_source
 from bandwatch.recordings.recording import Recording
 from bandwatch.recordings.sidecar import MEMBER_MARK, shown
+from bandwatch.recordings.sweeps.log import SweepLog
 
 
 @dataclass
@@ -47,10 +48,10 @@ def open_session(
     overrides: Overrides | None = None,
     labels: Path | str | None = None,
     progress: Progress = silent,
-) -> list[Recording]:
+) -> list[Recording | SweepLog]:
     """`labels` is a spreadsheet to use in place of the recordings' own."""
     listing = list_session([paths] if isinstance(paths, Path | str) else paths, progress)
-    recordings = [open_recording(path, overrides, progress) for path in listing.paths]
+    recordings = [open_source(path, overrides, progress) for path in listing.paths]
     for first in recordings[:1]:
         first.notices += listing.notices
     if labels:

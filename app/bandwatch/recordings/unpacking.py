@@ -13,7 +13,7 @@ import tempfile
 import time
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path, PureWindowsPath
@@ -80,21 +80,21 @@ def decompressed(path: Path, progress: Progress = silent) -> Path:
     if stream is None:
         return path
 
-    def fill(entry: _Entry, file: IO[bytes]) -> None:
+    def fill(entry: Entry, file: IO[bytes]) -> None:
         try:
-            entry.write("whole", stream(file))
+            entry.write("whole", _blocks(stream(file)))
         except EOFError:
             (entry.folder / "whole").rename(entry.folder / CUT)
         if file.read(_BLOCK_BYTES).strip(b"\0"):
             raise RecordingError("more data follows its compressed stream. Unpack it yourself.")
 
-    return next(_cached(path, fill, progress).iterdir())
+    return next(cached(path, fill, progress).iterdir())
 
 
 def extracted(path: Path, progress: Progress = silent) -> Path:
     """A folder with the files of a zip or a tar archive."""
     is_zip = signature_of(read_head(path)) is Signature.ZIP
-    return _cached(path, _extract_zip if is_zip else _extract_tar, progress)
+    return cached(path, _extract_zip if is_zip else _extract_tar, progress)
 
 
 def tar_files(archive: tarfile.TarFile) -> list[tarfile.TarInfo]:
@@ -103,7 +103,7 @@ def tar_files(archive: tarfile.TarFile) -> list[tarfile.TarInfo]:
     return [member for member in members if member.isreg()]
 
 
-class _Entry:
+class Entry:
     """A folder of the cache, while it is being filled."""
 
     _untidied_bytes = _SPARE_BYTES  # that this process has written
@@ -111,18 +111,18 @@ class _Entry:
     def __init__(self, folder: Path, report: Callable[[], None]) -> None:
         self.folder, self._report, self._size = folder, report, 0
 
-    def write(self, name: str, source: io.BufferedIOBase | IO[bytes]) -> None:
+    def write(self, name: str, blocks: Iterable[bytes]) -> None:
         # With no root and no "..", a member's name cannot lead out of the folder.
         named = PureWindowsPath(name)
         path = self.folder.joinpath(*(p for p in named.parts if p not in (named.anchor, "..")))
         if path.exists():
             raise RecordingError(f"it holds two files named {path.name}. Unpack it yourself.")
         path.parent.mkdir(parents=True, exist_ok=True)
-        with source, path.open("wb") as file:
-            while block := cast(io.BufferedIOBase, source).read1(_BLOCK_BYTES):
+        with path.open("wb") as file:
+            for block in blocks:
                 self.make_room(len(block))
                 self._size += file.write(block)
-                _Entry._untidied_bytes += len(block)
+                Entry._untidied_bytes += len(block)
                 self._report()
 
     def make_room(self, size: int) -> None:
@@ -130,8 +130,8 @@ class _Entry:
             raise RecordingError(
                 f"unpacked, it is over the limit of {MAX_CACHE_BYTES >> 30} GB. Unpack it yourself."
             )
-        if _Entry._untidied_bytes >= _SPARE_BYTES or not self._fits(size):
-            _Entry._untidied_bytes, kept_bytes = 0, self._size + size
+        if Entry._untidied_bytes >= _SPARE_BYTES or not self._fits(size):
+            Entry._untidied_bytes, kept_bytes = 0, self._size + size
             entries = dict(_entries())
             kept_bytes += sum(size for _, size in entries.values())
             for folder, (used_s, entry_bytes) in sorted(entries.items(), key=lambda e: e[1]):
@@ -157,7 +157,13 @@ def _entries() -> Iterator[tuple[Path, tuple[float, int]]]:
             yield folder, (folder.stat().st_mtime, size)
 
 
-def _cached(path: Path, fill: Callable[[_Entry, IO[bytes]], None], progress: Progress) -> Path:
+def cached(
+    path: Path,
+    fill: Callable[[Entry, IO[bytes]], None],
+    progress: Progress,
+    stage: str = "Unpacking",
+) -> Path:
+    """The folder that `fill` makes of a file, once."""
     status, cache = path.stat(), cache_folder()
     # What lies in the cache keeps its key when it is unpacked again.
     version = () if path.is_relative_to(cache) else (status.st_mtime_ns, status.st_ctime_ns)
@@ -170,9 +176,7 @@ def _cached(path: Path, fill: Callable[[_Entry, IO[bytes]], None], progress: Pro
                 path.open("rb") as file,
                 tempfile.TemporaryDirectory(prefix=".", dir=cache) as draft,
             ):
-                entry = _Entry(
-                    Path(draft), lambda: progress("Unpacking", file.tell() / status.st_size)
-                )
+                entry = Entry(Path(draft), lambda: progress(stage, file.tell() / status.st_size))
                 fill(entry, file)
                 with suppress(OSError):  # another process was quicker
                     entry.folder.rename(folder)
@@ -183,7 +187,7 @@ def _cached(path: Path, fill: Callable[[_Entry, IO[bytes]], None], progress: Pro
     return folder
 
 
-def _extract_zip(entry: _Entry, file: IO[bytes]) -> None:
+def _extract_zip(entry: Entry, file: IO[bytes]) -> None:
     with zipfile.ZipFile(file) as archive:
         _check_count(len(archive.infolist()))
         members = [member for member in archive.infolist() if not member.is_dir()]
@@ -191,15 +195,20 @@ def _extract_zip(entry: _Entry, file: IO[bytes]) -> None:
             raise RecordingError("it needs a password. Unpack it yourself.")
         entry.make_room(sum(member.file_size for member in members))
         for member in members:
-            entry.write(member.filename, archive.open(member))
+            entry.write(member.filename, _blocks(archive.open(member)))
 
 
-def _extract_tar(entry: _Entry, file: IO[bytes]) -> None:
+def _extract_tar(entry: Entry, file: IO[bytes]) -> None:
     with tarfile.open(fileobj=file, mode="r:") as archive:
         members = tar_files(archive)
         entry.make_room(sum(member.size for member in members))
         for member in members:
-            entry.write(member.name, cast(IO[bytes], archive.extractfile(member)))
+            entry.write(member.name, _blocks(archive.extractfile(member)))
+
+
+def _blocks(stream: object) -> Iterator[bytes]:
+    """Each as soon as there is any, so that little is lost where the stream is cut short."""
+    return iter(lambda: cast(io.BufferedIOBase, stream).read1(_BLOCK_BYTES), b"")
 
 
 def _check_count(members: int) -> None:

@@ -45,7 +45,6 @@ class SampleSource(Source):
         return FftSpectra(self, resolution)
 
     def fingerprint(self) -> str:
-        """Tells the same samples again under another name, from a few places in them."""
         digest = hashlib.sha256(str(self.sample_count).encode())
         for start in range(0, self.sample_count, max(1, self.sample_count // _FINGERPRINT_PLACES)):
             for first, last in self.spans(start, start + _FINGERPRINT_SAMPLES):

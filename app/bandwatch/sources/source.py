@@ -59,6 +59,7 @@ class Source(ABC):
     notices: list[str] = field(default_factory=list)  # what the user should know about it
     path: Path | None = None
     hardware: str | None = None
+    level_unit: str = "dBFS"  # or "dB", for another program's log
     dbm_offset_db: float | None = None  # dBm = dBFS + this, where the source is calibrated
 
     @abstractmethod
@@ -70,10 +71,14 @@ class Source(ABC):
     def span_hz(self) -> Band:
         """The lowest and highest offset from the tuned frequency."""
 
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Tells the same samples again under another name, from a few places in them."""
+
     @property
     def can_scan(self) -> bool:
         """Whether it has all of its samples."""
-        return self.has_samples
+        return True
 
     @property
     def oldest(self) -> int:
@@ -112,6 +117,13 @@ class Source(ABC):
     def elapsed_s(self, sample: int) -> float:
         """The time from the first sample to this one, gaps included. It never steps."""
         return sample / self.sample_rate_hz + self.segment_at(sample).delay_s
+
+    def place_s(self, sample: int) -> float:
+        """As tables and labels give it. Among samples, gaps are left out."""
+        return sample / self.sample_rate_hz
+
+    def sample_for(self, place_s: float) -> int:
+        return round(place_s * self.sample_rate_hz)
 
     def end_s(self, stop: int) -> float:
         """When the samples before `stop` end, which is ahead of any gap there."""
@@ -188,6 +200,10 @@ class Spectra(ABC):
     @abstractmethod
     def preview(self, start: int, row_samples: int, row_count: int) -> Rows:
         """Rows from a little of each: as quick for an hour as a second, but a burst can hide."""
+
+    def zoomed(self, bins: range) -> "Spectra":
+        """Only these bins, each the highest of its step, if they are too many to draw."""
+        return self
 
     @property
     def bin_count(self) -> int:

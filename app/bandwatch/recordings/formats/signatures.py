@@ -21,6 +21,11 @@ class Signature(Enum):
     GNU_RADIO = rb"[\x07\x09]\x07\x02.{0,130}rx_rate"
     SIQ = rb"RSASIQHT:"
     SIGNAL_HOUND = rb".{0,300}<SignalHoundIQFile"
+    SWEEP_LOG = rb"Bandwatch sweeps\n"
+    POWER_CSV = (
+        rb'(.{0,2000}\n|\xef\xbb\xbf)?"?\d[\d./-]{6,9}\d"?(?P<s>[,;\t]) *"?\d+:\d\d[\d:.]*'
+        rb'("?(?P=s) *"?\d[\d.eE+]{0,20}(,\d{1,9})?){4}"?(?P=s) *"?-?[\din]'
+    )
 
 
 _AUDIO = "sound in a format other than WAV. Convert it to WAV"
