@@ -63,6 +63,13 @@ def reduced_sensitivity(events: Sequence[Event], when: Callable[[Event], str]) -
             f"The gain was {change_db:+.0f} dB off the model's, {_extent(gains, when)}. That was "
             f"compensated for{loss}."
         )
+    if steps := [event for event in events if event.reason is Reason.HOP]:
+        worst = max(steps, key=lambda event: abs(event.above_normal_db))
+        yield (
+            f"A hop's level stepped by {worst.above_normal_db:+.0f} dB, around "
+            f"{format_hz(worst.center_hz, digits=5)}, {_extent(steps, when)}. That was "
+            "compensated for."
+        )
     if clipping := [event for event in events if event.reason is Reason.CLIPPING]:
         yield f"The receiver clipped at times, {_extent(clipping, when)}." + _hidden(clipping)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.sources.lapse import Cause, Lapse
-from bandwatch.sources.samples import SampleSource
+from bandwatch.sources.source import Source
 from bandwatch.units import format_seconds
 
 
@@ -85,7 +85,7 @@ class Watched:
 
 
 def unscored(
-    source: SampleSource, samples: range, frames: NDArray[Any], tuning: Tuning
+    source: Source, samples: range, frames: NDArray[Any], tuning: Tuning
 ) -> Iterator[Lapse]:
     """The samples that are there and were not examined. `frames` are those that lie among them."""
     rate_hz = source.sample_rate_hz

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from itertools import islice
 
 import numpy as np
 
+from bandwatch.anomaly.detectors import BATCH_FRAMES
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.events.integration import Integrator, leave_out
 from bandwatch.anomaly.features.floor import centre_power, measure_floor_db
@@ -32,8 +32,6 @@ from bandwatch.errors import ModelError
 from bandwatch.parallel import ordered_map
 from bandwatch.progress import Progress, silent
 from bandwatch.sources.samples import SampleSource
-
-BATCH_FRAMES = 8
 
 _MEAN_RANK = 0.63  # where the mean lies among the bins of one FFT of noise
 _ALLOWED_SCORE = 1.0  # of a frame that holds only what is normal after all
@@ -197,9 +195,3 @@ def _ranked(found: list[Detection], frame: Frame, frame_score: float) -> list[De
         for each in found
         if each.score >= LOWEST_THRESHOLD or (each.is_familiar and not each.score)
     ]
-
-
-@lru_cache(maxsize=1)
-def detector_for(model: Model) -> Detector:
-    """Many files in a row are scanned without building the network again."""
-    return Detector(model)

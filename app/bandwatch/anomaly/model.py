@@ -1,19 +1,23 @@
 """A trained model, as plain data. Holding one does not load torch; `Detector` puts it to work."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import numpy as np
+
+from bandwatch.analysis.waterfall import shrink
 from bandwatch.anomaly.events.detection import AllowRule, Detection
 from bandwatch.anomaly.features.normal_floor import NormalFloor
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.anomaly.methods import Method
+from bandwatch.anomaly.sweeps.tuning import SweepTuning, tuning_of
 from bandwatch.anomaly.training import calibration
 from bandwatch.anomaly.training.calibration import Tail
 from bandwatch.anomaly.training.trial import Trial
 from bandwatch.arrays import Floats
 from bandwatch.errors import ModelError
-from bandwatch.sources.samples import SampleSource
-from bandwatch.sources.source import Source
+from bandwatch.sources.grid import Grid
+from bandwatch.sources.source import Source, Spectra
 from bandwatch.units import counted, format_seconds
 
 _OVER_NORMAL_DC_DB = 10
@@ -78,6 +82,11 @@ class Profile:
         return sum(addition.frame_count for addition in self.additions)
 
 
+@dataclass(frozen=True)
+class SweepProfile(Profile):
+    tuning: SweepTuning
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     profile: Profile
@@ -88,6 +97,15 @@ class Model:
     @property
     def tuning(self) -> Tuning:
         return self.profile.tuning
+
+    @property
+    def grid(self) -> Grid | None:
+        """If it was learned from sweeps."""
+        return self.tuning.grid if isinstance(self.tuning, SweepTuning) else None
+
+    def timed_by(self, source: Source) -> "Model":
+        """For making events. The same sweep can be made faster or slower."""
+        return replace(self, profile=replace(self.profile, tuning=self.tuning.timed_by(source)))
 
     @property
     def fingerprints(self) -> set[str]:
@@ -134,7 +152,7 @@ class Model:
         return (
             f"Learned from {heard} of {first}"
             + (f" and {counted(len(others), 'other file')}" if others else "")
-            + f", at {self.tuning}."
+            + f", {'over' if self.grid else 'at'} {self.tuning}."
             + (f" Added to it: {format_seconds(added * self.tuning.frame_s)}." if added else "")
             + (f" Method: {profile.method}." if profile.method is not Method.DEFAULT else "")
             + (f" Revision {profile.revision}." if profile.revision > 1 else "")
@@ -148,6 +166,16 @@ class Model:
         if provenance.outlier_count:
             notices.append(f"{frames} looked anomalous, and did not set the threshold.")
         return notices
+
+    def normal_power(self, shown: Spectra) -> Floats:
+        """(bins,): the floor, as it would read in those spectra."""
+        if self.grid is None:
+            trained = shown.source.spectra(self.tuning.geometry.resolution)
+            power = self.floor.power_at(shown.rbw_hz / trained.rbw_hz)
+            return np.interp(shown.offsets_hz, trained.offsets_hz, power)
+        power = np.zeros(self.grid.bin_count, np.float32)
+        power[self.grid.swept] = 10 ** (self.floor.floor_db / 10)
+        return shrink(power, round(shown.bin_hz / self.grid.bin_hz), 0)
 
     def gain_caveat(self, gains_db: Iterable[float | None]) -> str:
         """Empty unless one of these gains is known to be far from the one that it learned at."""
@@ -165,15 +193,13 @@ class Model:
 
     def fits(self, source: Source, sample: int | None = None) -> bool:
         """Whether it can score the source at that sample, or else anywhere."""
-        if not isinstance(source, SampleSource):
-            return False
         segments = source.segments if sample is None else [source.segment_at(sample)]
         return any(self.tuning.fits(source, segment) for segment in reversed(segments))
 
-    def check(self, source: SampleSource) -> None:
+    def check(self, source: Source) -> None:
         if self.fits(source):
             return
-        theirs = Tuning.of(source, source.segments[0])
+        theirs = tuning_of(source)
         remedy = "Train a model on a normal session at that tuning and rate"
         if theirs.center_frequency_hz is None and self.tuning.center_frequency_hz is not None:
             remedy = "Give its frequency with --frequency, or train a model on a session like it"

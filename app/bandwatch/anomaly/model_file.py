@@ -14,7 +14,7 @@ import safetensors
 import safetensors.numpy
 
 from bandwatch.anomaly.features.normal_floor import NormalFloor
-from bandwatch.anomaly.model import Model, Profile
+from bandwatch.anomaly.model import Model, Profile, SweepProfile
 from bandwatch.errors import ModelError
 from bandwatch.files import replacing
 from bandwatch.migration import LaterVersionError, latest_version, migrate
@@ -108,7 +108,8 @@ def from_bytes(content: bytes, name: str) -> Model:
 def _profile(text: str, name: str) -> Profile:
     stored = json.loads(text)
     migrate(stored.get("profile"), stored["version"], _MIGRATIONS, name)
-    profile = msgspec.convert(stored["profile"], Profile)
+    is_swept = "grid" in stored["profile"]["tuning"]
+    profile = msgspec.convert(stored["profile"], SweepProfile if is_swept else Profile)
     if not profile.provenance.origin.names:
         raise ValueError("it learned from nothing")
     return profile
@@ -137,9 +138,10 @@ def _refusing(name: str) -> Iterator[None]:
 
 def _check(model: Model) -> None:
     tuning, floor = model.tuning, model.floor.arrays().values()
-    if not (tuning.geometry.is_sound and tuning.sample_rate_hz > 0):
+    if not ((model.grid or tuning.geometry).is_sound and tuning.sample_rate_hz > 0):
         raise ValueError("its frames cannot be cut")
-    if not model.floor.has_bins(tuning.geometry.bins):
+    is_trace = model.grid and model.floor.floor_db.shape == model.grid.swept.shape
+    if not (is_trace or model.floor.has_bins(tuning.geometry.bins)):
         raise ValueError("its spectra are of the wrong length")
     if not (model.profile.trial.observed_s > 0 and all(t.is_sound for t in model.profile.tails)):
         raise ValueError("its calibration makes no sense")

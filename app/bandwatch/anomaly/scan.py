@@ -19,13 +19,13 @@ from bandwatch.anomaly.scores import FrameScores, frames_within
 from bandwatch.arrays import Bools
 from bandwatch.errors import BandwatchError
 from bandwatch.sources.lapse import Cause, Lapse
-from bandwatch.sources.samples import SampleSource
+from bandwatch.sources.source import Source
 from bandwatch.units import format_seconds, format_utc
 
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    source: SampleSource
+    source: Source
     model: Model
     scores: FrameScores
     threshold: float
@@ -35,15 +35,17 @@ class Scan:
     revisions: Mapping[int, Model] = field(default_factory=dict)
 
     @classmethod
-    def of(
-        cls, source: SampleSource, model: Model, scores: FrameScores, threshold: float
-    ) -> "Scan":
-        return cls(source, model, scores, threshold, events_of(model, scores, threshold))
+    def of(cls, source: Source, model: Model, scores: FrameScores, threshold: float) -> "Scan":
+        return cls(
+            source, model, scores, threshold, events_of(model.timed_by(source), scores, threshold)
+        )
 
     def at(self, threshold: float) -> "Scan":
         """Scores do not depend on the threshold, so nothing has to be scanned again."""
         return replace(
-            self, threshold=threshold, events=events_of(self.model, self.scores, threshold)
+            self,
+            threshold=threshold,
+            events=events_of(self.model.timed_by(self.source), self.scores, threshold),
         )
 
     @property
@@ -104,7 +106,7 @@ class Scan:
         """In a file, its place among the samples. In a watch, the time since that began."""
         if self.watched:
             return self.source.elapsed_s(event.start) - self.watched.began_s
-        return event.start_s
+        return self.source.place_s(event.start)
 
     @property
     def was_trained_on(self) -> bool:

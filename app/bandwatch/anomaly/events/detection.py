@@ -26,6 +26,7 @@ class Detection:
     is_familiar: bool = False  # like the site's own traffic, but for what it left around it
     is_cut: bool = False  # by the edge of its frame, and so perhaps longer than it seems
     since: int | None = None  # the first sample of the average that shows it, if no frame does
+    is_hop_step: bool = False  # in a sweep: the receiver's own, and no signal
 
     @property
     def first_sample(self) -> int:

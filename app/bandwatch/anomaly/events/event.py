@@ -17,6 +17,7 @@ class Reason(StrEnum):
     GAIN = "gain change or AGC"
     LEVEL = "gain change or raised noise floor"  # the site has no signal of its own to tell by
     CLIPPING = "receiver clipping"
+    HOP = "level step in one hop"
 
     @property
     def heading(self) -> str:
@@ -29,7 +30,7 @@ class Reason(StrEnum):
     @property
     def is_condition(self) -> bool:
         """Of the receiver, and so of no emitter."""
-        return self in (Reason.GAIN, Reason.CLIPPING)
+        return self in (Reason.GAIN, Reason.CLIPPING, Reason.HOP)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,14 +6,14 @@ from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.dsp.bands import overlap, width
 
-WIDE_SHARE = 1 / 8  # of the sample rate
+WIDE_SHARE = 1 / 8  # of the span
 
 # One transmitter fades from frame to frame, but two parts of it at one time are level.
 _FADE_DB, _FLAT_DB = 9, 3
 _SLIVER_FRAMES = 0.02  # a detection so short has twice the error in its level
 _EDGE_BINS, _PEAK_BINS = 2.5, 3
-_EDGE_SHARE, _MOST_EDGE_SHARE = 1 / 4, 1 / 50  # of its width, and of the sample rate
-_SWEEP_SHARE = 1 / 32  # of the sample rate: one patch, to which a sweep's ends are known
+_EDGE_SHARE, _MOST_EDGE_SHARE = 1 / 4, 1 / 50  # of its width, and of the span
+_SWEEP_SHARE = 1 / 32  # of the span: one patch, to which a sweep's ends are known
 
 
 def distance(known: Detection, new: Detection, tuning: Tuning, pause: int) -> float:
@@ -36,22 +36,22 @@ def distance(known: Detection, new: Detection, tuning: Tuning, pause: int) -> fl
 def _as_repeat(known: Detection, new: Detection, tuning: Tuning) -> float:
     """It has the same edges, or is narrow and has the same peak."""
     wider_hz = max(width(known.band_hz), width(new.band_hz))
-    error_hz = min(_EDGE_SHARE * wider_hz, _MOST_EDGE_SHARE * tuning.sample_rate_hz)
-    edges = max(_moves_hz(known, new)) / (error_hz + _EDGE_BINS * tuning.bin_hz)
+    error_hz = min(_EDGE_SHARE * wider_hz, _MOST_EDGE_SHARE * tuning.span_hz)
+    edges = max(_moves_hz(known, new)) / (error_hz + _EDGE_BINS * tuning.blur_hz)
     if known.peak_hz is None or new.peak_hz is None or _is_wide(known, new, tuning):
         return edges
-    return min(edges, abs(known.peak_hz - new.peak_hz) / (_PEAK_BINS * tuning.bin_hz))
+    return min(edges, abs(known.peak_hz - new.peak_hz) / (_PEAK_BINS * tuning.blur_hz))
 
 
 def _as_sequel(known: Detection, new: Detection, tuning: Tuning, *, is_at_once: bool) -> float:
     """The narrower lies in the wider. One that follows may have moved on by its own width."""
     if known.steady and new.steady and _is_wide(known, new, tuning) and not is_at_once:
         # Any two wide signals nearly always overlap, but a part of one has one of its edges.
-        return min(_moves_hz(known, new)) / (_EDGE_BINS * tuning.bin_hz)
+        return min(_moves_hz(known, new)) / (_EDGE_BINS * tuning.blur_hz)
     one, other = (known.band_hz, new.band_hz) if is_at_once else (known.exit_hz, new.entry_hz)
     narrower_hz = min(width(one), width(other))
-    jump_hz = _SWEEP_SHARE * tuning.sample_rate_hz * (known.sweeps or new.sweeps)
-    reach_hz = (narrower_hz / 2 if is_at_once else narrower_hz) + _EDGE_BINS * tuning.bin_hz
+    jump_hz = _SWEEP_SHARE * tuning.span_hz * (known.sweeps or new.sweeps)
+    reach_hz = (narrower_hz / 2 if is_at_once else narrower_hz) + _EDGE_BINS * tuning.blur_hz
     return (narrower_hz - overlap(one, other)) / (reach_hz + jump_hz)
 
 
@@ -61,4 +61,4 @@ def _moves_hz(known: Detection, new: Detection) -> list[float]:
 
 
 def _is_wide(known: Detection, new: Detection, tuning: Tuning) -> bool:
-    return max(width(known.band_hz), width(new.band_hz)) >= WIDE_SHARE * tuning.sample_rate_hz
+    return max(width(known.band_hz), width(new.band_hz)) >= WIDE_SHARE * tuning.span_hz

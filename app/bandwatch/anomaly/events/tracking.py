@@ -18,7 +18,7 @@ _MARGINAL = 3.0  # a score this little over the threshold comes and goes, and ha
 
 # How long a signal may pause. Keying leaves gaps, and a frame of it may pass for normal; a
 # marginal signal is missed for many frames; and the longer one has lasted, the likelier a fade.
-_KEYING_S, _KEYING_FRAMES, _MARGINAL_FRAMES, _FADE_SHARE, _LONGEST_S = 0.06, 1.25, 8, 1 / 4, 5.0
+_KEYING_S, _KEYING_FRAMES, _FADE_SHARE, _LONGEST_S = 0.06, 1.25, 1 / 4, 5.0
 _LOOKS_S = 1.0  # more for a line that only an average shows, which is looked at less often
 _ABUTTING_FRAMES = 0.1  # a pause so short that it is none
 
@@ -66,7 +66,9 @@ class Track:
     def expires(self, threshold: float) -> float:
         """The sample by which it must be seen again, to count as the same event."""
         frame_s, rate_hz = self.tuning.frame_s, self.tuning.sample_rate_hz
-        frames = _MARGINAL_FRAMES if self._is_marginal(self.best, threshold) else _KEYING_FRAMES
+        frames = (
+            self.tuning.missed_frames if self._is_marginal(self.best, threshold) else _KEYING_FRAMES
+        )
         hold_s = max(_KEYING_S, frame_s * frames) + _LOOKS_S * (self.latest.since is not None)
         fade_s = _FADE_SHARE * (self.stop - self.start) / rate_hz
         return self.stop + (hold_s + min(fade_s, _LONGEST_S)) * rate_hz
@@ -74,8 +76,11 @@ class Track:
     def distance(self, new: Detection, threshold: float) -> float:
         """Under 1 if it can be more of this signal."""
         last = self.latest
-        if last.has_vanished != new.has_vanished or new.start > self.expires(threshold):
+        kinds = {(each.has_vanished, each.is_hop_step) for each in (last, new)}
+        if len(kinds) > 1 or new.start > self.expires(threshold):
             return math.inf
+        if new.is_hop_step:
+            return 0 if new.band_hz == last.band_hz else math.inf
         pause, frame_samples = new.start - last.stop, self.tuning.geometry.frame_samples
         is_missed = any(self._is_marginal(each, threshold) for each in (last, new))
         if not (last.score and new.score):
@@ -101,7 +106,7 @@ class Track:
             band_hz,
             fullest.peak_dbfs,
             fullest.above_normal_db,
-            best.score,
+            threshold if best.is_hop_step else best.score,
             reason,
             (best.start + best.stop) // 2,
             self.tuning.sample_rate_hz,
@@ -113,6 +118,8 @@ class Track:
         return bool(self.steady_count) and 0 < found.score < threshold + _MARGINAL
 
     def _kind(self) -> tuple[Band, Reason]:
+        if self.best.is_hop_step:
+            return self.best.band_hz, Reason.HOP
         # A steady signal fills neither the frame in which it starts nor the one in which it ends.
         is_brief = self.stop - self.start < _STEADY_FRAMES * self.tuning.geometry.frame_samples
         least = self.count if is_brief else min(self.count / 2, max(1, self.count - 2))

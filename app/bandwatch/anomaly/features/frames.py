@@ -16,6 +16,7 @@ from bandwatch.dsp.converter import inspect
 from bandwatch.dsp.kernel import kernel
 from bandwatch.dsp.spectrogram import spectrogram
 from bandwatch.sources.samples import SampleSource
+from bandwatch.sources.source import Source
 
 Span = tuple[int, int]  # a first sample, and the one after the last
 
@@ -35,7 +36,7 @@ class Frame:
     bad_samples: int  # in rows that hold NaN, Inf or one value throughout
 
 
-def frame_spans(source: SampleSource, tuning: Tuning, samples: range) -> Iterator[Span]:
+def frame_spans(source: Source, tuning: Tuning, samples: range) -> Iterator[Span]:
     """The frames that begin among these samples and are at that tuning.
 
     They lie on a grid from each segment's first sample, so training, scanning and watching cut the
@@ -49,7 +50,7 @@ def frame_spans(source: SampleSource, tuning: Tuning, samples: range) -> Iterato
                 yield first, min(first + size, stop)
 
 
-def frame_start(source: SampleSource, sample: int, geometry: Geometry) -> int:
+def frame_start(source: Source, sample: int, geometry: Geometry) -> int:
     """Of the frame that holds a sample. A recording that starts there scans as it did live."""
     return sample - (sample - source.segment_at(sample).start) % geometry.frame_samples
 

@@ -88,6 +88,11 @@ class NormalFloor:
         arrays = floor_db, line_share, busiest_db, usual, spread(high - usual), spread(usual - low)
         return cls(*(array.astype(np.float32) for array in arrays))
 
+    @classmethod
+    def of_trace(cls, floor_db: FloorDb) -> Self:
+        """A sweep's. Its model keeps its spreads for itself."""
+        return cls(floor_db, *[np.zeros(0, np.float32)] * (len(fields(cls)) - 1))
+
     def covering(self, floors_db: FloorsDb, cells: Cells, most: float) -> Self:
         """Widened where these frames stray by more than `most` z-scores, and nowhere else."""
         levels_db = self.level_db(floors_db)

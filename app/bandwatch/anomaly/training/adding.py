@@ -5,22 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from bandwatch.anomaly.detector import Detector, detector_for
+from bandwatch.anomaly.detector import Detector
+from bandwatch.anomaly.detectors import detector_for
 from bandwatch.anomaly.events.emitters import group
 from bandwatch.anomaly.events.event import Event
-from bandwatch.anomaly.model import Addition, Model
+from bandwatch.anomaly.features.normal_floor import NormalFloor
+from bandwatch.anomaly.model import Addition, Model, Origin
 from bandwatch.anomaly.scan import Scan
 from bandwatch.anomaly.scores import FrameScores
+from bandwatch.anomaly.sweeps.adding import widened
 from bandwatch.anomaly.training.allow_rules import allow_rule
 from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD
 from bandwatch.anomaly.training.fitting import features_of
 from bandwatch.anomaly.training.normal_session import gather, origin_of
 from bandwatch.anomaly.training.trial import Trial
-from bandwatch.arrays import Bools, Ints
+from bandwatch.arrays import Bools, Floats, Ints
 from bandwatch.dsp.bands import width
 from bandwatch.errors import ModelError
 from bandwatch.progress import Progress
 from bandwatch.sources.labels import Label, anomalies, touched
+from bandwatch.sources.samples import SampleSource, samples_of
 
 # The frames that are learned: those that were new to the model, and a spread of the rest.
 _NEW_FRAMES, _OTHER_FRAMES = 768, 256
@@ -36,32 +40,42 @@ def with_addition(
     """
     model, sources = scans[0].model, [scan.source for scan in scans]
     profile, usable = model.profile, [_usable(scan, anomaly_labels) for scan in scans]
-    places = _places(scans, usable)
-    session = gather(
-        model.tuning,
-        ((sources[index], start) for index, start in places.tolist()),
-        len(places),
-        lambda share: progress("Reading what is to be added", share),
-        origin_of(sources, ()),
-        least=1,
-    )
-    scorer = Detector(model).scorer  # not the shared one, since adding changes it
-    floor = scorer.add(
-        features_of(session, model.floor),
-        profile.tails,
-        profile.provenance.seed + profile.revision,
-        lambda share, loss: progress("Learning", share),
-    )
+    places, origin = _places(scans, usable), origin_of(sources, ())
+    if model.grid:
+        floor, weights = model.floor, widened(scans, usable, progress)
+    else:
+        floor, weights = _learned(model, [*map(samples_of, sources)], places, origin, progress)
     revised = replace(
         profile,
         trial=_trial(scans, usable, anomaly_labels) if is_trial else profile.trial,
         revision=profile.revision + 1,
         additions=(
             *profile.additions,
-            Addition(session.origin, int(sum(map(np.sum, usable)))),
+            Addition(origin, int(sum(map(np.sum, usable)))),
         ),
     )
-    return Model(revised, floor, scorer.weights())
+    return Model(revised, floor, weights)
+
+
+def _learned(
+    model: Model, sources: list[SampleSource], places: Ints, origin: Origin, progress: Progress
+) -> tuple[NormalFloor, dict[str, Floats]]:
+    session = gather(
+        model.tuning,
+        ((sources[index], start) for index, start in places.tolist()),
+        len(places),
+        lambda share: progress("Reading what is to be added", share),
+        origin,
+        least=1,
+    )
+    profile, scorer = model.profile, Detector(model).scorer  # not the shared one, which must stay
+    floor = scorer.add(
+        features_of(session, model.floor),
+        profile.tails,
+        profile.provenance.seed + profile.revision,
+        lambda share, loss: progress("Learning", share),
+    )
+    return floor, scorer.weights()
 
 
 def with_rest_allowed(

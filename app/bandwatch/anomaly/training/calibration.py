@@ -30,6 +30,9 @@ _COVERED_SCALES = 5  # up the tail, where the score is still under `LOWEST_THRES
 _MOST_OUTLIERS = 0.1  # of the held-out frames
 _OUTLIER_SCORE = 4.5  # about the default threshold
 _ALARMING_SCORE = 5.4  # the same for one statistic among several
+_BLOCKS = 20
+_LEVEL_RANGE = 0.04, 0.96  # quantiles, which pass over a few stray anomalies
+_LEAST_STEP_DB, _OVER_RECURRING = 0.5, 1.5
 _GAIN_CHANGE_SCORE = 6  # over any usual threshold, and under the scores of plain signals
 
 
@@ -83,6 +86,27 @@ class Tail:
             ratios = np.maximum(values, 0) / self.least_alarming
             scores = np.minimum(scores, _ALARMING_SCORE * np.maximum(ratios, ratios**0.5))
         return np.asarray(scores - self.handicap * np.minimum(1, scores))
+
+
+def held_out(count: int) -> Bools:
+    """Neighbouring frames are alike, so they are held out in blocks: the third of every four."""
+    return np.asarray(np.arange(count) * _BLOCKS // count % 4 == 2)
+
+
+def over_recurring(values: Floats) -> float:
+    """Well over what a normal session showed three times."""
+    return _OVER_RECURRING * float(np.sort(values)[-_RECURRENCES])
+
+
+def least_step_db(levels_db: LevelsDb) -> float:
+    """The least change in the whole band's level that is news: twice its normal range."""
+    low_db, high_db = np.quantile(levels_db, _LEVEL_RANGE).tolist()
+    return float(max(_LEAST_STEP_DB, 2 * (high_db - low_db), over_recurring(np.abs(levels_db))))
+
+
+def least_alarming(value: float, statistic_count: int) -> float:
+    """For a `Tail` under which this value reaches the lowest threshold, and no less one does."""
+    return value * (_ALARMING_SCORE / (LOWEST_THRESHOLD + math.log10(statistic_count))) ** 2
 
 
 def shortfall(held_out_count: int) -> int:

@@ -16,6 +16,7 @@ from bandwatch.anomaly.methods.registry import SCORERS
 from bandwatch.anomaly.methods.scorer import Features, batched
 from bandwatch.anomaly.model import Model, Profile, Provenance, ReceiverBaseline
 from bandwatch.anomaly.scores import FRAME_FIELDS, FrameScores
+from bandwatch.anomaly.training import calibration
 from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD, fuse, shortfall
 from bandwatch.anomaly.training.normal_session import NormalSession
 from bandwatch.anomaly.training.trial import Trial
@@ -23,12 +24,7 @@ from bandwatch.arrays import Ints
 from bandwatch.dsp.block import decibels
 from bandwatch.progress import Progress
 
-# Neighbouring frames are alike, so they are held out in blocks of time: the third of every four.
-_BLOCKS, _HELD_OUT_EVERY, _HELD_OUT_PLACE = 20, 4, 2
-# Quantiles over the frames, which pass over a few stray anomalies.
-_LEVEL_RANGE, _SELDOM = (0.04, 0.96), 0.97
-_LEAST_STEP_DB, _STEP_RANGES = 0.5, 2  # a step is twice the level's normal range, or this at least
-_RECURRENCES, _OVER_RECURRING = 3, 1.5  # and well over what the session showed three times
+_SELDOM = 0.97  # a quantile over the frames, which passes over a few stray anomalies
 
 
 def fit_model(
@@ -43,7 +39,7 @@ def fit_model(
         progress("Training", share)
 
     count = len(session.cells)
-    is_held_out = np.arange(count) * _BLOCKS // count % _HELD_OUT_EVERY == _HELD_OUT_PLACE
+    is_held_out = calibration.held_out(count)
     learned, held_out = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
     floor = NormalFloor.fit(session.floors_db[learned], session.cells[learned])
     normal = features_of(session, floor)
@@ -94,12 +90,8 @@ def _false_event_scores(model: Model, normal: Features, frames: Ints) -> list[fl
 
 
 def _baseline(session: NormalSession, levels_db: LevelsDb) -> ReceiverBaseline:
-    low_db, high_db = np.quantile(levels_db, _LEVEL_RANGE)
-    recurring_db = np.sort(np.abs(levels_db))[-_RECURRENCES]
     return ReceiverBaseline(
-        float(
-            max(_LEAST_STEP_DB, _STEP_RANGES * (high_db - low_db), _OVER_RECURRING * recurring_db)
-        ),
+        calibration.least_step_db(levels_db),
         float(decibels(float(np.quantile(session.centre_powers, _SELDOM)))),
         float(np.quantile(session.clipped_shares, _SELDOM)),
     )

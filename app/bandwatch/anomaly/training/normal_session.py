@@ -22,6 +22,7 @@ from bandwatch.parallel import ordered_map
 from bandwatch.progress import Progress
 from bandwatch.sources.labels import anomalies, touched
 from bandwatch.sources.samples import SampleSource
+from bandwatch.sources.source import Source
 from bandwatch.units import counted, format_seconds
 
 MIN_FRAMES = 30
@@ -71,7 +72,7 @@ def read_normal_session(
     )
 
 
-def origin_of(sources: Sequence[SampleSource], notices: Sequence[str]) -> Origin:
+def origin_of(sources: Sequence[Source], notices: Sequence[str]) -> Origin:
     names = tuple(source.name for source in sources)
     fingerprints = tuple(source.fingerprint() for source in sources if not source.is_live)
     return Origin(names, fingerprints, sources[0].gain_db, tuple(notices))

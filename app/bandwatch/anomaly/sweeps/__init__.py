@@ -1,0 +1,1 @@
+"""The detector for sweeps: a frame is one sweep, seen with the few before it."""
