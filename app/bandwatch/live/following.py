@@ -4,13 +4,13 @@ from itertools import islice
 
 from bandwatch.anomaly.features.frames import Span, frame_spans
 from bandwatch.anomaly.features.tuning import Tuning
-from bandwatch.radio.history import History
+from bandwatch.radio.history import Live
 
 
 class Follower:
     """Gives the frames that a scan of a recording would, apart from any that it fell behind."""
 
-    def __init__(self, history: History, tuning: Tuning, start: int) -> None:
+    def __init__(self, history: Live, tuning: Tuning, start: int) -> None:
         self._history, self._tuning, self.position = history, tuning, start
 
     def take(self, most: int, end: int, *, to_end: bool = False) -> list[Span]:

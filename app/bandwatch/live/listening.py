@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.anomaly.model import Origin
+from bandwatch.anomaly.sweeps.fitting import MIN_SWEEPS
 from bandwatch.anomaly.training.normal_session import (
     MAX_FRAMES,
     MIN_FRAMES,
@@ -17,6 +18,7 @@ from bandwatch.anomaly.training.normal_session import (
 from bandwatch.live.following import Follower
 from bandwatch.progress import Progress
 from bandwatch.radio.history import History
+from bandwatch.radio.sweep_history import SweepHistory
 
 _POLL_S = 0.02
 _PATIENCE_SHARE, _PATIENCE_S = 1.5, 10  # of and beyond the time asked for, to make up for gaps
@@ -47,3 +49,16 @@ def listen(history: History, seconds: float, progress: Progress) -> NormalSessio
 
     origin = Origin((f"{history.name}, live",), (), segment.gain_db, ())
     return gather(tuning, places(), min(count, MAX_FRAMES), lambda share: None, origin)
+
+
+def wait_for_sweeps(history: SweepHistory, seconds: float, progress: Progress) -> tuple[int, int]:
+    """The sweeps of so long from now, or as many more as training needs and the history holds."""
+    history.refresh()
+    start, count = history.sample_count, max(MIN_SWEEPS, round(seconds * history.sample_rate_hz))
+    count = min(count, history.capacity * 3 // 4)
+    deadline = time.monotonic() + _PATIENCE_SHARE * count / history.sample_rate_hz + _PATIENCE_S
+    while history.sample_count < start + count and time.monotonic() < deadline:
+        progress("Listening", (history.sample_count - start) / count)
+        time.sleep(_POLL_S)
+        history.refresh()
+    return start, history.sample_count

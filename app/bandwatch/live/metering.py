@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from bandwatch.anomaly.coverage import Coverage, Watched, outage, unscored
 from bandwatch.anomaly.features.tuning import Tuning
-from bandwatch.radio.history import History
+from bandwatch.radio.history import Live
 
 
 class Meter:
-    def __init__(self, history: History, tuning: Tuning, start: int, began_s: float) -> None:
+    def __init__(self, history: Live, tuning: Tuning, start: int, began_s: float) -> None:
         self._history, self._tuning, self._began_s = history, tuning, began_s
         self._start = self._stop = start
         self._began = self._utc(began_s)

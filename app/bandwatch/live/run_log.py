@@ -18,7 +18,7 @@ from bandwatch.errors import BandwatchError
 from bandwatch.files import failure_reason
 from bandwatch.live.holding import Holder
 from bandwatch.live.update import Update
-from bandwatch.radio.history import History
+from bandwatch.radio.history import Live
 from bandwatch.store.job_file import RUN_FILE, JobFile, LogEntry
 from bandwatch.units import counted, format_utc
 
@@ -29,7 +29,7 @@ _RETRY_SHARE = 0.05  # of the time, which is the most that trying a full disk ag
 class RunLog(Holder):
     """The job file is also how a watch is steered: this reads back what the user has put there."""
 
-    def __init__(self, job: JobFile, history: History, model: Model, threshold: float) -> None:
+    def __init__(self, job: JobFile, history: Live, model: Model, threshold: float) -> None:
         super().__init__(
             lambda reason: (
                 f"The log cannot be written ({reason}). The watch goes on, but events "

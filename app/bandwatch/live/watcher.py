@@ -4,8 +4,9 @@ import queue
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
-from bandwatch.anomaly.detector import BATCH_FRAMES, Detector
+from bandwatch.anomaly.detectors import BATCH_FRAMES, detector_for
 from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.events.stage import EventStage
 from bandwatch.anomaly.features.frames import frame_start
@@ -15,10 +16,12 @@ from bandwatch.live.clips import Clipper
 from bandwatch.live.following import Follower
 from bandwatch.live.metering import Meter
 from bandwatch.live.run_log import RunLog
+from bandwatch.live.sweep_keeper import SweepKeeper
 from bandwatch.live.update import Update, WatchPlan
-from bandwatch.radio.history import History, OverrunError
+from bandwatch.radio.history import History, Live, OverrunError
+from bandwatch.radio.sweep_history import SweepHistory
 from bandwatch.store.job_file import JobFile
-from bandwatch.store.run import CLIPS_FOLDER
+from bandwatch.store.run import CLIPS_FOLDER, SWEEP_LOG
 from bandwatch.survey.notes import Notes
 
 _POLL_S = 0.01
@@ -27,7 +30,7 @@ _CATCH_UP_S = 2.0  # once it is time to end; what is still unscored then was not
 
 
 def run_watch(
-    history: History, model: Model, job: JobFile, plan: WatchPlan, should_stop: Callable[[], bool]
+    history: Live, model: Model, job: JobFile, plan: WatchPlan, should_stop: Callable[[], bool]
 ) -> Iterator[Update]:
     """Watch for the planned time, or until told to stop or the radio is stopped."""
     watcher = _Watcher(history, model, job, plan)
@@ -51,8 +54,8 @@ def run_watch(
 
 
 class _Watcher:
-    def __init__(self, history: History, model: Model, job: JobFile, plan: WatchPlan) -> None:
-        self._history, self._detector = history, Detector(model)
+    def __init__(self, history: Live, model: Model, job: JobFile, plan: WatchPlan) -> None:
+        self._history, self._detector = history, detector_for(model)
         history.refresh()
         start, began_s = history.sample_at(plan.began_s), plan.began_s
         if began_s <= history.end_s(start) + 1 / history.sample_rate_hz:  # so not in a gap
@@ -61,16 +64,16 @@ class _Watcher:
         self._follower = Follower(history, model.tuning, start)
         self._meter = Meter(history, model.tuning, start, began_s)
         self._integrate = self._detector.integrator()
-        self._stage = EventStage(model, plan.threshold)
+        self._stage = EventStage(model.timed_by(history), plan.threshold)
         self.log = RunLog(job, history, model, plan.threshold)
-        self._clipper = Clipper(history, job.path.parent / CLIPS_FOLDER, plan.clip_budget_bytes)
+        self.keeper = _keeper(history, job.path.parent, start, plan)
         self._open: dict[int, Event] = {}
 
     def step(self, until_s: float, *, to_end: bool = False, tell: bool = False) -> Update | None:
         """Score a batch of frames. With none, there is an update only if asked to `tell`."""
         history, follower = self._history, self._follower
         if self.log.model is not self._detector.model:
-            self._detector = Detector(self.log.model)
+            self._detector = detector_for(self.log.model)
             self._integrate = self._detector.integrator()
         history.refresh()
         spans = follower.take(BATCH_FRAMES, history.sample_at(until_s), to_end=to_end)
@@ -89,7 +92,7 @@ class _Watcher:
         return self._tell(FrameScores(), until_s, is_over=True)
 
     def _tell(self, scores: FrameScores, until_s: float | None, *, is_over: bool = False) -> Update:
-        log, clipper = self.log, self._clipper
+        log, clipper = self.log, self.keeper
         self._stage.threshold = log.threshold
         new, grown, withdrawn = self._revise(scores) if len(scores.frames) else ([], [], [])
         notes = Notes(ignored_bands=log.ignored_bands)
@@ -119,6 +122,14 @@ class _Watcher:
             [event for number, event in now.items() if before.get(number, event) != event],
             [number for number in before if number not in now],
         )
+
+
+def _keeper(history: Live, folder: Path, start: int, plan: WatchPlan) -> Clipper | SweepKeeper:
+    """Of samples a run keeps clips, and of sweeps all."""
+    if isinstance(history, SweepHistory):
+        return SweepKeeper(history, folder / SWEEP_LOG, start)
+    assert isinstance(history, History)
+    return Clipper(history, folder / CLIPS_FOLDER, plan.clip_budget_bytes)
 
 
 def _drain(notices: "queue.SimpleQueue[str]") -> list[str]:

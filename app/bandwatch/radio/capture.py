@@ -9,18 +9,24 @@ import threading
 import time
 import traceback
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from bandwatch.dsp.block import Block
+from bandwatch.dsp.hop import ReceiverShape
 from bandwatch.errors import BandwatchError, RadioError
 from bandwatch.radio import soapy
 from bandwatch.radio.clock import read_clocks, steady_s
 from bandwatch.radio.device import Device
 from bandwatch.radio.history import LONGEST_BLOCK, History
+from bandwatch.radio.hopping import SweepStream, Trial, Tuner, try_out
+from bandwatch.radio.hops import SweepPlan
 from bandwatch.radio.pacing import Arrival, Pacer, Timestamps
 from bandwatch.radio.publishing import Publisher
 from bandwatch.radio.settings import Abilities, RadioSettings
+from bandwatch.radio.sweep_history import SweepHistory
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.lapse import Cause
 
@@ -37,7 +43,8 @@ class Capture:
 
     def __init__(self) -> None:
         self._device: Device | None = None
-        self.stream: _Stream | None = None
+        self._tuner: Tuner | None = None
+        self.stream: _Stream | SweepStream | None = None
 
     def search(self, arguments: str) -> list[dict[str, str]]:
         return soapy.enumerate_devices(arguments)
@@ -49,23 +56,52 @@ class Capture:
         self._device = Device(arguments)
         return self._device.abilities
 
-    def start(self, chosen: RadioSettings) -> tuple[RadioSettings, Datatype]:
+    def start(self, chosen: RadioSettings, is_sweeping: bool) -> tuple[RadioSettings, Datatype]:
         assert self._device is not None
-        return self._device.start(chosen), self._device.datatype
+        return self._device.start(chosen, is_sweeping), self._device.datatype
 
     def stream_to(self, history: History, settings: RadioSettings) -> None:
         assert self._device is not None
         self.stream = _Stream(self._device, history, settings)
 
+    def try_out(self, plan: SweepPlan, settings: RadioSettings) -> Trial:
+        return try_out(self._tuned(settings), plan)
+
+    def sweep_to(
+        self,
+        plan: SweepPlan,
+        shape: ReceiverShape,
+        history: SweepHistory,
+        settings: RadioSettings,
+        gap: Cause,
+    ) -> None:
+        self.stream = SweepStream(
+            self._tuned(settings), plan, shape, history, settings.gain_db, gap
+        )
+
+    def park(self, frequency_hz: float, count: int) -> tuple[Block, datetime]:
+        assert isinstance(self.stream, SweepStream)
+        return self.stream.park(frequency_hz, count)
+
     def change(self, chosen: RadioSettings) -> RadioSettings:
+        assert self._device is not None
+        if isinstance(self.stream, _Stream):
+            return self.stream.change(chosen)
         assert self.stream is not None
-        return self.stream.change(chosen)
+        settings = self._device.change(chosen)
+        self.stream.restart(Cause.SETTLING, settings.gain_db)
+        return settings
 
     def close(self) -> None:
-        if self.stream:
+        if isinstance(self.stream, _Stream):
             self.stream.publish(flush=True)
         if self._device:
             self._device.close()
+
+    def _tuned(self, settings: RadioSettings) -> Tuner:
+        assert self._device is not None
+        self._tuner = self._tuner or Tuner(self._device, settings)
+        return self._tuner
 
 
 class _Stream:

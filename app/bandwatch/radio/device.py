@@ -47,14 +47,17 @@ class Device:
         defaults = {key: option.default for key, option in self.abilities.options.items()}
         self._sent = RadioSettings(options={} if self._driver.title else defaults)
 
-    def start(self, chosen: RadioSettings) -> RadioSettings:
+    def start(self, chosen: RadioSettings, is_sweeping: bool) -> RadioSettings:
         """Send every setting, begin to stream, and give the settings that the radio has."""
         if chosen.sample_rate_hz is None:
             raise RadioError("The radio lists no sample rate. Give one, such as --rate 2.4M.")
         self._call("setSampleRate", chosen.sample_rate_hz)
         self._own_bandwidth_hz = self._call("getBandwidth")
         self._send(chosen)
-        self._open_stream(chosen.sample_rate_hz)
+        arguments = self._driver.stream_arguments(chosen.sample_rate_hz)
+        self._open_stream(
+            {**arguments, **self._driver.sweep_arguments} if is_sweeping else arguments
+        )
         self._send_gain(chosen)  # a HackRF ignores its amplifier until it streams
         return self._read_back(chosen)
 
@@ -62,6 +65,13 @@ class Device:
         """Anything but the sample rate."""
         self._send(chosen)
         return self._read_back(chosen)
+
+    @property
+    def settle_s(self) -> float:
+        return self._driver.settle_s
+
+    def tune(self, tuned_hz: float | None) -> None:
+        self._call("setFrequency", tuned_hz, soapy.kwargs({"CORR": "IGNORE"}))
 
     def read(self, out: NDArray[Any], timeout_s: float) -> Read:
         """Fill the start of `out`, a row for each sample. The library sees only a pointer."""
@@ -165,7 +175,7 @@ class Device:
             ppm = chosen.correction_ppm or 0
             self._call("setFrequencyCorrection", round(ppm) if self._driver.cuts_ppm else ppm)
         if (chosen.tuned_hz, chosen.correction_ppm) != (sent.tuned_hz, sent.correction_ppm):
-            self._call("setFrequency", chosen.tuned_hz, soapy.kwargs({"CORR": "IGNORE"}))
+            self.tune(chosen.tuned_hz)
         if (chosen.gain_db, chosen.gains_db, chosen.agc) != (sent.gain_db, sent.gains_db, sent.agc):
             self._send_gain(chosen)
         self._sent = chosen
@@ -185,7 +195,7 @@ class Device:
         if chosen.agc:
             self._call("setGainMode", True)
 
-    def _open_stream(self, sample_rate_hz: float) -> None:
+    def _open_stream(self, stream_arguments: dict[str, str]) -> None:
         """Stream in the radio's own sample width, which is all that a recording needs."""
         full_scale = c_double()
         native = soapy.string("getNativeStreamFormat", *self._channel, byref(full_scale))
@@ -198,7 +208,7 @@ class Device:
         if self.datatype.kind == "i":
             spare_bits = round(math.log2(self.datatype.half_range / full_scale.value))
             self._widening = 1 << max(0, spare_bits)
-        arguments = soapy.kwargs(self._driver.stream_arguments(sample_rate_hz))
+        arguments = soapy.kwargs(stream_arguments)
         self._stream = soapy.call(
             "setupStream", self._handle, soapy.RECEIVE, form, byref(c_size_t(0)), 1, arguments
         )

@@ -1,9 +1,11 @@
 """All that is particular to a driver. One that is not listed here is taken at its word."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bandwatch.radio.soapy import Range
+
+_MOST_SWEEP_RATE_HZ = 20e6
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,18 @@ class Driver:
     is_offset_binary: bool = False  # its CS8 is the converter's unsigned bytes, less 128
     direct_sampling: tuple[str, Range] | None = None  # the setting, and what it tunes when on
     stream_arguments: Callable[[float], dict[str, str]] = lambda sample_rate_hz: {}
+    # For sweeps.
+    sweep_arguments: Mapping[str, str] = field(default_factory=dict)  # of the stream
+    best_rate_hz: float | None = None
+    usable_share: float = 0.7  # of the rate, clear of the filter's edges and their aliases
+    settle_s: float = 0.03  # after a retune, with the time that samples take to arrive
+
+    def sweep_rate_hz(self, allowed: Sequence[Range]) -> float | None:
+        """The highest that a computer keeps up with."""
+        rates_hz = (
+            min(r.high, _MOST_SWEEP_RATE_HZ) for r in allowed if r.low <= _MOST_SWEEP_RATE_HZ
+        )
+        return self.best_rate_hz or max(rates_hz, default=None)
 
 
 def _rtl_buffers(sample_rate_hz: float) -> dict[str, str]:
@@ -36,6 +50,10 @@ _RTL_SDR = Driver(
     is_offset_binary=True,
     direct_sampling=("direct_samp", Range(0, 28.8e6, 0)),
     stream_arguments=_rtl_buffers,
+    sweep_arguments={"bufflen": "4096", "buffers": "256"},  # a hop waits for the end of a buffer
+    best_rate_hz=2.4e6,
+    usable_share=0.8,
+    settle_s=0.006,  # rtl_power waits 5 ms, and drops one buffer more
 )
 # The driver cuts a gain to whole decibels, so 0.9, 43.9 and the E4000's halves are out of reach.
 _R82XX_STEPS_DB = (
@@ -63,11 +81,14 @@ DRIVERS = {
             "VGA": tuple(range(0, 63, 2)),
         },
         stream_arguments=lambda sample_rate_hz: {"buffers": "128"},  # its own 15 last 98 ms
+        settle_s=0.003,
     ),
     "airspy": Driver(
         "Airspy",
         ("1d50:60a1",),
         first_rate_hz=2.5e6,
+        usable_share=0.8,
+        settle_s=0.008,
         first_gain_db=30,
         gain_steps_db={"LNA": tuple(range(15)), "MIX": tuple(range(16)), "VGA": tuple(range(16))},
     ),

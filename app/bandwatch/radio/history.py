@@ -6,6 +6,7 @@ round to what they copied.
 
 import math
 import threading
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -21,10 +22,10 @@ from bandwatch.radio.shared_memory import SharedMemory
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.lapse import Cause
 from bandwatch.sources.samples import SampleSource
-from bandwatch.sources.source import Segment
+from bandwatch.sources.source import Segment, Source
 
 DEFAULT_BYTES = 512 << 20
-LONGEST_BLOCK = 1 << 18  # samples that the writer may be filling at any moment
+LONGEST_BLOCK = 1 << 18  # samples
 LOST_AFTER_S = 2.0
 
 _CAUSES = list(Cause)
@@ -38,7 +39,6 @@ _STATE = np.dtype(
     [(name, "i8") for name in ("written", "marks", "is_lost")]
     + [(name, "f8") for name in ("first_s", "alive_s", "dead_s", "closed_s")]
 )
-_RING_OFFSET = _STATE.itemsize + _MARKS * _MARK.itemsize
 
 
 class OverrunError(RecordingError):
@@ -58,34 +58,23 @@ class Mark(NamedTuple):
 
 
 @dataclass(kw_only=True, eq=False)
-class History(SampleSource):
+class Live(Source):
     """Samples are numbered from the first received. `refresh` brings `segments` up to date."""
 
     is_live: ClassVar[bool] = True
+    ring_offset: ClassVar[int] = _STATE.itemsize + _MARKS * _MARK.itemsize
 
     memory: SharedMemory
     capacity: int  # in samples
-
-    @classmethod
-    def create(cls, name: str, sample_rate_hz: float, datatype: Datatype, size_bytes: int) -> Self:
-        capacity = max(size_bytes // datatype.sample_bytes, 8 * LONGEST_BLOCK)
-        return cls(
-            name=name,
-            hardware=name,
-            sample_rate_hz=sample_rate_hz,
-            datatype=datatype,
-            segments=[Segment(0, 0)],
-            memory=SharedMemory(_RING_OFFSET + capacity * datatype.sample_bytes),
-            capacity=capacity,
-        )
+    longest_block: int  # that the writer may be filling at any moment
 
     def __post_init__(self) -> None:
         self._lock, self._marks_seen = threading.Lock(), 0
         self._known: list[Segment] = []
-        buffer, ring_bytes = self.memory.buffer, self.capacity * self.datatype.sample_bytes
+        buffer = self.memory.buffer
         self._state: NDArray[Any] = np.ndarray((), _STATE, buffer)
         self._marks: NDArray[Any] = np.ndarray(_MARKS, _MARK, buffer, _STATE.itemsize)
-        self._ring = self.datatype.decode(np.ndarray(ring_bytes, np.uint8, buffer, _RING_OFFSET))
+        self._ring = self._map_ring()
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
@@ -184,15 +173,8 @@ class History(SampleSource):
     def spans(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
         return super().spans(max(start, self.oldest), stop)
 
-    def read_block(self, start: int, count: int) -> Block:
-        count = max(0, min(count, self.sample_count - start))
-        values = np.concatenate(self._places(start, count))
-        if start < self._oldest_intact:
-            raise OverrunError
-        return replace(self._ring, values=values)
-
     def append(self, values: NDArray[Any], mark: Mark | None = None) -> None:
-        """Publish up to `LONGEST_BLOCK` samples, which begin a new segment if they have a mark."""
+        """Publish up to `longest_block` samples, which begin a new segment if they have a mark."""
         written = self.written
         head, wrapped = self._places(written, len(values))
         head[:], wrapped[:] = values[: len(head)], values[len(head) :]
@@ -218,14 +200,25 @@ class History(SampleSource):
 
     @property
     def _oldest_intact(self) -> int:
-        return max(0, self.written + LONGEST_BLOCK - self.capacity)
+        return max(0, self.written + self.longest_block - self.capacity)
+
+    @abstractmethod
+    def _map_ring(self) -> NDArray[Any]:
+        """With a row for each sample."""
+
+    def _copy(self, start: int, count: int) -> NDArray[Any]:
+        count = max(0, min(count, self.sample_count - start))
+        values = np.concatenate(self._places(start, count))
+        if start < self._oldest_intact:
+            raise OverrunError
+        return values
 
     def _steady_now_s(self) -> float:
         return float(self._state["closed_s"]) or steady_s()
 
     def _places(self, start: int, count: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """Where these samples lie in the ring: up to its end, and then from its start."""
-        ring, first = self._ring.values, start % self.capacity
+        ring, first = self._ring, start % self.capacity
         return ring[first : first + count], ring[: max(0, first + count - self.capacity)]
 
     def _add_mark(self, start: int, mark: Mark) -> None:
@@ -240,6 +233,32 @@ class History(SampleSource):
             mark.steady_s - self._state["first_s"] - start / self.sample_rate_hz,
         )
         self._state["marks"] += 1
+
+
+@dataclass(kw_only=True, eq=False)
+class History(Live, SampleSource):
+    @classmethod
+    def create(cls, name: str, sample_rate_hz: float, datatype: Datatype, size_bytes: int) -> Self:
+        capacity = max(size_bytes // datatype.sample_bytes, 8 * LONGEST_BLOCK)
+        return cls(
+            name=name,
+            hardware=name,
+            sample_rate_hz=sample_rate_hz,
+            datatype=datatype,
+            segments=[Segment(0, 0)],
+            memory=SharedMemory(cls.ring_offset + capacity * datatype.sample_bytes),
+            capacity=capacity,
+            longest_block=LONGEST_BLOCK,
+        )
+
+    def read_block(self, start: int, count: int) -> Block:
+        return replace(self.datatype.decode(np.zeros(0, np.uint8)), values=self._copy(start, count))
+
+    def _map_ring(self) -> NDArray[Any]:
+        size = self.capacity * self.datatype.sample_bytes
+        return self.datatype.decode(
+            np.ndarray(size, np.uint8, self.memory.buffer, self.ring_offset)
+        ).values
 
 
 def _known(value: float) -> float | None:

@@ -32,14 +32,14 @@ class Publisher:
         self._gap = self._gap or Cause.SETTLING
 
     def publish(self, block: Timed, unix_offset_s: float) -> None:
-        is_dead, self._previous = _is_dead(block.values, self._previous), block.values
+        was_dead, self._previous = is_dead(block.values, self._previous), block.values
         self._gap, self._gap_s = self._gap or block.gap, self._gap_s + block.gap_s
-        if is_dead or block.start_s < self._settled_s:
+        if was_dead or block.start_s < self._settled_s:
             self._gap = self._gap or Cause.DEAD
             self._gap_s += len(block.values) / self._rate_hz
         else:
             self._append(block, unix_offset_s)
-        if is_dead:
+        if was_dead:
             self._history.note_dead_samples()
         elif self._mark:
             self._history.note_life()
@@ -65,7 +65,7 @@ class Publisher:
         self._gap, self._gap_s = None, 0.0
 
 
-def _is_dead(values: NDArray[Any], previous: NDArray[Any] | None) -> bool:
+def is_dead(values: NDArray[Any], previous: NDArray[Any] | None) -> bool:
     """A radio that has died may go on giving NaN, one value, or its last buffer.
 
     A block with any such stretch goes whole, since the stretch's edges would look like a burst.

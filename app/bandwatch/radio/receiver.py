@@ -3,17 +3,22 @@
 import queue
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, Generic, TypeVar
 
 from bandwatch.errors import RadioError
 from bandwatch.radio.arguments import parse_arguments
 from bandwatch.radio.clock import steady_s
 from bandwatch.radio.discovery import why_not_opened
 from bandwatch.radio.driver_process import DriverFaultError, DriverProcess
-from bandwatch.radio.history import DEFAULT_BYTES, LOST_AFTER_S, History
+from bandwatch.radio.history import DEFAULT_BYTES, LOST_AFTER_S, History, Live
 from bandwatch.radio.settings import Abilities, RadioSettings
+from bandwatch.sources.datatype import Datatype
+from bandwatch.sources.lapse import Cause
 from bandwatch.units import format_seconds
 
 _POLL_S = 0.01
@@ -23,10 +28,15 @@ _ANSWER_S = 5.0
 _FIRST_SAMPLES_S = LOST_AFTER_S + 1  # settling and timing come before them
 
 
-class Receiver:
+Held = TypeVar("Held", bound=Live)
+Answer = TypeVar("Answer")
+
+
+class Supervisor(ABC, Generic[Held]):
     """Whatever goes wrong once it has started, it starts the driver again until it is stopped."""
 
-    history: History
+    is_sweeping: ClassVar[bool] = False
+    history: Held
     abilities: Abilities
     settings: RadioSettings  # as the radio has them
     chosen: RadioSettings  # what to send to get those again
@@ -37,14 +47,17 @@ class Receiver:
         asked: RadioSettings,
         earlier: Callable[[str], Sequence[RadioSettings]] = lambda identity: (),
         history_bytes: int = DEFAULT_BYTES,
-        after: "Receiver | None" = None,
+        after: "Supervisor[Any] | None" = None,
     ) -> None:
         """`earlier` gives settings for what is not asked. `after` has to let go of the radio."""
         self.arguments, self._asked, self._earlier = arguments, asked, earlier
         self.started: Future[None] = Future()  # done once there are samples, or an error
         self.fault = ""  # why the radio is lost, while it is
         self._history_bytes, self._after, self._open_s = history_bytes, after, _FIRST_START_S
-        self._changes: queue.SimpleQueue[tuple[RadioSettings, Future[None]]] = queue.SimpleQueue()
+        self._orders: queue.SimpleQueue[Callable[[DriverProcess | None], None]] = (
+            queue.SimpleQueue()
+        )
+        self._is_lent = False
         self._news: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="receiver", daemon=True)
@@ -64,9 +77,18 @@ class Receiver:
 
     def change(self, asked: RadioSettings) -> Future[None]:
         """Anything but the sample rate, which takes a new receiver."""
-        answer: Future[None] = Future()
-        self._changes.put((asked, answer))
-        return answer
+        return self._order(partial(self._change, asked))
+
+    def lend(self) -> Future[None]:
+        """Let go of the radio, until `take_back`. The time between is not observed."""
+        self._is_lent = True
+        return self._order(lambda process: None)
+
+    def take_back(self) -> None:
+        self._is_lent = False
+
+    def describe(self) -> str:
+        return f"{self.history.name} at {self.settings}"
 
     def stop(self, wait_s: float = 3.0) -> None:
         self._stopping.set()
@@ -88,9 +110,27 @@ class Receiver:
         finally:
             self.history.close()
 
+    def _order(self, work: Callable[[DriverProcess | None], Answer]) -> Future[Answer]:
+        """Have it done between two reads; or with no process, while there is none."""
+        answer: Future[Answer] = Future()
+
+        def carry_out(process: DriverProcess | None) -> None:
+            try:
+                answer.set_result(work(process))
+            except RadioError as error:
+                answer.set_exception(error)
+                if isinstance(error, DriverFaultError):
+                    raise
+
+        self._orders.put(carry_out)
+        return answer
+
     def _capture_again(self) -> None:
-        while not self._changes.empty():
-            self._change(None)
+        while not self._orders.empty():
+            self._orders.get()(None)
+        if self._is_lent:
+            self._stopping.wait(_POLL_S)
+            return
         try:
             self._capture(self._resume)
         except (RadioError, OSError):
@@ -111,8 +151,12 @@ class Receiver:
         looked_s = awake_s = steady_s()
         while not self._stopping.is_set():
             process.check(_POLL_S)
-            if not self._changes.empty():
-                self._change(process)
+            has_order = not self._orders.empty()
+            if self._is_lent:
+                self.history.is_lost = True
+                return
+            if has_order:
+                self._orders.get()(process)
             looked_s, before_s = steady_s(), looked_s
             if looked_s - before_s > _PAUSE_S:  # silence while the computer slept is no fault
                 awake_s = looked_s
@@ -132,11 +176,11 @@ class Receiver:
         keys = {*self.abilities.options, self.abilities.bias_tee_key}
         options = {key: typed[key] for key in typed if key in keys} | self._asked.options
         earlier = self._earlier(self.abilities.identity)
-        chosen = self.abilities.choose(replace(self._asked, options=options), earlier)
-        settings, datatype = process.call("start", chosen, timeout_s=self._open_s)
+        chosen = self._choose(replace(self._asked, options=options), earlier)
+        settings, datatype = process.call("start", chosen, self.is_sweeping, timeout_s=self._open_s)
         self._open_s = max(_ANSWER_S, 3 * (time.monotonic() - began_s))
-        name, rate_hz = self.abilities.hardware or "Radio", settings.sample_rate_hz
-        self.history = History.create(name, rate_hz, datatype, self._history_bytes)
+        self._form = settings.sample_rate_hz, datatype
+        self.history = self._create(process, chosen, settings, datatype)
         self._stream(process, chosen, settings)
         self.started.set_result(None)
 
@@ -144,17 +188,20 @@ class Receiver:
         """By its identity, so that another radio of its kind is not taken for it."""
         try:
             process.call("open", self._reopening_arguments(), timeout_s=self._open_s)
-            settings, datatype = process.call("start", self.chosen, timeout_s=self._open_s)
+            settings, datatype = process.call(
+                "start", self.chosen, self.is_sweeping, timeout_s=self._open_s
+            )
         except DriverFaultError:  # after a power cut it may need longer than it did at first
             self._open_s = min(1.5 * self._open_s, _FIRST_START_S)
             raise
         history = self.history
-        if (settings.sample_rate_hz, datatype) != (history.sample_rate_hz, history.datatype):
+        if (settings.sample_rate_hz, datatype) != self._form:
             raise RadioError("It came back with another rate or format.")
         self._stream(process, self.chosen, settings)
         outage_s = history.segments[-1].lost_before / history.sample_rate_hz
+        if self.fault:
+            self._news.put(f"Radio is back, after {format_seconds(outage_s)}.")
         self.fault = ""
-        self._news.put(f"Radio is back, after {format_seconds(outage_s)}.")
 
     def _reopening_arguments(self) -> str:
         pairs = parse_arguments(self.arguments) | parse_arguments(self.abilities.identity)
@@ -165,8 +212,8 @@ class Receiver:
     ) -> None:
         """Return once the first samples are in."""
         history, written = self.history, self.history.written
-        process.call("stream_to", history, settings, timeout_s=_ANSWER_S)
-        deadline_s = time.monotonic() + _FIRST_SAMPLES_S
+        self._begin(process, settings, Cause.OUTAGE if self.fault else Cause.ELSEWHERE)
+        deadline_s = time.monotonic() + _FIRST_SAMPLES_S + 3 / history.sample_rate_hz
         while history.written == written:
             process.check(_POLL_S)
             if time.monotonic() > deadline_s or self._stopping.is_set():
@@ -175,25 +222,19 @@ class Receiver:
         history.is_lost = False
         self._keep(chosen, settings)
 
-    def _change(self, process: DriverProcess | None) -> None:
+    def _change(self, asked: RadioSettings, process: DriverProcess | None) -> None:
         """With no process, the change waits for the radio's return."""
-        asked, answer = self._changes.get()
-        chosen = None
+        chosen = self.abilities.choose(asked, [self.chosen])
+        if process is None:
+            self.chosen = chosen
+            self.settings = replace(chosen, bandwidth_hz=chosen.bandwidth_hz or None)
+            return
         try:
-            chosen = self.abilities.choose(asked, [self.chosen])
-            if process:
-                self._keep(chosen, process.call("change", chosen, timeout_s=_ANSWER_S))
-            else:
-                self.chosen = chosen
-                self.settings = replace(chosen, bandwidth_hz=chosen.bandwidth_hz or None)
+            self._keep(chosen, process.call("change", chosen, timeout_s=_ANSWER_S))
         except RadioError as error:
-            answer.set_exception(error)
-            if isinstance(error, DriverFaultError):
-                raise
-            if process and chosen:  # part of it may have taken
+            if not isinstance(error, DriverFaultError):  # part of it may have taken
                 process.call("change", self.chosen, timeout_s=_ANSWER_S)
-        else:
-            answer.set_result(None)
+            raise
 
     def _keep(self, chosen: RadioSettings, settings: RadioSettings) -> None:
         """Stage by stage, so that one can be changed and the others stay."""
@@ -208,3 +249,37 @@ class Receiver:
         if self.history.has_dead_samples:
             return "The radio sends only zeros, NaN or one buffer over and over. Plug it in again."
         return "The radio sends no samples. Check its cable."
+
+    def _choose(self, asked: RadioSettings, earlier: Sequence[RadioSettings]) -> RadioSettings:
+        return self.abilities.choose(asked, earlier)
+
+    @abstractmethod
+    def _create(
+        self,
+        process: DriverProcess,
+        chosen: RadioSettings,
+        settings: RadioSettings,
+        datatype: Datatype,
+    ) -> Held: ...
+
+    @abstractmethod
+    def _begin(self, process: DriverProcess, settings: RadioSettings, gap: Cause) -> None:
+        """Have the process fill the history. `gap` is why there was nothing before."""
+
+
+class Receiver(Supervisor[History]):
+    """A radio at a fixed tuning."""
+
+    def _create(
+        self,
+        process: DriverProcess,
+        chosen: RadioSettings,
+        settings: RadioSettings,
+        datatype: Datatype,
+    ) -> History:
+        assert settings.sample_rate_hz is not None
+        name = self.abilities.hardware or "Radio"
+        return History.create(name, settings.sample_rate_hz, datatype, self._history_bytes)
+
+    def _begin(self, process: DriverProcess, settings: RadioSettings, gap: Cause) -> None:
+        process.call("stream_to", self.history, settings, timeout_s=_ANSWER_S)

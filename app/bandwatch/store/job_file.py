@@ -22,7 +22,7 @@ from bandwatch.files import is_writable
 from bandwatch.recordings.sidecar import mark, stand_in
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.samples import SampleSource
-from bandwatch.sources.source import Segment
+from bandwatch.sources.source import Segment, Source
 from bandwatch.store import frame_blocks
 from bandwatch.store.database import is_current, reading, writing
 from bandwatch.survey.notes import Clip, Details, Notes, Place, Review, Verdict
@@ -41,7 +41,7 @@ class Scanned:
 
     name: str
     sample_rate_hz: float
-    datatype: Datatype
+    datatype: Datatype | None  # of samples
     hardware: str | None
     fingerprint: str
     mark: str
@@ -85,7 +85,7 @@ class JobFile:
             shutil.copyfile(path, elsewhere)
         return cls(elsewhere, origin_hz)
 
-    def begin_scan(self, source: SampleSource, model: Model, threshold: float) -> None:
+    def begin_scan(self, source: Source, model: Model, threshold: float) -> None:
         with writing(self.path) as database:
             _begin_scan(database, source, model, threshold)
 
@@ -199,7 +199,7 @@ class JobFile:
             events = [msgspec.json.decode(text, type=Event) for (text,) in rows]
         return sorted(events, key=lambda event: (event.start, event.band_hz, event.number))
 
-    def scan(self, source: SampleSource) -> Scan:
+    def scan(self, source: Source) -> Scan:
         """Of a watch that is still running, as far as it had got when this began."""
         watched, model = self.watched(), self.model()
         samples = range(watched.stop) if watched else _ALWAYS
@@ -242,11 +242,12 @@ def _keep_model(database: Connection, model: Model) -> str:
     return sha256
 
 
-def _begin_scan(database: Connection, source: SampleSource, model: Model, threshold: float) -> None:
+def _begin_scan(database: Connection, source: Source, model: Model, threshold: float) -> None:
     for table in ("segments", "frames", "events", "models"):
         database.execute(f"DELETE FROM {table}")
+    datatype = source.datatype if isinstance(source, SampleSource) else None
     marks = (source.fingerprint(), mark(source.path)) if source.path else ("", "")
-    scanned = Scanned(source.name, source.sample_rate_hz, source.datatype, source.hardware, *marks)
+    scanned = Scanned(source.name, source.sample_rate_hz, datatype, source.hardware, *marks)
     _set(database, "scanned", scanned)
     _set(database, "threshold", threshold)
     _set(database, "model_sha256", _keep_model(database, model))

@@ -1,23 +1,29 @@
 """The folder of a watch: its job file and its clips."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count, islice
 from pathlib import Path
+from typing import Any
 
 from bandwatch.dsp.block import Block
 from bandwatch.errors import BandwatchError, RecordingError
 from bandwatch.recordings import open_recording
 from bandwatch.recordings.recording import Recording
+from bandwatch.recordings.sidecar import shown
+from bandwatch.recordings.sweeps import log_file
+from bandwatch.recordings.sweeps.log_file import LogFile
 from bandwatch.recordings.writing import pair
+from bandwatch.sources.grid import Sweeps
 from bandwatch.sources.samples import SampleSource
-from bandwatch.sources.source import with_delays
+from bandwatch.sources.source import Source, with_delays
+from bandwatch.sources.stored_spectra import SpectraSource
 from bandwatch.store.job_file import RUN_FILE, JobFile
 from bandwatch.survey.notes import Clip
 
-CLIPS_FOLDER = "clips"
+CLIPS_FOLDER, SWEEP_LOG = "clips", f"log{log_file.SUFFIX}"
 
 
 @dataclass(kw_only=True, eq=False)
@@ -54,6 +60,32 @@ class RunSource(SampleSource):
         return bisect_right(self.clips, sample, key=lambda clip: clip.stop)
 
 
+@dataclass(kw_only=True, eq=False)
+class SweepRun(SpectraSource):
+    """An earlier run of sweeps, numbered as its radio made them."""
+
+    file: LogFile
+
+    def __post_init__(self) -> None:
+        self._held = range(first := self.file.header.first, first + self.file.sweep_count)
+
+    @property
+    def can_scan(self) -> bool:
+        return False
+
+    @property
+    def oldest(self) -> int:
+        return self._held.start
+
+    def spans(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
+        return super().spans(max(start, self._held.start), min(stop, self._held.stop))
+
+    def read_sweeps(self, start: int, count: int) -> Sweeps:
+        if start not in self._held:
+            raise RecordingError("The run's log does not hold those sweeps.")
+        return self.file.read(start - self._held.start, min(count, self._held.stop - start))
+
+
 def is_run(path: Path) -> bool:
     return path.name == RUN_FILE or (path / RUN_FILE).is_file()
 
@@ -77,30 +109,40 @@ def new_run(folder: Path) -> JobFile:
     return JobFile(path)
 
 
-def open_run(path: Path) -> tuple[RunSource, JobFile]:
+def open_run(path: Path) -> tuple[Source, JobFile]:
     folder = path.parent if path.name == RUN_FILE else path
     job = JobFile(folder / RUN_FILE)
     scanned, notes, watched = job.scanned(), job.notes(), job.watched()
     if scanned is None or not (segments := job.segments()):
         raise BandwatchError(f"The run in {folder} ended before it had watched anything.")
-    clips: list[Clip] = []
-    for clip in sorted(notes.clips.values(), key=lambda clip: (clip.start, -clip.stop)):
-        if (not clips or clip.stop > clips[-1].stop) and _clip_path(folder, clip).is_file():
-            clips.append(clip)
-    source = RunSource(
-        name=folder.resolve().name,
-        sample_rate_hz=scanned.sample_rate_hz,
-        datatype=scanned.datatype,
-        hardware=scanned.hardware,
-        segments=segments if watched else with_delays(segments, scanned.sample_rate_hz),
-        folder=folder,
-        clips=clips,
-    )
+    if not watched:
+        segments = with_delays(segments, scanned.sample_rate_hz)
+    common: dict[str, Any] = {
+        "name": shown(folder.resolve().name),
+        "sample_rate_hz": scanned.sample_rate_hz,
+        "hardware": scanned.hardware,
+        "segments": segments,
+    }
+    source: Source
+    if scanned.datatype:
+        clips = _kept_clips(folder, notes.clips.values())
+        source = RunSource(**common, datatype=scanned.datatype, folder=folder, clips=clips)
+    else:
+        file = LogFile.open(folder / SWEEP_LOG)
+        source = SweepRun(**common, grid=file.header.grid, file=file)
     if later := sorted(path.parent.name for path in folder.glob(f"run-*/{RUN_FILE}")):
         source.notices.append(
             f"Later runs are in its subfolders, and are not included: {', '.join(later)}."
         )
     return source, job
+
+
+def _kept_clips(folder: Path, noted: Iterable[Clip]) -> list[Clip]:
+    clips: list[Clip] = []
+    for clip in sorted(noted, key=lambda clip: (clip.start, -clip.stop)):
+        if (not clips or clip.stop > clips[-1].stop) and _clip_path(folder, clip).is_file():
+            clips.append(clip)
+    return clips
 
 
 def _clip_path(folder: Path, clip: Clip) -> Path:

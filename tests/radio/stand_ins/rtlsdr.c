@@ -88,3 +88,12 @@ int rtlsdr_read_async(Dongle *d, void (*deliver)(unsigned char *, uint32_t, void
     free(heard), free(out);
     return 0;
 }
+/* For rtl_power, which the benchmark runs beside us. */
+int rtlsdr_read_sync(Dongle *d, unsigned char *out, int bytes, int *got) {
+    float *heard = malloc(bytes * sizeof *heard);
+    begin(&d->air);
+    listen(&d->air, heard, bytes / 2);
+    for (*got = 0; *got < bytes; ++*got) out[*got] = whole(heard[*got] * 128 + 127.4f, 0, 255);
+    free(heard);
+    return -gone(&d->air);
+}

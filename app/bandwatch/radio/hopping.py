@@ -1,0 +1,228 @@
+"""Sweeping, in the driver's process: retune, pass over what is stale, take a hop, and go on."""
+
+import time
+from collections import deque
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bandwatch.arrays import Samples
+from bandwatch.dsp.block import Block, decibels
+from bandwatch.dsp.converter import inspect
+from bandwatch.dsp.hop import ReceiverShape
+from bandwatch.errors import RadioError
+from bandwatch.radio import soapy
+from bandwatch.radio.clock import read_clocks, steady_s
+from bandwatch.radio.device import Device
+from bandwatch.radio.history import LOST_AFTER_S, Mark
+from bandwatch.radio.hops import LEAST_SWEEP_S, SweepPlan
+from bandwatch.radio.publishing import is_dead
+from bandwatch.radio.settings import RadioSettings
+from bandwatch.radio.sweep_history import SweepHistory
+from bandwatch.sources.grid import to_counts
+from bandwatch.sources.lapse import Cause
+
+_READ_TIMEOUT_S = 0.1
+_FIRST_SETTLE_S, _GAIN_SETTLE_S = 0.1, 0.03
+_LAG_MEMORY_S = 1.0
+_TRIAL_TUNINGS, _TRIAL_SAMPLES = 24, 16_384
+_LATE_SWEEPS, _LATE_S = 1.8, 0.5
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What is found out about a radio before it sweeps."""
+
+    shape: ReceiverShape
+    sweep_s: float
+
+
+class Tuner:
+    """Knows which samples were taken after a retune, which no driver marks.
+
+    The least lag of arrival behind the count of samples says which sample is being taken now. A
+    late thread or a full queue can only add to a lag, so neither lets a stale sample in.
+    """
+
+    def __init__(self, device: Device, settings: RadioSettings) -> None:
+        self._device, self._converter_hz = device, settings.converter_hz or 0
+        self._rate_hz, self._count = settings.sample_rate_hz or 1, 0
+        self._lags_s: deque[tuple[float, float]] = deque()  # rising, each with when it was seen
+        self._previous: NDArray[Any] | None = None
+        self._blank = device.datatype.decode(np.zeros(0, np.uint8))
+        self._tuned_hz, self._settled_s = 0.0, steady_s() + _FIRST_SETTLE_S
+        self.was_dead = False
+        # Until there are lags to go by, what is in the driver's queue would pass for fresh.
+        while steady_s() < self._settled_s:
+            self._read()
+
+    def tune(self, frequency_hz: float) -> None:
+        if frequency_hz != self._tuned_hz:
+            self._device.tune(frequency_hz - self._converter_hz)
+            self._tuned_hz = frequency_hz
+            self.wait(self._device.settle_s)
+
+    def forget_tuning(self) -> None:
+        """A change of the radio's settings may have moved it."""
+        self._tuned_hz = 0.0
+
+    def wait(self, seconds: float) -> None:
+        """Take no sample from before then."""
+        self._settled_s = max(self._settled_s, steady_s() + seconds)
+
+    def take(self, count: int, life: SweepHistory | None = None) -> Block | None:
+        """So many samples without a break, or None if the radio gives none."""
+        parts, first = list[NDArray[Any]](), self._first_settled()
+        deadline_s = max(steady_s(), self._settled_s) + count / self._rate_hz + LOST_AFTER_S / 4
+        while sum(map(len, parts)) < count:
+            values = self._read()
+            if values is None:
+                parts, first = [], None
+                if steady_s() > deadline_s:
+                    return None
+                continue
+            if life:
+                life.note_life()
+            first = self._first_settled() if first is None else first
+            assert first is not None
+            parts.append(values[max(0, first - (self._count - len(values))) :])
+        return Block(np.concatenate(parts)[:count], self._blank.zero, self._blank.scale)
+
+    def _first_settled(self) -> int | None:
+        if not self._lags_s:
+            return None
+        return round((self._settled_s - self._lags_s[0][0]) * self._rate_hz)
+
+    def _read(self) -> NDArray[Any] | None:
+        values = np.empty((self._device.mtu or 4096, 2), self._blank.values.dtype)
+        count, now_s = self._device.read(values, _READ_TIMEOUT_S).result, steady_s()
+        if count <= 0:
+            if count == soapy.OVERFLOW:  # the count no longer tells the time, and the queue is old
+                self._lags_s.clear()
+                while self._device.read(values, 0).result > 0:
+                    pass
+                self.wait(2 * len(values) / self._rate_hz)
+            time.sleep(0.002)  # some drivers answer at once, for ever
+            return None
+        self._count += count
+        lag_s, lags_s, values = now_s - self._count / self._rate_hz, self._lags_s, values[:count]
+        while lags_s and lags_s[-1][0] >= lag_s:
+            lags_s.pop()
+        lags_s.append((lag_s, now_s))
+        while lags_s[0][1] < now_s - _LAG_MEMORY_S:
+            lags_s.popleft()
+        self.was_dead, self._previous = is_dead(values, self._previous), values
+        return None if self.was_dead else values
+
+
+def try_out(tuner: Tuner, plan: SweepPlan) -> Trial:
+    """Listen at tunings that the sweep's own signals cannot line up with, and time a hop."""
+    rng, count = np.random.default_rng(0), max(plan.dwell_samples, _TRIAL_SAMPLES)
+    centers_hz = np.resize(
+        plan.centers_hz[:: -(-len(plan.centers_hz) // _TRIAL_TUNINGS)], _TRIAL_TUNINGS
+    )
+    middle_hz = (plan.centers_hz[0] + plan.centers_hz[-1]) / 2
+    # Toward the middle of the sweep, so as to stay within what the radio can tune.
+    asides_hz = np.where(centers_hz <= middle_hz, 1, -1) * rng.uniform(
+        0, plan.usable_hz, _TRIAL_TUNINGS
+    )
+
+    def listen(frequency_hz: float, count: int) -> Samples:
+        tuner.tune(frequency_hz)
+        if (block := tuner.take(count)) is None:
+            raise RadioError("The radio sends no samples, or only dead ones. Check its cable.")
+        return block.samples()
+
+    captures = [listen(round(hz), count) for hz in (centers_hz + asides_hz).tolist()]
+    shape, ended_s = ReceiverShape.measure(plan.analyser, captures, plan.usable_hz), []
+    for center_hz in np.resize(plan.centers_hz, 13).tolist():
+        samples = listen(center_hz, plan.dwell_samples)
+        ended_s.append(steady_s())
+    plan.analyser.power(samples)
+    hop_s = max(float(np.mean(np.diff(ended_s[2:]))), steady_s() - ended_s[-1])
+    return Trial(shape, max(LEAST_SWEEP_S, hop_s * len(plan.centers_hz)))
+
+
+class SweepStream:
+    def __init__(
+        self,
+        tuner: Tuner,
+        plan: SweepPlan,
+        shape: ReceiverShape,
+        history: SweepHistory,
+        gain_db: float | None,
+        gap: Cause,
+    ) -> None:
+        self._tuner, self._plan, self._shape, self._history = tuner, plan, shape, history
+        self._gain_db = gain_db
+        self._gap: Cause | None = gap
+        self._sweep, self._hop = np.zeros(1, plan.grid.record), 0
+        self._began_s = self._last_s = self._due_s = 0.0
+
+    def read(self) -> None:
+        """One hop. The next is tuned first, so that the tuner settles while this one is worked."""
+        plan, tuner, hop = self._plan, self._tuner, self._hop
+        if not hop:
+            tuner.wait(self._began_s + LEAST_SWEEP_S - steady_s())
+            tuner.tune(plan.centers_hz[0])
+        block = tuner.take(plan.dwell_samples, self._history)
+        if block is None:
+            self.restart(Cause.DEAD if tuner.was_dead else Cause.DROPPED, self._gain_db)
+            if tuner.was_dead:
+                self._history.note_dead_samples()
+            return
+        if not hop:
+            self._began_s = steady_s() - plan.dwell_s
+        self._hop = (hop + 1) % len(plan.centers_hz)
+        tuner.tune(plan.centers_hz[self._hop])
+        self._measure(hop, block)
+        if not self._hop:
+            self._publish()
+
+    def restart(self, cause: Cause, gain_db: float | None) -> None:
+        """A sweep that was broken into is dropped whole."""
+        self._hop, self._gain_db, self._gap = 0, gain_db, self._gap or cause
+        self._tuner.forget_tuning()
+        self._tuner.wait(_GAIN_SETTLE_S)
+
+    def park(self, frequency_hz: float, count: int) -> tuple[Block, datetime]:
+        """So many samples at one tuning, and when they began."""
+        self.restart(Cause.ELSEWHERE, self._gain_db)
+        self._tuner.tune(frequency_hz)
+        if (block := self._tuner.take(count, self._history)) is None:
+            raise RadioError("The radio sends no samples.")
+        return block, datetime.now(UTC) - timedelta(
+            seconds=count / self._plan.analyser.sample_rate_hz
+        )
+
+    def _measure(self, hop: int, block: Block) -> None:
+        """A bin takes the highest of the finer ones in it, so that a tone reads true anywhere."""
+        grid, analyser = self._plan.grid, self._plan.analyser
+        power = analyser.power(self._shape.corrected(block.samples())) * self._shape.gains
+        first, stop = grid.hops[hop]
+        edges_hz = (
+            grid.low_hz + np.arange(first, stop + 1) * grid.bin_hz - self._plan.centers_hz[hop]
+        )
+        edges = np.searchsorted(analyser.offsets_hz, edges_hz)
+        levels = to_counts(decibels(np.maximum.reduceat(power[: edges[-1]], edges[:-1])))
+        self._sweep["levels"][0, grid.seams[hop] : grid.seams[hop + 1]] = levels
+        self._sweep["clipped"][0, hop] = inspect(block).clipped_share
+
+    def _publish(self) -> None:
+        history, began_s, (_, unix_offset_s) = self._history, self._began_s, read_clocks()
+        sweep_s, gap, mark = 1 / history.sample_rate_hz, self._gap, None
+        if not gap and began_s - self._last_s > max(_LATE_SWEEPS * sweep_s, sweep_s + _LATE_S):
+            gap = Cause.BEHIND
+        if gap or abs(began_s - self._due_s) > max(sweep_s / 2, LEAST_SWEEP_S):
+            gap_s = (
+                max(history.silence_before_s(began_s), sweep_s) if gap and history.written else 0
+            )
+            tuning = history.grid.center_hz, self._gain_db
+            mark = Mark(began_s, unix_offset_s, *tuning, gap or Cause.CLOCK, gap_s)
+        self._sweep["unix_s"] = began_s + unix_offset_s
+        history.append(self._sweep, mark)
+        self._due_s = (began_s if mark else self._due_s) + sweep_s
+        self._last_s, self._gap = began_s, None
