@@ -19,13 +19,17 @@ from bandwatch.job.naming import name_emitters
 from bandwatch.job.opening import open_job, open_scanned
 from bandwatch.job.receiving import record
 from bandwatch.job.scanning import scan, survey
+from bandwatch.job.sweeping import sweep
 from bandwatch.job.training import train
 from bandwatch.job.watching import watch
 from bandwatch.radio.discovery import find_radios
+from bandwatch.radio.hops import SweepRequest
 from bandwatch.radio.settings import RadioSettings
-from bandwatch.recordings import Overrides, open_recording, open_session
+from bandwatch.recordings import Overrides, open_session
+from bandwatch.recordings import open_source as open_recording
 from bandwatch.reports.tables import write_events, write_frames
 from bandwatch.simulate.demo import demo_site
+from bandwatch.simulate.wide_site import demo_sweeps
 from bandwatch.sources.channel import Channel
 from bandwatch.sources.memory import MemorySource
 from bandwatch.sources.source import Source
@@ -44,11 +48,13 @@ __all__ = [
     "Overrides",
     "RadioSettings",
     "Resolution",
+    "SweepRequest",
     "Verdict",
     "Window",
     "add_emitter",
     "add_to_normal",
     "demo_site",
+    "demo_sweeps",
     "evaluate",
     "find",
     "find_radios",
@@ -68,6 +74,7 @@ __all__ = [
     "scan",
     "spectrum",
     "survey",
+    "sweep",
     "teach",
     "train",
     "watch",

@@ -60,9 +60,15 @@ class User:
         self.qtbot.mouseClick(viewport, LEFT, pos=self.point(offset_hz, seconds))
 
     def drag(self, start, end, modifier=NONE):
+        self.drag_between(self.point(*start), self.point(*end), modifier)
+
+    def press_twice(self, widget, point):
+        self.qtbot.mouseClick(widget, LEFT, pos=point)
+        self.qtbot.mouseDClick(widget, LEFT, pos=point)
+        self.qtbot.mouseRelease(widget, LEFT, pos=point)
+
+    def drag_between(self, first, last, modifier=NONE):
         viewport = self.window.scope.waterfall.viewport()
-        first = self.point(*start)
-        last = self.point(*end)
         self.qtbot.mousePress(viewport, LEFT, modifier, first)
         for position in ((first + last) / 2, last):
             self.qtbot.wait(30)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from bandwatch.cli import detect, emitters, look, models, radio, window
+from bandwatch.cli import detect, emitters, look, models, radio, sweep, window
 from bandwatch.cli.options import with_groups
 from bandwatch.errors import BandwatchError
 
@@ -33,6 +33,7 @@ COMMANDS: dict[str, Callable[..., int | None]] = {
     "find": look.find,
     "devices": radio.devices,
     "record": radio.record,
+    "sweep": sweep.sweep,
     "monitor": radio.monitor,
 }
 for name, command in COMMANDS.items():

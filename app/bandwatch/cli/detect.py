@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +17,7 @@ from bandwatch.units import counted
 
 if TYPE_CHECKING:
     from bandwatch.anomaly.evaluation import Evaluation
+    from bandwatch.sources.source import Source
     from bandwatch.survey.survey import Survey
 
 _REPORT_HELP = "Where to write the report: .html or .pdf."
@@ -31,6 +33,7 @@ Labels = Annotated[
 def demo(
     report: Annotated[Path, typer.Option(help=_REPORT_HELP)] = Path("bandwatch-demo.html"),
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Keep the model.")] = None,
+    sweep: Annotated[bool, typer.Option("--sweep", help="The site from 400 to 470 MHz.")] = False,
 ) -> None:
     """Train, scan, evaluate and report on the simulated demo site."""
     from bandwatch import api
@@ -38,8 +41,9 @@ def demo(
 
     check_outputs(report_outputs(report), [], output)
     with progress_bar() as progress:
-        model = api.train([api.demo_site(interference=False)], progress=progress)
-        survey = api.survey(api.scan(api.demo_site(), model, progress=progress))
+        site: Callable[..., Source] = api.demo_sweeps if sweep else api.demo_site
+        model = api.train([site(interference=False)], progress=progress)
+        survey = api.survey(api.scan(site(), model, progress=progress))
         api.report([survey], report, progress=progress)
     if output:
         api.save_model(model, output)

@@ -14,6 +14,7 @@ from bandwatch.units import Levels, counted, format_frequency, format_hz
 
 if TYPE_CHECKING:
     from bandwatch.recordings.recording import Recording
+    from bandwatch.recordings.sweeps.log import SweepLog
     from bandwatch.survey.survey import Survey
 
 Csv = Annotated[Path | None, typer.Option("--csv", help="Where to write the table.")]
@@ -26,6 +27,7 @@ def info(
     reading: Reading,
 ) -> None:
     """Say what a recording holds, or how much of a watch was observed."""
+    from bandwatch.recordings.recording import Recording
 
     if file.is_dir() or file.suffix == ".bandwatch":
         from bandwatch.api import reopen
@@ -35,7 +37,12 @@ def info(
         notices = [*source.notices, *survey.scan.notices]
     else:
         source = recording = reading.recording(file)
-        facts, notices = _recording_facts(recording), recording.notices
+        notices = recording.notices
+        facts = (
+            _recording_facts(recording)
+            if isinstance(recording, Recording)
+            else _log_facts(recording)
+        )
     notify(notices, source.name)
     lines = (
         f"{name:21}{'unknown' if value is None else value}"
@@ -61,6 +68,26 @@ def _recording_facts(recording: "Recording") -> dict[str, object]:
         "labels": len(recording.labels),
         "gain_db": recording.gain_db,
         "dbm_offset_db": recording.dbm_offset_db,
+    }
+
+
+def _log_facts(log: "SweepLog") -> dict[str, object]:
+    time, grid, (start_hz, stop_hz) = log.time_at(0), log.grid, log.band_hz()
+    return {
+        "sweeps": log.sample_count,
+        "start_hz": round(start_hz, 3),
+        "stop_hz": round(stop_hz, 3),
+        "center_frequency_hz": round(grid.center_hz, 3),
+        "bin_hz": grid.bin_hz,
+        "bins": len(grid.swept),
+        "hops": len(grid.hops),
+        "sweep_s": round(1 / log.sample_rate_hz, 6),
+        "duration_s": round(log.duration_s, 6),
+        "elapsed_s": round(log.end_s(log.sample_count), 6),
+        "start_utc": time.isoformat() if time else None,
+        "container": "sweep log",
+        "labels": len(log.labels),
+        "gain_db": log.gain_db,
     }
 
 
@@ -107,7 +134,9 @@ def spectrum(
     with progress_bar() as progress:
         result = spectrum(recording, sample_range(recording, start, duration), resolution, progress)
     notify([*recording.notices, *result.notices], recording.name)
-    levels = Levels(recording.dbm_offset_db if calibration is None else calibration)
+    levels = Levels(
+        recording.dbm_offset_db if calibration is None else calibration, recording.level_unit
+    )
     if csv:
         write_spectrum(result, levels, csv)
     peak = result.mean_power.argmax()

@@ -15,6 +15,7 @@ from bandwatch.units import parse_hz
 if TYPE_CHECKING:
     from bandwatch.recordings import Overrides
     from bandwatch.recordings.recording import Recording
+    from bandwatch.recordings.sweeps.log import SweepLog
     from bandwatch.survey.notes import Details
 
 
@@ -85,13 +86,15 @@ class Reading(NamedTuple):
 
         return Overrides(*self)
 
-    def recording(self, path: Path) -> "Recording":
-        from bandwatch.recordings import open_recording
+    def recording(self, path: Path) -> "Recording | SweepLog":
+        from bandwatch.recordings import open_source
 
         with progress_bar() as progress:
-            return open_recording(path, self.overrides(), progress)
+            return open_source(path, self.overrides(), progress)
 
-    def session(self, paths: list[Path], labels: Path | None = None) -> "list[Recording]":
+    def session(
+        self, paths: list[Path], labels: Path | None = None
+    ) -> "list[Recording | SweepLog]":
         from bandwatch.recordings import open_session
 
         with progress_bar() as progress:

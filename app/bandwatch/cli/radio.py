@@ -100,9 +100,9 @@ def record(
     """Record a radio to SigMF. Frequency, rate and gain default to its last. Ctrl-C stops."""
     from bandwatch.job import receiving
 
-    with _stopping() as stop, progress_bar() as progress:
+    with stopping() as stop, progress_bar() as progress:
         recorded = receiving.record(
-            device, stem, duration, radio.settings(), stop=stop, on_notice=_tell, progress=progress
+            device, stem, duration, radio.settings(), stop=stop, on_notice=tell, progress=progress
         )
     settings = recorded.settings
     show(
@@ -124,10 +124,14 @@ def monitor(
     clip_budget: Annotated[
         float, typer.Option(min=0, max=1e9, metavar="MB", help="Disk for clips.")
     ] = 2000,
+    park: Annotated[
+        bool,
+        typer.Option("--park", help="In a sweep, stop on a new event to keep a clip and name it."),
+    ] = False,
     *,
     radio: RadioOptions,
 ) -> None:
-    """Watch a radio, at the model's tuning and gain, and log events with clips. Ctrl-C stops."""
+    """Watch a radio, at the model's tuning or sweep and gain, and log events. Ctrl-C stops."""
     from bandwatch.anomaly.model_file import load_model
     from bandwatch.job.watching import watch
 
@@ -139,7 +143,7 @@ def monitor(
         )
 
     model = load_model(model_path)
-    with _stopping() as stop:
+    with stopping() as stop:
         survey = watch(
             device,
             model,
@@ -148,22 +152,23 @@ def monitor(
             radio.settings(),
             threshold=model.threshold_for(false_events) if false_events else None,
             clip_budget_bytes=round(clip_budget * 1e6),
+            park=park,
             stop=stop,
             on_event=announce,
-            on_notice=_tell,
+            on_notice=tell,
         )
     coverage, watched = survey.scan.coverage, survey.scan.watched
-    _tell(f"{coverage.summary}; {survey.tally}. {coverage.reasons}".strip())
+    tell(f"{coverage.summary}; {survey.tally}. {coverage.reasons}".strip())
     if watched and watched.is_radio_lost:
         raise RadioError("Radio lost when the watch ended. Check its cable.")
 
 
-def _tell(notice: str) -> None:
+def tell(notice: str) -> None:
     notify([notice])
 
 
 @contextmanager
-def _stopping() -> Iterator[threading.Event]:
+def stopping() -> Iterator[threading.Event]:
     """An event that Ctrl-C, SIGTERM or the closing of the terminal sets."""
     stop = threading.Event()
     signals = [signal.SIGINT, signal.SIGTERM]

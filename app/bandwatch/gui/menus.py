@@ -23,6 +23,8 @@ Shift and drag: label an anomaly.
 Ctrl and drag, middle drag, or drag on an axis: pan.
 Wheel: zoom in time. With Ctrl: in frequency. With Shift: scroll.
 Click: select an event, a label or a frame.
+Double click, on a running radio or sweep: tune to that signal.
+Drag the frequency axis of a running radio, unzoomed: retune.
 Right click, on any plot: save it as a picture or as CSV."""
 
 
@@ -42,7 +44,8 @@ class Menus:
         self._icons: dict[QAction, str] = {}
         self._bar = QMenuBar()
         window.setMenuBar(self._bar)
-        for build in (self._file, self._edit, self._view, self._detect, self._events, self._help):
+        menus = self._file, self._edit, self._view, self._tune, self._detect, self._events
+        for build in (*menus, self._help):
             build()
         self._build_toolbar()
         self._scope.waterfall.selection_actions = [
@@ -90,6 +93,7 @@ class Menus:
         self.recent.aboutToShow.connect(self._list_recent)
         menu.addMenu(self.recent)
         add("Open the demo site", opener.open_demo)
+        add("Open the demo sweep", opener.open_demo_sweep)
         add("Recording details…", opener.correct_details, "Ctrl+I")
         menu.addSeparator()
         add("Radio", partial(self._docks.reveal, "Radio"), "Ctrl+D")
@@ -140,6 +144,13 @@ class Menus:
         menu.addSeparator()
         add("Light or dark theme", self._workspace.switch_theme, "Ctrl+Shift+T")
         add("Edit band plan", scope.band_plan.edit)
+
+    def _tune(self) -> None:
+        tuner, add = self._controllers.tuner, partial(self._add, self._menu("&Tune"))
+        add("Tune to the marker", lambda: tuner.go_to_offset(self._scope.markers.offset_hz), "M")
+        add("Tune down", partial(tuner.step, -1), "[")
+        add("Tune up", partial(tuner.step, 1), "]")
+        add("Back to the sweep", self._controllers.radio.go_back, "B")
 
     def _detect(self) -> None:
         models, scanner = self._controllers.models, self._controllers.scanner

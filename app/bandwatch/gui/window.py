@@ -62,6 +62,10 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.scope.waterfall.label_drawn.connect(controllers.labeller.label_selection)
         self.scope.waterfall.pointed.connect(self.status.point)
+        for aimed in (self.scope.waterfall.aimed, self.scope.spectrum.aimed, self.events.aimed):
+            aimed.connect(controllers.tuner.point_at)
+        self.scope.waterfall.axis_dragged.connect(controllers.tuner.move)
+        controllers.radio.retuned.connect(lambda: self.scope.play(True))
         self.scope.scores.threshold_dragged.connect(controllers.scanner.set_threshold)
         controllers.models.training_began.connect(lambda: self.docks.reveal("Detector"))
         workspace.show(workspace.job)

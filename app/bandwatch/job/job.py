@@ -16,9 +16,9 @@ from bandwatch.job.naming import name_emitters
 from bandwatch.progress import Progress, silent
 from bandwatch.recordings.annotating import save_labels
 from bandwatch.recordings.recording import Recording
+from bandwatch.recordings.sweeps.log import SweepLog
 from bandwatch.sources.labels import Label
 from bandwatch.sources.lapse import Lapse
-from bandwatch.sources.samples import samples_of
 from bandwatch.sources.source import Source
 from bandwatch.store.job_file import JobFile
 from bandwatch.survey.notes import Details, Notes, Place, Verdict
@@ -34,7 +34,7 @@ class Job:
     source: Source
     file: JobFile | None = None
     notes: Notes = field(default_factory=Notes)
-    recording: Recording | None = None  # the source again, if it is a file
+    recording: Recording | SweepLog | None = None  # the source again, if it is a file
     model: Model | None = None  # that the scores came from, or that the source comes with
     scores: GrowingScores = field(default_factory=GrowingScores)
     survey: Survey | None = None  # once there are events to go with the scores
@@ -74,7 +74,7 @@ class Job:
         if self.watched and self.model:
             watched = range(max(samples.start, self.watched.start), self.watched.stop)
             frames = frames_within(self.scores.frames, watched)
-            lapses += unscored(samples_of(source), watched, frames, self.model.tuning)
+            lapses += unscored(source, watched, frames, self.model.tuning)
         return merged(lapses)
 
     def begin_scan(self, model: Model, scores: GrowingScores) -> None:

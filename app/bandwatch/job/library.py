@@ -12,7 +12,6 @@ import platformdirs
 from bandwatch.anomaly.model import Model, Profile
 from bandwatch.anomaly.model_file import load_profile, save_model
 from bandwatch.errors import ModelError
-from bandwatch.sources.samples import SampleSource
 from bandwatch.sources.source import Source
 from bandwatch.units import format_seconds
 
@@ -49,7 +48,7 @@ class KeptModel:
         """A radio, as it is tuned now; a recording, anywhere."""
         segments = source.segments[-1:] if source.is_live else source.segments
         tuning = self.profile.tuning
-        return isinstance(source, SampleSource) and any(tuning.fits(source, s) for s in segments)
+        return any(tuning.fits(source, s) for s in segments)
 
 
 def models_folder() -> Path:

@@ -20,7 +20,12 @@ def unnamed(surveys: Sequence[Survey], *, repeats: bool = False) -> Iterator[tup
     else:
         chosen = [emitter.clearest for emitter in ranked_emitters(surveys)[:MOST_NAMED]]
     for event in chosen:
-        if event.reason.is_signal and owner(event).notes.modulations.at(event) is None:
+        has_samples = owner(event).scan.source.has_samples
+        if (
+            has_samples
+            and event.reason.is_signal
+            and owner(event).notes.modulations.at(event) is None
+        ):
             yield owner(event), event
 
 

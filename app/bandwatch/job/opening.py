@@ -9,13 +9,15 @@ from bandwatch.anomaly.scan import Scan
 from bandwatch.errors import BandwatchError
 from bandwatch.job.job import Job
 from bandwatch.progress import Progress, silent
-from bandwatch.recordings import Overrides, open_recording
+from bandwatch.recordings import Overrides, open_recording, open_source
 from bandwatch.recordings.annotating import save_answers
 from bandwatch.recordings.questions import MissingDetailError, Question
 from bandwatch.recordings.recording import Recording
 from bandwatch.recordings.session import list_session
+from bandwatch.recordings.sweeps.log import SweepLog
 from bandwatch.shipped import shipped
 from bandwatch.simulate.demo import demo_site
+from bandwatch.simulate.wide_site import demo_sweeps
 from bandwatch.sources.source import Source
 from bandwatch.store.job_file import SUFFIX, JobFile
 from bandwatch.store.run import is_run, open_run
@@ -37,7 +39,7 @@ def open_job(
         job = Job(source, file, file.notes())
         job.take_scan(file.scan(source))
         return job
-    return _recording_job(open_recording(_recording_path(Path(path)), overrides, progress))
+    return _recording_job(open_source(_recording_path(Path(path)), overrides, progress))
 
 
 def open_scanned(path: Path | str, overrides: Overrides | None = None) -> Job:
@@ -62,7 +64,7 @@ def open_jobs(
         progress("Opening", index / len(listing.paths))
         try:
             try:
-                recording = open_recording(path, given, progress)
+                recording = open_source(path, given, progress)
             except MissingDetailError as error:
                 if answers is None:
                     return Opened(question=error.question)
@@ -82,6 +84,10 @@ def demo_job() -> Job:
     return Job(demo_site(), model=load_model(shipped("models/demo-site.safetensors")))
 
 
+def demo_sweep_job() -> Job:
+    return Job(demo_sweeps())
+
+
 def correct(path: Path, answers: Overrides) -> Recording:
     """Open a file as the user says that it is, and remember that."""
     recording = open_recording(path, answers)
@@ -97,7 +103,7 @@ def _recording_path(path: Path) -> Path:
     return path.with_suffix("") if path.suffix == SUFFIX else path
 
 
-def _viewable_job(recording: Recording) -> Job:
+def _viewable_job(recording: Recording | SweepLog) -> Job:
     """The samples are worth seeing even if the job file cannot be used."""
     try:
         return _recording_job(recording)
@@ -106,7 +112,7 @@ def _viewable_job(recording: Recording) -> Job:
         return Job(recording, job_file_of(recording), recording=recording)
 
 
-def _recording_job(recording: Recording) -> Job:
+def _recording_job(recording: Recording | SweepLog) -> Job:
     file = job_file_of(recording)
     assert file is not None
     job = Job(recording, file, file.notes(), recording)
@@ -115,11 +121,12 @@ def _recording_job(recording: Recording) -> Job:
     return job
 
 
-def _stored_scan(recording: Recording, file: JobFile) -> Scan | None:
+def _stored_scan(recording: Recording | SweepLog, file: JobFile) -> Scan | None:
     """The last scan of a recording, unless its samples or its tuning have changed since."""
     scanned = file.scanned()
     if scanned is None or scanned.fingerprint != recording.fingerprint():
         return None
     was = scanned.sample_rate_hz, scanned.datatype, file.segments()
-    is_same = was == (recording.sample_rate_hz, recording.datatype, recording.segments)
+    datatype = recording.datatype if isinstance(recording, Recording) else None
+    is_same = was == (recording.sample_rate_hz, datatype, recording.segments)
     return file.scan(recording) if is_same else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bandwatch.anomaly.detectors import detector_for
 from bandwatch.anomaly.features.frames import Span
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scan import Scan
@@ -9,18 +10,18 @@ from bandwatch.anomaly.scores import FrameMaps, FrameScores
 from bandwatch.errors import BandwatchError
 from bandwatch.job.opening import job_file_of
 from bandwatch.progress import Progress, silent
-from bandwatch.sources.samples import SampleSource, samples_of
 from bandwatch.sources.source import Source
 from bandwatch.survey.notes import Details, Notes
 from bandwatch.survey.survey import Survey
 
 
-def scannable(source: Source) -> SampleSource:
+def scannable(source: Source) -> Source:
     """The source, if it can be trained on and scanned."""
-    samples = samples_of(source)
     if not source.can_scan:
-        raise BandwatchError("A run keeps only clips of its samples. Open a clip to scan it again.")
-    return samples
+        raise BandwatchError(
+            "A run cannot be scanned again. Open one of its clips, or its sweep log."
+        )
+    return source
 
 
 def stream(
@@ -28,8 +29,6 @@ def stream(
 ) -> Iterator[FrameScores]:
     """Every frame's scores, in order, as they are made."""
     model.check(scanned := scannable(source))
-    from bandwatch.anomaly.detector import detector_for
-
     return detector_for(model).stream(scanned, progress, samples=samples)
 
 
@@ -38,7 +37,7 @@ def scan(
 ) -> Scan:
     """Score every frame, and merge those over the threshold (the model's own) into events."""
     scores = FrameScores.join(list(stream(source, model, progress)))
-    return Scan.of(samples_of(source), model, scores, threshold or model.threshold)
+    return Scan.of(source, model, scores, threshold or model.threshold)
 
 
 def survey(scan: Scan, details: Details | None = None) -> Survey:
@@ -50,6 +49,4 @@ def survey(scan: Scan, details: Details | None = None) -> Survey:
 
 
 def frame_maps(source: Source, model: Model, span: Span) -> FrameMaps:
-    from bandwatch.anomaly.detector import detector_for
-
-    return detector_for(model).maps(samples_of(source), span)
+    return detector_for(model).maps(source, span)

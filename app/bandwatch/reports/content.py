@@ -19,6 +19,8 @@ from bandwatch.reports.document import Element, Facts, Heading, Picture, Table, 
 from bandwatch.reports.emitters import EmitterSection
 from bandwatch.reports.wording import Wording
 from bandwatch.sources.lapse import Lapse
+from bandwatch.sources.samples import samples_of
+from bandwatch.sources.stored_spectra import SpectraSource
 from bandwatch.survey.survey import Survey
 from bandwatch.units import (
     counted,
@@ -94,6 +96,8 @@ class Report:
                 f"Only {format_seconds(coverage.observed_s)} was observed ({coverage.percent} of "
                 f"{format_seconds(coverage.elapsed_s)}). Nothing unusual was found in that part."
             )
+        if isinstance(source := self._first.scan.source, SpectraSource):
+            lead += f" {source.sweep_note}"
         if coverage.reasons:
             lead += f" {coverage.reasons}"
         caveats = self._caveats()
@@ -110,6 +114,7 @@ class Report:
         unknown = " from the tuned frequency, which is unknown" * (
             tuning.center_frequency_hz is None
         )
+        ranges_hz = self._model.grid.ranges_hz if self._model.grid else [(low_hz, high_hz)]
         names = [survey.scan.source.name for survey in self._surveys]
         yield Facts(
             {
@@ -117,7 +122,8 @@ class Report:
                 if len(names) == 1
                 else f"{names[0]} and {len(names) - 1} more",
                 "When": self._span(),
-                "Band": f"{self._frequency(low_hz)} to {self._frequency(high_hz)}{unknown}",
+                "Band": "; ".join(" to ".join(map(self._frequency, r)) for r in ranges_hz[:20])
+                + unknown,
             }
         )
         if self._emitters.subjects:
@@ -139,11 +145,13 @@ class Report:
 
     def _job(self) -> Iterator[Element]:
         details, source, levels = self._details, self._first.scan.source, self._first.levels
-        scans, tuning = [survey.scan for survey in self._surveys], self._model.tuning
-        calibration = "uncalibrated: levels are in dBFS"
+        scans = [survey.scan for survey in self._surveys]
+        calibration = f"uncalibrated: levels are in {source.level_unit}"
         if levels.offset_db is not None:
             giver = "the recording" if details.calibration_db is None else "the operator"
-            calibration = f"dBm = dBFS {levels.offset_db:+.2f} dB, as given by {giver}"
+            calibration = (
+                f"dBm = {source.level_unit} {levels.offset_db:+.2f} dB, as given by {giver}"
+            )
         gains = sorted(
             {
                 segment.gain_db
@@ -162,15 +170,15 @@ class Report:
             "Receiver": details.receiver or source.hardware or "not recorded",
             "Antenna": details.antenna or "not recorded",
             "Gain": ", ".join(f"{gain:g} dB" for gain in gains[:8]) or "not recorded",
-            "Sample rate": f"{format_rate(source.sample_rate_hz)}, {source.datatype}",
-            "Detector's RBW": format_hz(
-                tuning.geometry.resolution.rbw_hz(tuning.sample_rate_hz), digits=3
-            ),
+            **self._receiver(),
             "Calibration": calibration,
             "Time observed": self._coverage.summary,
-            "Clipping": f"in {clipped.mean():.1%} of frames" if clipped.any() else "none",
-            "Blind spot": f"a steady carrier under {levels.format(self._model.dc_limit_dbfs)} at "
-            f"{self._frequency(tuning.center_frequency_hz or 0)}, which is taken for the DC offset",
+            "Clipping": f"in {clipped.mean():.1%} of frames"
+            if clipped.any()
+            else "none"
+            if source.level_unit == "dBFS"
+            else "not recorded",
+            "Blind spot": self._blind_spot(),
             "Ignored bands": "; ".join(" to ".join(map(self._frequency, band)) for band in ignored),
         }
         yield Heading("Job, set-up and data quality")
@@ -178,6 +186,23 @@ class Report:
         notices = [f"{s.source.name}: {n}" for s in scans for n in (*s.source.notices, *s.notices)]
         yield from map(Text, notices[:20])
         yield from self._lapses()
+
+    def _receiver(self) -> dict[str, str]:
+        source, rbw = self._first.scan.source, format_hz(self._model.tuning.rbw_hz, digits=3)
+        if isinstance(source, SpectraSource):
+            return {"Sweep": f"{source.grid}, in {counted(len(source.grid.hops), 'hop')}"}
+        rate = f"{format_rate(source.sample_rate_hz)}, {samples_of(source).datatype}"
+        return {"Sample rate": rate, "Detector's RBW": rbw}
+
+    def _blind_spot(self) -> str:
+        source, model = self._first.scan.source, self._model
+        if isinstance(source, SpectraSource):
+            return source.sweep_note
+        return (
+            f"a steady carrier under {self._first.levels.format(model.dc_limit_dbfs)} at "
+            f"{self._frequency(model.tuning.center_frequency_hz or 0)}, which is taken for the DC "
+            "offset"
+        )
 
     def _lapses(self) -> Iterator[Element]:
         lapses = [(s.scan, lapse) for s in self._surveys for lapse in s.scan.lapses]
@@ -216,7 +241,7 @@ class Report:
             )
             if not is_complete:
                 caption += " The pictures are drawn from part of the samples; all were scanned."
-            if not survey.scan.source.can_scan:
+            if survey.scan.source.has_samples and not survey.scan.source.can_scan:
                 caption += " Grey time was scored, but a run keeps samples only around its events."
             if survey.scan.lapses:
                 caption += " Red stripes are time that was not observed."
@@ -237,9 +262,10 @@ class Report:
         model, threshold = self._model, self._first.scan.threshold
         yield Heading("Method")
         yield Text(
-            "A variational autoencoder learned the site's normal spectrum. Each frame of "
-            f"{format_seconds(model.tuning.frame_s)} is scored by how rare its like was in normal "
-            "frames held out from that training, so a higher score is a rarer frame. Frames "
+            "A variational autoencoder learned the site's normal spectrum. Each "
+            f"{'sweep' if model.grid else 'frame'} of {format_seconds(model.tuning.frame_s)} is "
+            "scored by how rare its like was in the normal session, so a higher score is a rarer "
+            "frame. Frames "
             "over the threshold are merged into events, and repeats of an event into emitters."
         )
         yield Facts(

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bandwatch.anomaly.detector import detector_for
+from bandwatch.anomaly.detectors import detector_for
 from bandwatch.anomaly.events.emitters import Emitter
 from bandwatch.anomaly.events.event import Event
 from bandwatch.errors import BandwatchError

@@ -26,7 +26,8 @@ from bandwatch.units import hertz_unit
 
 _BLUE, _ORANGE, _GREEN, _GREY = "#0072b2", "#d55e00", "#009e73", "#7a8594"
 _BOX, _RED = "#ff7f50", "#c0392b"
-_MOST_BOXES, _OVERVIEW_ROWS = 1000, 900
+_MOST_BOXES, _OVERVIEW_ROWS, _MOST_COLUMNS = 1000, 900, 2000
+_LEAST_MARGIN = 4  # sweeps
 STYLE = {
     "font.size": 8.5,
     "axes.titlesize": 9,
@@ -40,6 +41,7 @@ def overview(survey: Survey) -> tuple[bytes, bool]:
     scan, levels = survey.scan, survey.levels
     source, tuning = scan.source, scan.model.tuning
     spectra = source.spectra(tuning.geometry.resolution)
+    spectra = spectra.zoomed(range(0, spectra.bin_count, -(-spectra.bin_count // _MOST_COLUMNS)))
     samples, axis = scan.samples, TimeScale(source, scan.samples, scan.lapses)
     rows, row_samples, is_complete = sketch(spectra, samples, _OVERVIEW_ROWS)
     middles = samples.start + (np.arange(len(rows.mean)) + 0.5) * row_samples
@@ -77,7 +79,7 @@ def overview(survey: Survey) -> tuple[bytes, bool]:
     scores.set_ylim(bottom=0)
 
     seen = np.isfinite(rows.mean[:, 0])
-    traces = [("Normal floor", scan.model.floor.floor_db, _GREEN)]
+    traces = [("Normal floor", decibels(scan.model.normal_power(spectra)), _GREEN)]
     if seen.any():
         traces[:0] = [
             ("Peak", decibels(rows.peak[seen].max(0)), _GREY),
@@ -86,7 +88,7 @@ def overview(survey: Survey) -> tuple[bytes, bool]:
     for name, trace_dbfs, colour in traces:
         spectrum.plot(
             frequencies_hz / scale,
-            levels.shift(trace_dbfs),
+            levels.shift(_swept(trace_dbfs)),
             color=colour,
             linewidth=0.8,
             label=name,
@@ -105,10 +107,9 @@ def emitter(
     figure.subplots_adjust(0.085, 0.17, 0.985, 0.9, wspace=0.42)
     frame, segment = tuning.geometry.frame_samples, source.segment_at(event.start)
     length = min(event.stop - event.start, 16 * frame)
-    margin = max(length // 3, frame // 4)
-    shown = range(
-        max(segment.start, event.start - margin), min(segment.stop, event.start + length + margin)
-    )
+    margin = max(length // 3, frame // 4, _LEAST_MARGIN)
+    first, stop = (segment.start, segment.stop) if source.has_samples else (0, source.sample_count)
+    shown = range(max(first, event.start - margin), min(stop, event.start + length + margin))
     spectra = source.spectra(Resolution(tuning.geometry.fft_size))
     frequencies_hz = spectra.frequencies_hz(event.start)
     scale, label = _frequency_axis(frequencies_hz, tuning.center_frequency_hz)
@@ -120,12 +121,25 @@ def emitter(
     def seconds(sample: int) -> float:
         return start_s + source.elapsed_s(sample) - source.elapsed_s(event.start)
 
-    times_s = seconds(shown.start), seconds(shown.stop - 1)
+    # A sample is an instant, but a sweep lasts until the next.
+    last_s = 0 if source.has_samples else 1 / source.sample_rate_hz
+    times_s = seconds(shown.start), seconds(shown.stop - 1) + last_s
     _draw_waterfall(close_up, decibels(rows.mean[:, near]), times_s, frequencies_hz[near] / scale)
-    _draw_boxes(close_up, [event], [(start_s, seconds(event.stop - 1))], scale)
+    _draw_boxes(close_up, [event], [(start_s, seconds(event.stop - 1) + last_s)], scale)
     close_up.set(title="Close-up", xlabel="Time (s)", ylabel=label, xlim=times_s)
 
-    if pictures:
+    if not source.has_samples:
+        during = rows.mean[event.start - shown.start :][:length, near]
+        normal = survey.scan.model.normal_power(spectra)[near]
+        for name, power, colour in (
+            ("Normal", normal, _GREEN),
+            ("Then", np.nanmean(during, 0), _BLUE),
+        ):
+            levels = survey.levels.shift(_swept(decibels(power)))
+            attention.plot(frequencies_hz[near] / scale, levels, colour, linewidth=0.8, label=name)
+        attention.set(title="Against normal", xlabel=label, ylabel=survey.levels.unit, xmargin=0)
+        attention.legend()
+    elif pictures:
         times_s = seconds(pictures.start), seconds(pictures.start) + tuning.frame_s
         extent = *times_s, frequencies_hz[0] / scale, frequencies_hz[-1] / scale
         attention.imshow(
@@ -161,6 +175,11 @@ def roc(evaluation: Evaluation) -> bytes:
     axes.set(xlabel="Share of normal frames flagged", ylabel="Share of anomalous frames flagged")
     axes.legend(loc="center left", bbox_to_anchor=(1.02, 0.5))
     return _png(figure)
+
+
+def _swept(trace_db: Floats) -> Floats:
+    """With a break where there is no power at all."""
+    return np.where(trace_db > -190, trace_db, np.nan)
 
 
 def _frequency_axis(frequencies_hz: Floats, center_hz: float | None) -> tuple[float, str]:

@@ -82,10 +82,12 @@ def write_spectrum(spectrum: Spectrum, levels: Levels, path: Path) -> None:
             "mean_dbm": levels.shift(spectrum.mean_dbfs),
             "max_dbm": levels.shift(spectrum.max_dbfs),
         }
+    # A sweep has no power at all between its ranges.
+    is_shown = (spectrum.peak_power > 0) | (not spectrum.peak_power.any())
     write_sheet(
         path,
         list(columns),
-        zip(*(column.round(3).tolist() for column in columns.values()), strict=True),
+        zip(*(column[is_shown].round(3).tolist() for column in columns.values()), strict=True),
     )
 
 

@@ -65,7 +65,8 @@ class Details:
 
     def levels(self, source: Source) -> Levels:
         """By the user's calibration, or else by the recording's own."""
-        return Levels(source.dbm_offset_db if self.calibration_db is None else self.calibration_db)
+        offset_db = source.dbm_offset_db if self.calibration_db is None else self.calibration_db
+        return Levels(offset_db, source.level_unit)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from bandwatch.job.library import KeptModel, list_models
 from bandwatch.job.opening import Opened, open_jobs
 from bandwatch.live.update import Update, WatchPlan
 from bandwatch.radio.discovery import Discovery, find_radios
-from bandwatch.radio.history import History
+from bandwatch.radio.history import Live
 from bandwatch.recordings import Overrides
 from bandwatch.recordings.label_sheet import import_labels
 from bandwatch.recordings.writing import export_samples
@@ -98,7 +98,7 @@ class Train(Request[Model, float]):
 @dataclass(frozen=True)
 class Learn(Request[Model, float]):
     lane = Lane.LONG
-    history: History
+    history: Live
     seconds: float
     site: str
 
@@ -170,7 +170,7 @@ class MakeEvents(Request[Survey, None]):
     notes: Notes
 
     def run(self, context: Context[None]) -> Survey:
-        scan = Scan.of(samples_of(self.source), self.model, self.scores, self.threshold)
+        scan = Scan.of(self.source, self.model, self.scores, self.threshold)
         return Survey(scan, self.notes).prepared()
 
 
@@ -240,13 +240,13 @@ class PrepareToWatch(Request[None, None]):
     lane = Lane.WATCH
 
     def run(self, context: Context[None]) -> None:
-        importlib.import_module("bandwatch.live.watcher")
+        importlib.import_module("bandwatch.anomaly.detector")
 
 
 @dataclass(frozen=True)
 class Watch(Request[None, Update]):
     lane = Lane.WATCH
-    history: History
+    history: Live
     model: Model
     file: JobFile
     plan: WatchPlan

@@ -14,7 +14,8 @@ from bandwatch.gui.widgets.basic import button, row, text_label, timer
 from bandwatch.gui.workspace import Workspace
 from bandwatch.sources.samples import samples_of
 from bandwatch.sources.source import Source
-from bandwatch.units import format_frequency, format_hz, format_rate, format_utc
+from bandwatch.sources.stored_spectra import SpectraSource
+from bandwatch.units import format_frequency, format_hz, format_rate, format_seconds, format_utc
 
 _LONGEST_MESSAGE = 600
 _CLIPPING_PROBES, _PROBE_SAMPLES = 16, 1 << 16
@@ -112,6 +113,9 @@ class StatusBar(QStatusBar):
         rbw = f"RBW {format_hz(workspace.spectra.rbw_hz, digits=3)}"
         coverage = workspace.job.coverage
         facts = [format_rate(source.sample_rate_hz), rbw] if source.has_samples else [rbw]
+        if isinstance(source, SpectraSource):
+            facts.append(f"sweep {format_seconds(1 / source.sample_rate_hz)}")
+        self.facts.setToolTip(source.sweep_note if isinstance(source, SpectraSource) else "")
         self.facts.setText("  ·  ".join([*facts, ""]))
         self.coverage.setText(f"{coverage.summary}  ·  ")
         self.coverage.setToolTip(coverage.reasons)

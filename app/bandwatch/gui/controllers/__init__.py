@@ -10,6 +10,7 @@ from bandwatch.gui.controllers.opening import Opener
 from bandwatch.gui.controllers.radio import RadioController
 from bandwatch.gui.controllers.reviewing import Reviewer
 from bandwatch.gui.controllers.scanning import Scanner
+from bandwatch.gui.controllers.tuning import Tuner
 from bandwatch.gui.workspace import Workspace
 
 
@@ -23,4 +24,5 @@ class Controllers:
         self.adder = Adder(window, workspace, self.models, self.scanner)
         self.reviewer = Reviewer(window, workspace, self.adder)
         self.radio = RadioController(window, workspace, self.models, self.scanner)
+        self.tuner = Tuner(workspace, self.radio)
         self.radio.tuned.connect(self.models.look_for_offer)

@@ -10,11 +10,12 @@ from bandwatch.errors import BandwatchError
 from bandwatch.gui.background.requests import Open
 from bandwatch.gui.controllers.format_dialog import FormatDialog
 from bandwatch.gui.workspace import Workspace
-from bandwatch.job.opening import Opened, correct, demo_job
+from bandwatch.job.opening import Opened, correct, demo_job, demo_sweep_job
 from bandwatch.recordings import Overrides
 from bandwatch.recordings.folders import SAMPLE_SUFFIXES
 from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.questions import Question
+from bandwatch.recordings.recording import Recording
 from bandwatch.recordings.unpacking import COMPRESSED_SUFFIXES
 from bandwatch.store.job_file import SUFFIX
 
@@ -39,6 +40,10 @@ class Opener:
     def open_demo(self) -> None:
         self._workspace.open([demo_job()])
 
+    def open_demo_sweep(self) -> None:
+        self._workspace.open([demo_sweep_job()])
+        self._workspace.say("This site is simulated. Click Train to learn it and see what changes.")
+
     def open(
         self,
         paths: Sequence[Path],
@@ -52,8 +57,8 @@ class Opener:
 
     def correct_details(self) -> None:
         """Let the user overrule what the open file says of itself."""
-        if (recording := self._workspace.job.recording) is None:
-            raise BandwatchError("Only a file's details can be changed. Open a recording first.")
+        if not isinstance(recording := self._workspace.job.recording, Recording):
+            raise BandwatchError("Only a recording of samples has such details. Open one first.")
         known = Overrides(
             recording.sample_rate_hz,
             recording.center_frequency_hz,

@@ -13,10 +13,11 @@ from PyQt6.QtWidgets import QWidget
 from bandwatch.anomaly.features.frames import frame_start
 from bandwatch.anomaly.features.geometry import Geometry
 from bandwatch.anomaly.model import Model
+from bandwatch.dsp.bands import Band
 from bandwatch.errors import ModelError, RadioError
 from bandwatch.gui.background.request import describe
 from bandwatch.gui.background.requests import ExportSamples, Learn, PrepareToWatch, Watch
-from bandwatch.gui.background.tasks import Task
+from bandwatch.gui.background.tasks import Task, ignore
 from bandwatch.gui.controllers.models import Models
 from bandwatch.gui.controllers.scanning import Scanner
 from bandwatch.gui.controllers.watch_feed import WatchFeed
@@ -26,10 +27,15 @@ from bandwatch.job.job import Job
 from bandwatch.job.watching import WatchMirror, open_watch
 from bandwatch.live.update import WatchPlan
 from bandwatch.radio.history import History
+from bandwatch.radio.hops import SweepRequest, checked_ranges
 from bandwatch.radio.receiver import Receiver
 from bandwatch.radio.recorder import Recorder
 from bandwatch.radio.remembered import recall, remember
 from bandwatch.radio.settings import RadioSettings
+from bandwatch.radio.sweep_history import SweepHistory
+from bandwatch.radio.sweep_saver import SweepSaver
+from bandwatch.radio.sweeper import Sweeper
+from bandwatch.recordings.sweeps import log_file
 from bandwatch.sources.source import Segment
 from bandwatch.units import format_seconds
 
@@ -41,6 +47,7 @@ class RadioController(QObject):
 
     changed = pyqtSignal()  # started, stopped, lost, recording or watching
     tuned = pyqtSignal()  # there are new values read back
+    retuned = pyqtSignal()  # from the plots, which should then show the present
 
     def __init__(
         self, window: QWidget, workspace: Workspace, models: Models, scanner: Scanner
@@ -49,9 +56,13 @@ class RadioController(QObject):
         self._window, self._workspace = window, workspace
         self._models, self._scanner = models, scanner
         self._history: History | None = None  # the latest radio's, which outlasts its receiver
-        self.receiver: Receiver | None = None
-        self._stopped: Receiver | None = None  # which may not have let go of the radio yet
+        self.receiver: Receiver | Sweeper | None = None
+        self._stopped: Receiver | Sweeper | None = (
+            None  # which may not have let go of the radio yet
+        )
         self.recorder: Recorder | None = None
+        self.saver: SweepSaver | None = None
+        self.parked: tuple[Sweeper, Job] | None = None  # the sweep that has lent its radio
         self.job: Job | None = None  # the radio's, whether or not it is on show
         self.feed: WatchFeed | None = None  # of the running watch
         self._watch: Task | None = None
@@ -78,8 +89,11 @@ class RadioController(QObject):
     def caveats(self) -> list[str]:
         """Whatever keeps a watch from doing its work, for as long as it does."""
         receiver, model = self.receiver, self.job and self.job.model
+        if self.parked:
+            unwatched = " Nothing is observed meanwhile." * self.is_watching
+            return [f"The radio is parked. Press B to go back to the sweep.{unwatched}"]
         if not (receiver and model and self.feed):
-            return []
+            return [self.saver.fault] if self.saver and self.saver.fault else []
         history, settings, caveats = receiver.history, receiver.settings, []
         if receiver.fault:
             caveats.append("Nothing is observed while the radio is lost.")
@@ -94,8 +108,61 @@ class RadioController(QObject):
     def start(self, arguments: str, asked: RadioSettings) -> None:
         self._start(arguments, asked, lambda identity: [recall(identity)])
 
+    def sweep(self, arguments: str, request: SweepRequest, asked: RadioSettings) -> None:
+        """`asked` gives the gain and the like. Those of a running radio carry over."""
+        checked_ranges(request)
+        earlier = [self.receiver.chosen] if self.receiver and self.is_running else []
+
+        def begin() -> None:
+            self.stop()
+            size = self._workspace.settings.history_mb << 20
+            self._await(
+                Sweeper(
+                    arguments,
+                    request,
+                    asked,
+                    lambda name: [*earlier, recall(name)],
+                    size,
+                    self._stopped,
+                )
+            )
+
+        self.unless_at_work("Sweep", begin)
+
+    def park(self, band_hz: Band) -> None:
+        sweeper, job = self._running(), self.job
+        assert isinstance(sweeper, Sweeper)
+        assert job is not None
+        asked, size = sweeper.parking(band_hz), self._workspace.settings.history_mb << 20
+
+        def begin(lent: Future[None]) -> None:
+            if self.parked and self.parked[0] is sweeper:
+                self._await(Receiver(sweeper.arguments, asked, lambda _: [sweeper.chosen], size))
+
+        self.parked, self.receiver, self.job = (sweeper, job), None, None
+        self._awaited.append((sweeper.lend(), begin))
+        self.changed.emit()
+
+    def go_back(self) -> None:
+        if self.parked is None:
+            raise RadioError(
+                "The radio is not parked. Double-click a signal in a sweep to park it."
+            )
+        self.record(False)
+        (sweeper, self.job), fixed, self.parked = self.parked, self.receiver, None
+        self.receiver = sweeper
+        self._workspace.tasks.save(fixed.stop if fixed else ignore, lambda _: sweeper.take_back())
+        self.show()
+        self.changed.emit()
+        self.tuned.emit()
+
     def stop(self) -> None:
         self.stop_watching()
+        if self.parked:
+            self.parked[0].stop(wait_s=0)
+        if self.saver:
+            self._workspace.tasks.save(self.saver.stop)
+        self.parked = self.saver = None
         self.record(False)
         if self._learning:
             self._workspace.tasks.cancel_task(self._learning)
@@ -130,11 +197,17 @@ class RadioController(QObject):
     def apply(self, asked: RadioSettings) -> None:
         receiver = self._running()
         chosen = receiver.chosen
+        if isinstance(receiver, Sweeper) and (asked.agc or asked.frequency_hz):
+            self.tuned.emit()
+            raise RadioError("A sweep tunes for itself, at a fixed gain. Double-click to park it.")
         if asked.sample_rate_hz in (None, chosen.sample_rate_hz, receiver.settings.sample_rate_hz):
             self._awaited.append((receiver.change(asked), self._on_tuned))
             return
         self.tuned.emit()  # the field shows the present rate until there is another
         receiver.abilities.choose(asked, [chosen])
+        if isinstance(receiver, Sweeper):
+            self.sweep(receiver.arguments, receiver.request, asked)
+            return
         restart = partial(self._start, receiver.arguments, asked, lambda identity: [chosen])
         self.unless_at_work("Change the rate", restart)
 
@@ -177,6 +250,10 @@ class RadioController(QObject):
             self.recorder = None
             if is_on:
                 history = self._running().history
+                if not isinstance(history, History):
+                    raise RadioError(
+                        "Sweeps are saved already. To record samples, double-click a signal."
+                    )
                 start = history.sample_count
                 start = start if history.is_lost else _aligned(history, start)
                 recorder = self.recorder = Recorder(history, self._new_path("recording"), start)
@@ -200,7 +277,10 @@ class RadioController(QObject):
     ) -> None:
         self.stop()
         size = self._workspace.settings.history_mb << 20
-        receiver = self.receiver = Receiver(arguments, asked, earlier, size, after=self._stopped)
+        self._await(Receiver(arguments, asked, earlier, size, after=self._stopped))
+
+    def _await(self, receiver: Receiver | Sweeper) -> None:
+        self.receiver = receiver
         self._awaited.append((receiver.started, partial(self._on_started, receiver)))
         self.changed.emit()
 
@@ -224,7 +304,7 @@ class RadioController(QObject):
         workspace.say(f"This run is kept in {file.path.parent}")
         self.changed.emit()
 
-    def _running(self) -> Receiver:
+    def _running(self) -> Receiver | Sweeper:
         if self.receiver is None or not self.is_running:
             raise RadioError("Start a radio first, in the Radio panel.")
         return self.receiver
@@ -250,26 +330,32 @@ class RadioController(QObject):
                 self.tuned.emit()
                 self.changed.emit()
 
-    def _on_started(self, receiver: Receiver, started: Future[None]) -> None:
+    def _on_started(self, receiver: Receiver | Sweeper, started: Future[None]) -> None:
         if receiver is not self.receiver:
             return
         if error := started.exception():
-            self.stop()
+            (self.go_back if self.parked else self.stop)()
             self._workspace.fail(describe(error))
             return
-        self._stopped, self._history, self.job = None, receiver.history, Job(receiver.history)
+        history = receiver.history
+        self._stopped, self.job = None, Job(history)
+        self._history = history if isinstance(history, History) else None
         self._workspace.settings.radio = receiver.arguments
         self.show()
         self._on_tuned(started)
         self.changed.emit()
+        if isinstance(history, SweepHistory):
+            path = Path(f"{self._new_path('sweep')}{log_file.SUFFIX}")
+            self.saver = SweepSaver(history, path)
+            self._workspace.say(f"{history.sweep_note} Sweeps are saved in {path}")
 
     def _on_tuned(self, answer: Future[Any]) -> None:
         if error := answer.exception():
             self._workspace.fail(describe(error))
         if (receiver := self.receiver) and self.job:
-            self._workspace.tasks.save(
-                partial(remember, receiver.abilities.identity, receiver.chosen)
-            )
+            if isinstance(receiver, Receiver):
+                identity = receiver.abilities.identity
+                self._workspace.tasks.save(partial(remember, identity, receiver.chosen))
             self.tuned.emit()
             self.changed.emit()
 
@@ -286,7 +372,8 @@ class RadioController(QObject):
 
     def _on_opened(self) -> None:
         """A radio that is only being looked at gives way to a file. One at work goes on."""
-        if self.is_running and self._workspace.job is not self.job and not self.work:
+        shown = self.job, self.parked and self.parked[1]
+        if self.is_running and self._workspace.job not in shown and not self.work:
             self.stop()
         if not self.is_running and self._workspace.source is not self._history:
             self._history = None

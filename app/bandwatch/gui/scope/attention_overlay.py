@@ -48,7 +48,7 @@ class AttentionOverlay:
         job = self._workspace.job
         if self._owner is not job.scores or job.model is None:
             return
-        tuning = job.model.tuning
+        tuning = job.model.tuning.timed_by(job.source)
         for frame in frames:
             image = self.images[frame.start] = self._plot.image()
             strength = np.clip(frame.weighted_attention * 2, 0, 1) ** 0.7 * 255

@@ -1,15 +1,13 @@
 """The strip that says who a band is for, from a small file that the user can edit."""
 
 import shutil
-from pathlib import Path
 
 from PyQt6.QtCore import QFileSystemWatcher, QRectF, Qt, QUrl
 from PyQt6.QtGui import QColor, QDesktopServices, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QWidget
 
 from bandwatch.gui.scope.waterfall_view import WaterfallView
-from bandwatch.gui.settings import config_folder
-from bandwatch.recordings.band_plan import Allocation, read_band_plan
+from bandwatch.recordings.band_plan import SHIPPED, Allocation, own_band_plan, own_path
 from bandwatch.shipped import shipped
 
 
@@ -26,24 +24,18 @@ class BandPlanStrip(QWidget):
         waterfall.box.sigXRangeChanged.connect(lambda *_: self.update())
         self._workspace.viewed.connect(self._follow_tuning)
 
-    @property
-    def _own(self) -> Path:
-        """Excel may have saved it as a workbook or as text."""
-        forms = [config_folder() / f"band-plan{suffix}" for suffix in (".csv", ".xlsx", ".txt")]
-        return max(forms, key=lambda path: path.stat().st_mtime if path.exists() else 0)
-
     def load(self) -> None:
-        if is_own := self._own.exists():
-            self._watcher.addPath(str(self._own))  # again, as editors replace the file
-        self.plan = read_band_plan(self._own if is_own else shipped("resources/band-plan.csv"))
+        if own_path().exists():
+            self._watcher.addPath(str(own_path()))  # again, as editors replace the file
+        self.plan = own_band_plan()
         self.update()
 
     def edit(self) -> None:
-        if not self._own.exists():
-            self._own.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(shipped("resources/band-plan.csv"), self._own)
-        self._workspace.say(f"The band plan is {self._own}. The strip follows it as you save.")
-        QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._own)))
+        if not (path := own_path()).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(shipped(SHIPPED), path)
+        self._workspace.say(f"The band plan is {path}. The strip follows it as you save.")
+        QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
         self.load()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:

@@ -8,6 +8,7 @@ import pyqtgraph as pg
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QSizePolicy, QWidget
 
+from bandwatch.analysis.waterfall import shrink
 from bandwatch.arrays import Floats
 from bandwatch.dsp.measurements import peaks
 from bandwatch.gui.scope.spectrum_view import TRACES, SpectrumView
@@ -15,6 +16,7 @@ from bandwatch.gui.theme import tint
 from bandwatch.gui.widgets.basic import button, check_box, row
 from bandwatch.units import format_frequency, format_hz
 
+_SEARCHED_BINS = 8192
 _TIPS = {
     "live": "The newest rows while playing; the selection or the view while paused.",
     "average": "Mean power since the last reset.",
@@ -68,9 +70,15 @@ class Markers:
         if (trace := self._trace()) is None:
             return
         offsets_hz, (low_hz, high_hz) = self._view.offsets_hz(), self._view.box.viewRange()[0]
-        lower = (
-            i for i in peaks(trace) if trace[i] < ceiling_db and low_hz <= offsets_hz[i] <= high_hz
+        # Among more bins than could be told apart on screen, the highest of each run stands for it.
+        step = int(np.ptp(np.searchsorted(offsets_hz, (low_hz, high_hz)))) // _SEARCHED_BINS + 1
+        first = max(0, int(np.searchsorted(offsets_hz, low_hz)) - _SEARCHED_BINS)
+        near = trace[first : first + (step + 2) * _SEARCHED_BINS]
+        tops = (
+            first + run * step + int(near[run * step :][:step].argmax())
+            for run in peaks(shrink(near, step, 0))
         )
+        lower = (i for i in tops if trace[i] < ceiling_db and low_hz <= offsets_hz[i] <= high_hz)
         if (index := next(lower, None)) is not None:
             self.offset_hz = float(offsets_hz[index])
         self._draw()
@@ -79,6 +87,8 @@ class Markers:
         if event.button() == Qt.MouseButton.LeftButton:
             self.offset_hz = self._view.under(event.scenePos())[0]
             self._draw()
+            if event.double():
+                self._view.aimed.emit((self._workspace.origin_hz + self.offset_hz,) * 2)
 
     def _draw(self) -> None:
         reading, workspace, text = self._reading(), self._workspace, ""

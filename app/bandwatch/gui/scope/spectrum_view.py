@@ -4,20 +4,26 @@ While playing, traces build up from the top of the waterfall. While paused they 
 selection, or else of all that is on show.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from PyQt6.QtCore import pyqtSignal
 
-from bandwatch.analysis.waterfall import shrink
+from bandwatch.analysis.waterfall import shrink, sketch, waterfall
 from bandwatch.arrays import Floats
 from bandwatch.dsp.block import decibels
 from bandwatch.dsp.spectrogram import Rows
 from bandwatch.dsp.traces import Persistence, Traces
 from bandwatch.gui import theme
+from bandwatch.gui.background.request import Context, Request
+from bandwatch.gui.background.tasks import ignore
+from bandwatch.gui.scope.overload_marks import OverloadMarks
 from bandwatch.gui.scope.tiles import rows_between
 from bandwatch.gui.scope.waterfall_view import WaterfallView
 from bandwatch.gui.widgets.basic import throttled
 from bandwatch.gui.widgets.plots import LEFT_AXIS_PIXELS, Plot, paint, place
 from bandwatch.gui.workspace import Workspace
+from bandwatch.sources.source import Spectra
 
 # Each trace's title and its colour in the theme, in the order of drawing.
 TRACES = {
@@ -28,10 +34,25 @@ TRACES = {
     "normal": ("Normal", "green"),
 }
 _PERSISTENCE_BINS, _FADE = 1024, 0.97
+_MOST_BEHIND, _TRACED_VALUES = 64, 2_000_000  # sweeps, and levels
+
+
+@dataclass(frozen=True)
+class _ReadSweeps(Request[Rows | None, None]):
+    spectra: Spectra
+    samples: range
+
+    def run(self, context: Context[None]) -> Rows | None:
+        held = range(
+            max(0, self.samples.start), min(self.samples.stop, self.spectra.source.sample_count)
+        )
+        most_rows = max(2, _TRACED_VALUES // self.spectra.bin_count)
+        return sketch(self.spectra, held, most_rows).rows if held else None
 
 
 class SpectrumView(Plot):
     redrawn = pyqtSignal()
+    aimed = pyqtSignal(tuple)  # at a band, by a double click
 
     def __init__(self, workspace: Workspace, waterfall: WaterfallView) -> None:
         super().__init__(workspace)
@@ -42,12 +63,14 @@ class SpectrumView(Plot):
         self.plotItem.showGrid(y=True, alpha=0.5)
         self.box.setMouseEnabled(y=False)
         self.box.setXLink(waterfall.box)
-        self._glow = self.image()
+        self._glow, self.overloads = self.image(), OverloadMarks(self)
         self._curves = {name: self.curve(colour) for name, (_, colour) in TRACES.items()}
         self.shown, self.shows_persistence = {"live", "average", "normal"}, False
         self._traces: Traces | None = None
         self._persistence: Persistence | None = None
         self._next, self._tuned_hz, self._range_db = 0, 0.0, (0.0, 0.0)
+        self._asked: object = None
+        self._levels: tuple[object, dict[str, Floats]] = None, {}
         self._recompute = throttled(self, 80, self._from_selection)
         for signal in (workspace.opened, workspace.restyled):
             signal.connect(self.reset)
@@ -58,7 +81,7 @@ class SpectrumView(Plot):
 
     def reset(self) -> None:
         """Clear the holds and the average, and fit the scale afresh."""
-        self._traces = self._persistence = None
+        self._traces = self._persistence = self._asked = None
         self._range_db = 0.0, 0.0
         self.redraw()
         self._recompute()
@@ -70,6 +93,9 @@ class SpectrumView(Plot):
             return
         if workspace.origin_hz != self._tuned_hz:
             self._tuned_hz, self._traces, self._persistence = workspace.origin_hz, None, None
+        if tiles[0].key.bins:
+            self._advance_sweeps()
+            return
         row_samples, visible = tiles[0].key.row_samples, workspace.visible
         ready = max((t.key.start + t.done * row_samples for t in tiles if t.done), default=0)
         stop = min(visible.stop // row_samples * row_samples, ready)
@@ -82,10 +108,26 @@ class SpectrumView(Plot):
 
     def levels_db(self) -> dict[str, Floats]:
         """Each trace that is on, at every bin and in the unit on show."""
-        workspace, power = self.workspace, {}
-        for name in (name for name in TRACES if name in self.shown and self._traces):
-            power[name] = self._normal() if name == "normal" else getattr(self._traces, name)
-        return {n: workspace.levels.shift(decibels(p)) for n, p in power.items() if p is not None}
+        if self._traces and len(self._traces.live) != len(self.offsets_hz()):
+            self._traces = self._persistence = None  # they are of what was open before
+        workspace, traces, power = self.workspace, self._traces, {}
+        model = workspace.job.model or workspace.model
+        state = (
+            traces,
+            traces and traces.count,
+            {*self.shown},
+            workspace.levels,
+            model,
+            workspace.origin_hz,
+        )
+        if state != self._levels[0]:
+            for name in (name for name in TRACES if name in self.shown and traces):
+                power[name] = self._normal() if name == "normal" else getattr(traces, name)
+            levels = {
+                n: workspace.levels.shift(decibels(p)) for n, p in power.items() if p is not None
+            }
+            self._levels = state, levels
+        return self._levels[1]
 
     def offsets_hz(self) -> Floats:
         return self.workspace.spectra.offsets_hz
@@ -127,6 +169,16 @@ class SpectrumView(Plot):
             )
         self.redrawn.emit()
 
+    def _advance_sweeps(self) -> None:
+        """From the source, since the waterfall keeps only some of a wide sweep's bins."""
+        spectra, self._asked = self.workspace.spectra, None
+        stop = min(self.workspace.visible.stop, spectra.source.sample_count)
+        start = self._next if 0 <= stop - self._next <= _MOST_BEHIND else stop - 1
+        stop = min(stop, start + spectra.block_samples)
+        if start < stop and start >= 0:
+            self._next = stop
+            self._take(waterfall(spectra, start, 1, stop - start))
+
     def _from_selection(self) -> None:
         workspace, tiles = self.workspace, self._waterfall.picture.shown
         if workspace.is_playing:
@@ -143,8 +195,17 @@ class SpectrumView(Plot):
             samples = range(
                 max(samples.start, segment.start + margin), min(samples.stop, segment.stop - margin)
             )
+        if not (tiles and tiles[0].key.bins):
+            self._show(rows_between(tiles, samples))
+        elif self._asked != samples:
+            self._asked = samples
+            workspace.tasks.start(
+                _ReadSweeps(workspace.spectra, samples), self._show, on_error=ignore, key="traces"
+            )
+
+    def _show(self, rows: Rows | None) -> None:
         self._traces = self._persistence = None
-        if rows := rows_between(tiles, samples):
+        if rows:
             self._take(rows)
         else:
             self.redraw()
@@ -152,6 +213,10 @@ class SpectrumView(Plot):
     def _take(self, rows: Rows) -> None:
         display = self.workspace.display
         if rows.mean.shape[1] != len(self.offsets_hz()):  # the tiles have yet to catch up
+            return
+        if not (is_known := np.isfinite(rows.mean[:, 0])).all():
+            rows = Rows(rows.mean[is_known], rows.peak[is_known])
+        if not is_known.any():
             return
         if self._traces:
             self._traces.add(rows)
@@ -168,7 +233,9 @@ class SpectrumView(Plot):
 
     def _fit_scale(self, traces: Traces) -> None:
         """In steps of 10 dB, and only ever outward, so that the scale does not fidget."""
-        floor_db = float(decibels(np.partition(traces.average, 8)[8]))
+        heard = traces.average[traces.average > 0]  # a sweep has none between its ranges
+        rank = min(8, len(heard) // 8)
+        floor_db = float(decibels(np.partition(heard, rank)[rank] if len(heard) else 0))
         top_db = float(decibels(traces.max_hold.max()))
         low_db, high_db = max(floor_db - 4, top_db - 130) // 10 * 10, (top_db + 12) // 10 * 10
         if self._range_db[0] < self._range_db[1]:
@@ -183,6 +250,4 @@ class SpectrumView(Plot):
         model = workspace.job.model or workspace.model
         if not model or not model.fits(source, workspace.focus):
             return None
-        shown, trained = workspace.spectra, source.spectra(model.tuning.geometry.resolution)
-        power = model.floor.power_at(shown.rbw_hz / trained.rbw_hz)
-        return np.interp(shown.offsets_hz, trained.offsets_hz, power)
+        return model.normal_power(workspace.spectra)

@@ -9,15 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from bandwatch.analysis import waterfall
+from bandwatch.dsp.bands import Band
 from bandwatch.dsp.resolution import Resolution
 from bandwatch.dsp.spectrogram import Rows, blank_rows
 from bandwatch.gui.background.request import describe
 from bandwatch.radio.history import OverrunError
-from bandwatch.sources.source import Source
+from bandwatch.sources.source import Source, Spectra
 
 TILE_ROWS = 128
 _CACHE_BYTES = 96 << 20
-_OVERVIEW_ROWS = 4096
+_OVERVIEW_ROWS, _KEPT_BINS = 4096, 2048
 _PREVIEWED_WINDOWS = 8  # a tile with longer rows than this is previewed first
 _STEP_BLOCKS = 4  # how much is computed before looking again at what is wanted
 
@@ -26,10 +27,27 @@ class Key(NamedTuple):
     resolution: Resolution
     row_samples: int  # a power of two
     number: int
+    bins: range | None = None  # of a sweep that has too many to keep
 
     @property
     def start(self) -> int:
         return self.number * TILE_ROWS * self.row_samples
+
+    def spectra(self, source: Source) -> Spectra:
+        spectra = source.spectra(self.resolution)
+        return spectra.zoomed(self.bins) if self.bins else spectra
+
+
+def bins_to_keep(spectra: Spectra, band_hz: Band) -> range | None:
+    """About as many as there are pixels, on a grid, so that a small pan needs no new tiles."""
+    if spectra.source.has_samples or spectra.bin_count <= _KEPT_BINS:
+        return None
+    low, high = np.searchsorted(spectra.offsets_hz, band_hz).tolist()
+    step = 1 << ((high - low) // _KEPT_BINS).bit_length()
+    chunk = step * _KEPT_BINS // 4
+    return range(
+        max(0, low - 1) // chunk * chunk, min(spectra.bin_count, (high // chunk + 1) * chunk), step
+    )
 
 
 class Tile:
@@ -50,10 +68,11 @@ class Tiles:
         self._changed = threading.Condition()
         self._is_closed = False
         self.overview_waits = False  # while something else needs the disk and the cores
-        finest = source.spectra(Resolution()).hop_samples
+        spectra = source.spectra(Resolution())
+        finest, bins = spectra.hop_samples, bins_to_keep(spectra, source.span_hz)
         row_samples = max(finest, 1 << (source.sample_count // _OVERVIEW_ROWS).bit_length())
         count = 0 if self.source.is_live else -(-source.sample_count // (row_samples * TILE_ROWS))
-        self.overview = [self._make(Key(Resolution(), row_samples, n)) for n in range(count)]
+        self.overview = [self._make(Key(Resolution(), row_samples, n, bins)) for n in range(count)]
         self._threads = [
             threading.Thread(target=self._work, args=(does_overview,), name="tiles", daemon=True)
             for does_overview in (False, True)
@@ -82,7 +101,7 @@ class Tiles:
     def _get(self, key: Key) -> Tile:
         if (
             self.overview
-            and key[:2] == self.overview[0].key[:2]
+            and key._replace(number=0) == self.overview[0].key
             and key.number < len(self.overview)
         ):
             return self.overview[key.number]
@@ -92,14 +111,19 @@ class Tiles:
         return self._tiles[key]
 
     def _make(self, key: Key) -> Tile:
-        return Tile(key, self.source.spectra(key.resolution).bin_count)
+        return Tile(key, key.spectra(self.source).bin_count)
 
     def _available_rows(self, key: Key) -> int:
         samples = self.source.sample_count - key.start
-        if self.source.is_live:  # a row waits for the samples that its last FFT reaches into
+        if (
+            self.source.is_live and self.source.has_samples
+        ):  # a row waits for the samples that its last FFT reaches into
             reach = self.source.spectra(key.resolution).window_samples
             return min(TILE_ROWS, (samples - reach) // key.row_samples)
-        return min(TILE_ROWS, -(-samples // key.row_samples))
+        is_whole = self.source.is_live  # or a row would be drawn before all of it is in
+        return min(
+            TILE_ROWS, samples // key.row_samples if is_whole else -(-samples // key.row_samples)
+        )
 
     def _work(self, does_overview: bool) -> None:
         while tile := self._take(does_overview):
@@ -126,8 +150,11 @@ class Tiles:
         return None
 
     def _advance(self, tile: Tile) -> None:
-        (resolution, row_samples, _), start = tile.key, tile.key.start
-        spectra = self.source.spectra(resolution)
+        row_samples, start, spectra = (
+            tile.key.row_samples,
+            tile.key.start,
+            tile.key.spectra(self.source),
+        )
         is_coarse = row_samples > _PREVIEWED_WINDOWS * spectra.window_samples
         if is_coarse and not (tile.version or self.source.is_live):
             rows = spectra.preview(start, row_samples, TILE_ROWS)
@@ -148,10 +175,10 @@ class Tiles:
     def _borrow(self, tile: Tile) -> None:
         """Stand the overview's rows in for a preview, which could miss a burst that they hold."""
         key, coarse = tile.key, self.overview[0].key
-        if (
-            key.resolution != coarse.resolution
-            or not 1 < coarse.row_samples // key.row_samples <= 16
-        ):
+        if (key.resolution, key.bins) != (
+            coarse.resolution,
+            coarse.bins,
+        ) or not 1 < coarse.row_samples // key.row_samples <= 16:
             return
         rows = (key.start + np.arange(TILE_ROWS) * key.row_samples) // coarse.row_samples
         parent = self.overview[rows[0] // TILE_ROWS]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bandwatch.analysis.waterfall import colour_levels_db, shrink
 from bandwatch.arrays import Floats
 from bandwatch.dsp.block import decibels
-from bandwatch.gui.scope.tiles import TILE_ROWS, Key, Tile, Tiles
+from bandwatch.gui.scope.tiles import TILE_ROWS, Key, Tile, Tiles, bins_to_keep
 from bandwatch.gui.theme import to_indices
 from bandwatch.gui.widgets.plots import paint, place
 from bandwatch.gui.workspace import Workspace
@@ -51,16 +51,23 @@ class WaterfallImage:
         visible, resolution = workspace.visible, workspace.display.resolution
         spectra = workspace.spectra
         pixel_samples = max(spectra.hop_samples, 1 << (len(visible) // max(1, height)).bit_length())
-        row_samples = pixel_samples
+        row_samples, kept = pixel_samples, bins_to_keep(spectra, band_hz)
         for tile in self.tiles.overview[:1]:  # anything coarser is made from it, and not read again
-            if tile.key.resolution == resolution:
+            if (tile.key.resolution, tile.key.bins) == (resolution, kept):
                 row_samples = min(row_samples, tile.key.row_samples)
         size = row_samples * TILE_ROWS
         first, last = max(0, visible.start // size), max(0, visible.stop - 1) // size
         ahead = workspace.is_playing and not workspace.job.source.is_live
-        keys = [Key(resolution, row_samples, n) for n in range(first, last + 1 + ahead)]
+        keys = [Key(resolution, row_samples, n, kept) for n in range(first, last + 1 + ahead)]
         self.shown = self.tiles.want(keys)[: last + 1 - first]
+        if (
+            kept
+            and self._drawn
+            and not all(t.version or self.tiles.is_complete(t) for t in self.shown)
+        ):
+            return False  # the last picture stands in, stretched, until these are in
 
+        spectra = keys[0].spectra(source)
         offsets_hz = spectra.offsets_hz
         low, high = np.searchsorted(offsets_hz, band_hz).tolist()
         low, high = max(0, low - 1), min(len(offsets_hz), high + 1)
@@ -121,7 +128,7 @@ class WaterfallImage:
         power = getattr(tile.rows, look.detector)[:, look.bins.start : look.bins.stop]
         power = shrink(power, look.bins.step, 1)
         # Rows from another tuning would lie under the wrong axis.
-        source, (_, row_samples, _), start = self._workspace.source, tile.key, tile.key.start
+        source, row_samples, start = self._workspace.source, tile.key.row_samples, tile.key.start
         for segment in source.segments_within(start, start + TILE_ROWS * row_samples):
             if segment.center_frequency_hz != look.center_hz:
                 first = max(0, (segment.start - start) // row_samples)

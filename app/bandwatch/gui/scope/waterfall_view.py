@@ -8,7 +8,7 @@ from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QMenu
 
 from bandwatch.anomaly.scores import frames_within
-from bandwatch.dsp.bands import shifted
+from bandwatch.dsp.bands import shifted, width
 from bandwatch.gui.scope.attention_overlay import AttentionOverlay
 from bandwatch.gui.scope.marks import Marks
 from bandwatch.gui.scope.waterfall_image import WaterfallImage
@@ -22,7 +22,7 @@ from bandwatch.gui.widgets.plots import (
 )
 from bandwatch.gui.workspace import Workspace
 
-_ZOOM_PER_NOTCH = 0.75
+_ZOOM_PER_NOTCH, _FEWEST_BINS = 0.75, 16
 
 
 class _Box(pg.ViewBox):  # type: ignore[misc]
@@ -32,7 +32,7 @@ class _Box(pg.ViewBox):  # type: ignore[misc]
 
     def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
         event.accept()
-        event.is_on_axis = axis is not None
+        event.is_on_axis, event.is_on_frequency_axis = axis is not None, axis == 0
         self.dragged.emit(event)
 
     def mouseClickEvent(self, event: Any) -> None:
@@ -49,6 +49,8 @@ class WaterfallView(Plot):
     handled = pyqtSignal()  # the user has taken hold of the view, so playing should pause
     label_drawn = pyqtSignal()
     pointed = pyqtSignal(float, float)  # offset in Hz, and seconds
+    aimed = pyqtSignal(tuple)  # at a band, by a double click
+    axis_dragged = pyqtSignal(float)  # by so many hertz, beyond all that there is
     _failed = pyqtSignal(str)
 
     def __init__(self, workspace: Workspace) -> None:
@@ -111,7 +113,8 @@ class WaterfallView(Plot):
     def _open(self) -> None:
         self.picture.reopen()
         low_hz, high_hz = self.workspace.source.span_hz
-        self.box.setLimits(xMin=low_hz, xMax=high_hz, minXRange=(high_hz - low_hz) / 2000)
+        least_hz = min((high_hz - low_hz) / 2000, _FEWEST_BINS * self.workspace.spectra.bin_hz)
+        self.box.setLimits(xMin=low_hz, xMax=high_hz, minXRange=least_hz)
         self.box.setXRange(low_hz, high_hz, padding=0)
 
     def _follow_view(self) -> None:
@@ -122,6 +125,11 @@ class WaterfallView(Plot):
         self.box.setYRange(workspace.now_s - workspace.span_s, workspace.now_s, padding=0)
 
     def _drag(self, event: Any) -> None:
+        if self._is_tuning(event):
+            if event.isFinish():
+                ends = event.buttonDownScenePos(), event.scenePos()
+                self.axis_dragged.emit(self.under(ends[0])[0] - self.under(ends[1])[0])
+            return
         self.handled.emit()
         modifiers = event.modifiers()
         pans = event.is_on_axis or modifiers & Qt.KeyboardModifier.ControlModifier
@@ -137,6 +145,14 @@ class WaterfallView(Plot):
             self.workspace.select(selection)
             if selection and modifiers & Qt.KeyboardModifier.ShiftModifier:
                 self.label_drawn.emit()
+
+    def _is_tuning(self, event: Any) -> bool:
+        """With the whole span on show, there is nowhere to pan to."""
+        source, shown_hz = self.workspace.source, width(self.box.viewRange()[0])
+        is_whole = shown_hz > 0.999 * width(source.span_hz)
+        return bool(
+            event.is_on_frequency_axis and is_whole and source.is_live and source.has_samples
+        )
 
     def _between(self, one: QPointF, other: QPointF) -> Selection | None:
         source = self.workspace.source
@@ -154,7 +170,10 @@ class WaterfallView(Plot):
     def _click(self, event: Any) -> None:
         offset_hz, seconds = self.under(event.scenePos())
         marked = self.marks.at(offset_hz, seconds)
-        if event.button() == Qt.MouseButton.LeftButton:
+        if event.double():
+            frequency_hz = self.workspace.origin_hz + offset_hz
+            self.aimed.emit((marked and marked.band_hz) or (frequency_hz, frequency_hz))
+        elif event.button() == Qt.MouseButton.LeftButton:
             self.handled.emit()
             self.workspace.select(marked or frame_selection(self.workspace, seconds))
         elif marked and not self.workspace.selection:

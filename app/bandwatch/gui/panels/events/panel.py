@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from PyQt6.QtCore import QItemSelectionModel, QModelIndex, Qt
+from PyQt6.QtCore import QItemSelectionModel, QModelIndex, Qt, pyqtSignal
 from PyQt6.QtWidgets import QHeaderView, QLineEdit, QTableView, QWidget
 
 from bandwatch.anomaly.events.event import Event
@@ -19,6 +19,8 @@ _ADD_ROW = QItemSelectionModel.SelectionFlag.Select | QItemSelectionModel.Select
 
 
 class EventsPanel(QWidget):
+    aimed = pyqtSignal(tuple)  # at a band, by a double click
+
     def __init__(self, workspace: Workspace, reviewer: Reviewer) -> None:
         super().__init__()
         self._workspace, self._reviewer, self._query = workspace, reviewer, Query()
@@ -102,6 +104,7 @@ class EventsPanel(QWidget):
     def _set_up_table(self) -> None:
         table = self.table
         table.setModel(self.rows)
+        table.doubleClicked.connect(lambda _: self.aimed.emit(self._chosen()[-1].band_hz))
         table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         table.setSelectionMode(QTableView.SelectionMode.ExtendedSelection)
         table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)

@@ -1,5 +1,6 @@
 """The Radio panel: finding and starting a radio, and the work done with it on site."""
 
+from dataclasses import replace
 from functools import partial
 
 from PyQt6.QtGui import QShowEvent
@@ -9,10 +10,12 @@ from bandwatch.errors import RadioError
 from bandwatch.gui.background.requests import FindRadios
 from bandwatch.gui.controllers.radio import RadioController
 from bandwatch.gui.panels.radio.controls import RadioControls, StartControls
+from bandwatch.gui.panels.radio.sweep_controls import SweepControls
 from bandwatch.gui.widgets.basic import button, check_box, column, row, text_label
 from bandwatch.gui.workspace import Workspace
 from bandwatch.radio.arguments import NETWORK_DRIVERS, USB_DRIVERS
 from bandwatch.radio.discovery import Discovery
+from bandwatch.radio.hops import SweepRequest
 from bandwatch.radio.remembered import recall
 from bandwatch.radio.settings import RadioSettings
 from bandwatch.units import counted, format_seconds
@@ -26,6 +29,7 @@ class RadioPanel(QWidget):
         self._outcome = "Choose a radio and click Start."
         self.controls: RadioControls | None = None
         self.start_controls = StartControls()
+        self.sweep_controls = SweepControls(self._sweep)
         self.device = QComboBox()
         self.device.setEditable(True)
         self.device.setEditText(settings.radio)
@@ -81,6 +85,7 @@ class RadioPanel(QWidget):
         parts = (
             row(self.learn_button, listen, self.watch_button),
             self._slot,
+            self.sweep_controls,
             row(self.save_button, self._folder),
         )
         self.setLayout(
@@ -129,12 +134,18 @@ class RadioPanel(QWidget):
             self.start_controls.suggest(RadioSettings())
 
     def _start_or_stop(self) -> None:
-        if self._radio.receiver:
+        if self._radio.receiver or self._radio.parked:
             self._radio.unless_at_work("Stop the radio", self._radio.stop)
         elif arguments := self._arguments():
             self._radio.start(arguments, self.start_controls.asked())
         else:
             raise RadioError("Choose a radio, or type its driver, such as driver=rtlsdr.")
+
+    def _sweep(self, request: SweepRequest) -> None:
+        if not (arguments := self._arguments()):
+            raise RadioError("Choose a radio, or type its driver, such as driver=rtlsdr.")
+        asked = RadioSettings() if self._radio.is_running else self.start_controls.asked()
+        self._radio.sweep(arguments, request, replace(asked, frequency_hz=None))
 
     def _watch_or_stop(self) -> None:
         (self._radio.stop_watching if self._radio.is_watching else self._radio.watch)()
@@ -182,6 +193,8 @@ class RadioPanel(QWidget):
                 if receiver.fault
                 else "Watching"
                 if radio.is_watching
+                else f"Sweeping, {format_seconds(1 / receiver.history.sample_rate_hz)} a sweep"
+                if receiver.is_sweeping
                 else "Receiving"
             )
             self.status.setText(
