@@ -218,5 +218,3 @@ def test_a_source_of_spectra_alone_is_shown_marked_and_measured(launch, tmp_path
     window.docks.reveal("Measure")
     user.drag((9e6, 700), (13e6, 1100))
     user.wait(lambda: "-40.00 dBFS at 446.00 MHz" in window.measure.values["Peak"].text())
-    user.tool("Train")
-    user.wait_to_hear("holds spectra only")

@@ -51,6 +51,7 @@ def test_sweep_park_record_and_go_back(air, launch, monkeypatch):
     controls.ranges.setText("430M-437M")
     controls.button.click()
     user.wait(lambda: user.workspace.source.is_live and scope.spectrum.overloads.hops == [3])
+    assert panel.controls.hertz["frequency_hz"].isHidden()
     sweep, path = radio.job, radio.saver.writer.path
     scope.markers.offset_hz = air.TONE_HZ - user.workspace.origin_hz
     user.menu("Tune to the marker")

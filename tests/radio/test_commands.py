@@ -40,7 +40,7 @@ def monitor(radio, spawn, tmp_path, quiet_model):
     def start(*options):
         device = radio.arguments + ",tone=0.1"
         process = spawn("monitor", "--device", device, "-m", "model", "-o", "run", *options)
-        assert process.stderr.readline().startswith("Watching 100 MHz")
+        assert process.stderr.readline().startswith("Watching Test radio at 100 MHz")
         job = JobFile(tmp_path / "run/job.bandwatch")
         wait_for(lambda: (watched := job.watched()) and watched.coverage.observed_s, 60)
         return process

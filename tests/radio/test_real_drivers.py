@@ -202,7 +202,7 @@ def test_the_main_job_from_the_command_line(air, record, spawn, tmp_path, capsys
     assert record(name, "--frequency", "868.3M", "--gain", "10").center_frequency_hz == 868.3e6
 
     process = spawn("monitor", "--device", f"driver={name}", "-m", model, "-o", run)
-    assert process.stderr.readline().startswith("Watching 434 MHz")
+    assert " at 434 MHz" in process.stderr.readline()
     job = JobFile(run / "job.bandwatch")
     wait_for(lambda: (watched := job.watched()) and watched.coverage.observed_s > 1, 60)
     air.unplugged.touch()

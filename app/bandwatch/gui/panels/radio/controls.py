@@ -103,7 +103,8 @@ class RadioControls(QWidget):
         self._add("", self.bias_tee, abilities.bias_tee_key is not None)
         self.options = {key: self._option(option) for key, option in abilities.options.items()}
 
-    def show_settings(self, settings: RadioSettings) -> None:
+    def show_settings(self, settings: RadioSettings, *, is_sweeping: bool) -> None:
+        self._form.setRowVisible(self.hertz["frequency_hz"], not is_sweeping)
         for name, field in self.hertz.items():
             field.set_value(getattr(settings, name))
         allowed = self._abilities.frequencies_with(settings.options)

@@ -84,8 +84,8 @@ class RadioPanel(QWidget):
         listen = self._setting("listen_s", (3, 3600), " s", "A minute is a good start.")
         parts = (
             row(self.learn_button, listen, self.watch_button),
-            self._slot,
             self.sweep_controls,
+            self._slot,
             row(self.save_button, self._folder),
         )
         self.setLayout(
@@ -173,7 +173,7 @@ class RadioPanel(QWidget):
             self.controls = RadioControls(receiver.abilities, radio.apply)
             self.start_controls.clear()
             self._slot.addWidget(self.controls)
-        self.controls.show_settings(receiver.settings)
+        self.controls.show_settings(receiver.settings, is_sweeping=receiver.is_sweeping)
 
     def _follow(self) -> None:
         radio, receiver = self._radio, self._radio.receiver
