@@ -95,12 +95,26 @@ def test_an_unplugged_radio_leaves_a_gap_and_sweeps_again(air):
         wait_for(lambda: sweeper.fault)
         air.unplugged.unlink()
         wait_for(lambda: not sweeper.fault)
+        back = sweeper.history.written
+        wait_for(lambda: sweeper.history.written > back + 2)
     finally:
         sweeper.stop()
     history = sweeper.history
     history.refresh()
     assert [gap.cause for gap in history.gaps(range(history.sample_count))][-1] == "outage"
     assert history.end_s(history.sample_count) == pytest.approx(history.now_s, abs=0.5)
+
+
+def test_a_radio_that_sticks_is_lost(air):
+    request = api.SweepRequest([(430e6, 440e6)], 1e3)  # so that a hop takes several reads
+    sweeper = Sweeper("driver=rtlsdr", request, api.RadioSettings(), history_bytes=1 << 20)
+    try:
+        sweeper.wait_until_started()
+        air.stuck.touch()
+        wait_for(lambda: sweeper.history.is_lost)
+    finally:
+        sweeper.stop()
+    assert sweeper.history.has_reached(0.1)
 
 
 def test_learn_from_a_csv_then_watch_park_and_report(air, tmp_path, monkeypatch):

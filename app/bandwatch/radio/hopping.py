@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bandwatch.arrays import Samples
 from bandwatch.dsp.block import Block, decibels
 from bandwatch.dsp.converter import inspect
-from bandwatch.dsp.hop import ReceiverShape
+from bandwatch.dsp.hop import HopAnalyser, ReceiverShape
 from bandwatch.errors import RadioError
 from bandwatch.radio import soapy
 from bandwatch.radio.clock import read_clocks, steady_s
@@ -30,6 +30,7 @@ _FIRST_SETTLE_S, _GAIN_SETTLE_S = 0.1, 0.03
 _LAG_MEMORY_S = 1.0
 _TRIAL_TUNINGS, _TRIAL_SAMPLES = 24, 16_384
 _LATE_SWEEPS, _LATE_S = 1.8, 0.5
+_MOST_BROKEN = 2  # sweeps in a row, beyond which samples are no sign of a working radio
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Tuner:
         self._lags_s: deque[tuple[float, float]] = deque()  # rising, each with when it was seen
         self._previous: NDArray[Any] | None = None
         self._blank = device.datatype.decode(np.zeros(0, np.uint8))
+        _warm_up(device)
         self._tuned_hz, self._settled_s = 0.0, steady_s() + _FIRST_SETTLE_S
         self.was_dead = False
         # Until there are lags to go by, what is in the driver's queue would pass for fresh.
@@ -118,6 +120,13 @@ class Tuner:
         return None if self.was_dead else values
 
 
+def _warm_up(device: Device) -> None:
+    """Load what a hop needs, or the first sweep would stall on that and lose samples."""
+    block = device.datatype.decode(np.zeros(1 << 14, np.uint8))
+    HopAnalyser(1e6, 1e4, is_peak=False).power(block.samples())
+    inspect(block)
+
+
 def try_out(tuner: Tuner, plan: SweepPlan) -> Trial:
     """Listen at tunings that the sweep's own signals cannot line up with, and time a hop."""
     rng, count = np.random.default_rng(0), max(plan.dwell_samples, _TRIAL_SAMPLES)
@@ -159,7 +168,7 @@ class SweepStream:
         self._tuner, self._plan, self._shape, self._history = tuner, plan, shape, history
         self._gain_db = gain_db
         self._gap: Cause | None = gap
-        self._sweep, self._hop = np.zeros(1, plan.grid.record), 0
+        self._sweep, self._hop, self._broken = np.zeros(1, plan.grid.record), 0, 0
         self._began_s = self._last_s = self._due_s = 0.0
 
     def read(self) -> None:
@@ -168,8 +177,9 @@ class SweepStream:
         if not hop:
             tuner.wait(self._began_s + LEAST_SWEEP_S - steady_s())
             tuner.tune(plan.centers_hz[0])
-        block = tuner.take(plan.dwell_samples, self._history)
-        if block is None:
+        life = self._history if self._broken <= _MOST_BROKEN else None
+        if (block := tuner.take(plan.dwell_samples, life)) is None:
+            self._broken += 1
             self.restart(Cause.DEAD if tuner.was_dead else Cause.DROPPED, self._gain_db)
             if tuner.was_dead:
                 self._history.note_dead_samples()
@@ -225,4 +235,4 @@ class SweepStream:
         self._sweep["unix_s"] = began_s + unix_offset_s
         history.append(self._sweep, mark)
         self._due_s = (began_s if mark else self._due_s) + sweep_s
-        self._last_s, self._gap = began_s, None
+        self._last_s, self._gap, self._broken = began_s, None, 0

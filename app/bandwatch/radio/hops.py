@@ -17,6 +17,7 @@ LEAST_SWEEP_S = 0.05
 MAX_HOPS = 20_000
 
 _USUAL_RBWS_HZ, _USUAL_BINS = (100, 300, 1e3, 3e3, 10e3, 30e3, 100e3), 20_000
+_LOWEST_STOP_HZ = 10e3
 _LEAST_HOP_BINS, _LONGEST_WINDOW = 4, 1 << 18
 _FFTS, _LEAST_FFTS, _LONG_DWELL_S = 16, 4, 0.05
 _LEAST_DWELL_S, _MOST_DWELL_SAMPLES = 0.001, 1 << 16
@@ -97,6 +98,10 @@ def checked_ranges(request: SweepRequest) -> list[Band]:
         raise RadioError("The RBW must be 1 Hz or more. Write it like 10k.")
     if not request.ranges_hz or not all(0 <= low < high < 1e12 for low, high in request.ranges_hz):
         raise RadioError("A sweep needs a start that is under its stop, such as 400M and 470M.")
+    if (stop_hz := min(high for _, high in request.ranges_hz)) < _LOWEST_STOP_HZ:
+        raise RadioError(
+            f"A sweep cannot stop at {stop_hz:g} Hz. For megahertz, write {stop_hz:g}M."
+        )
     joined = list[Band]()
     for low_hz, high_hz in sorted(request.ranges_hz):
         if joined and low_hz <= joined[-1][1]:

@@ -144,7 +144,8 @@ class Supervisor(ABC, Generic[Held]):
             except RadioError as error:
                 if not self._stopping.is_set():
                     self.fault, self.history.is_lost = str(error), True
-                    self._news.put(f"Radio lost. {error} Capture resumes as soon as it can.")
+                    cause = self.fault.rstrip(".")
+                    self._news.put(f"Radio lost. {cause}. Capture resumes as soon as it can.")
 
     def _supervise(self, process: DriverProcess) -> None:
         """There is no code for "unplugged". The one sign that every driver gives is silence."""
