@@ -70,7 +70,7 @@ def test_a_log_may_begin_part_way_and_hold_other_lines(tmp_path):
     assert "2 lines" in log.notices[0]
 
 
-@pytest.mark.parametrize("word", ["-inf", "nan", "-1.#J"])
+@pytest.mark.parametrize("word", ["-inf", "nan", "-1.#J", "#NAME?"])
 def test_a_level_that_is_no_number_is_missing(tmp_path, word):
     log = opened(tmp_path, text_of().replace("-69.75", word))
     assert np.argwhere(np.isnan(levels_of(log))).tolist() == [[0, 1]]
@@ -80,6 +80,26 @@ def test_a_level_that_is_no_number_is_missing(tmp_path, word):
 def test_sweeps_that_share_a_second_share_it_evenly(tmp_path):
     log = opened(tmp_path, "".join(text_of(clock=f"10:00:0{second}") for second in range(4)))
     assert (log.sample_count, log.sample_rate_hz, len(log.segments)) == (20, pytest.approx(5), 1)
+
+
+def test_sweeps_that_share_a_minute_share_it_evenly(tmp_path):
+    log = opened(tmp_path, "".join(text_of(clock=f"10:0{minute}") for minute in range(4)))
+    assert (log.sample_rate_hz, len(log.segments)) == (pytest.approx(1 / 12), 1)
+
+
+def test_times_out_of_order_are_named(tmp_path):
+    assert "goes back after sweep 5" in opened(tmp_path, 2 * text_of()).notices[0]
+    with pytest.raises(RecordingError, match="its times run backwards"):
+        opened(tmp_path, "\n".join(text_of().splitlines()[::-1]), "reversed.csv")
+
+
+def test_a_sweep_that_lacks_a_hop_keeps_its_others(tmp_path):
+    lines, expected = text_of().splitlines(keepends=True), LEVELS.copy()
+    del lines[11], lines[8]
+    expected[2:4, 8:] = np.nan
+    log = opened(tmp_path, "".join(lines))
+    np.testing.assert_allclose(levels_of(log), expected, atol=0.006)
+    assert log.notices == ["Hops are missing from 2 sweeps."]
 
 
 def test_another_range_part_way_is_refused_with_its_line(tmp_path):

@@ -31,7 +31,12 @@ class Grid:
 
     def __str__(self) -> str:
         first, *others = (" to ".join(format_hz(hz, digits=6) for hz in r) for r in self.ranges_hz)
-        return first + f" and {len(others)} more" * bool(others) + f" at {self.rbw_text}"
+        more = (
+            f" and {others[0] if len(others) == 1 else f'{len(others)} more ranges'}"
+            if others
+            else ""
+        )
+        return f"{first}{more} at {self.rbw_text}"
 
     @property
     def rbw_text(self) -> str:

@@ -128,7 +128,7 @@ def timed(
     times_s: Floats, grid: Grid, start_time: datetime | None, gain_db: float | None = None
 ) -> tuple[float, list[Segment]]:
     """Rows a second, and segments. One begins wherever a row would be shown half a row off."""
-    times_s = _spread_over_seconds(times_s)
+    times_s = _spread_out(times_s)
     times_s, steps_s = times_s - times_s[0], np.diff(times_s)
     usual_s = float(np.quantile(steps_s, 0.5, method="lower")) if len(steps_s) else 1.0
     # Times in whole seconds make a steady interval look a second longer now and then.
@@ -149,8 +149,8 @@ def timed(
     return 1 / row_s, segments
 
 
-def _spread_over_seconds(times_s: Floats) -> Floats:
-    """Rows that share a time share its second. A clock that was set back is taken to go on."""
+def _spread_out(times_s: Floats) -> Floats:
+    """Rows that share a second or a minute share it evenly. A clock that was set back goes on."""
     steps_s = np.diff(times_s)
     if (steps_s < 0).any():
         steps_s[steps_s < 0] = max(0.0, float(np.median(steps_s)))
@@ -158,12 +158,13 @@ def _spread_over_seconds(times_s: Floats) -> Floats:
     _, firsts, counts = np.unique(times_s, return_index=True, return_counts=True)
     if len(counts) == len(times_s):
         return times_s
-    # The first and the last second are only partly filled.
+    # The first and the last of those are only partly filled.
     usual = np.median(counts[1:-1]) if len(counts) > 2 else counts.max()
     shares = np.maximum(counts, usual).repeat(counts)
     places = np.arange(len(times_s)) - firsts.repeat(counts)
     places[: counts[0]] += int(shares[0]) - counts[0]
-    return np.asarray(times_s + places / shares)
+    unit_s = 60 if len(counts) > 1 and not (times_s % 60).any() else 1
+    return np.asarray(times_s + unit_s * places / shares)
 
 
 @cache

@@ -53,6 +53,13 @@ def open_log(found: Located, progress: Progress) -> SweepLog:
         raise RecordingError("it holds no whole sweep.")
     if not (np.abs(times_s) < 1e10).all():
         raise RecordingError("its times are damaged.")
+    setbacks = np.flatnonzero(np.diff(times_s) < 0)
+    if len(setbacks) > max(1, int(np.sum(np.diff(times_s) > 0))):
+        raise RecordingError("its times run backwards. Sort it with the oldest line first.")
+    notices += [
+        f"Its clock goes back after sweep {row + 1:,}. Later times are counted on from there."
+        for row in setbacks[:1]
+    ]
     rate_hz, segments = timed(times_s, header.grid, utc(float(times_s[0])), header.gain_db)
     captures = [Capture(0, header.grid.center_hz)]
     labels = sigmf.labels(notes.document, notes.metadata, captures) if notes else []

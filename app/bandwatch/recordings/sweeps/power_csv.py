@@ -23,8 +23,8 @@ from bandwatch.units import counted
 MAX_HOPS, MAX_LINE_BYTES = 100_000, 64 << 20
 
 _HOP = re.compile(rb'\W*(\d[\d./-]+\d)"?\s*([,;\t])\s*"?\d+:\d\d')
-# As C prints them here and on Windows, or an empty cell.
-_NOT_A_NUMBER = re.compile(rb"(?i)-?(inf|nan(\(\w+\))?|1\.#\w+)|(?<=,) *(?=,)")
+# As C prints them here and on Windows, as Excel saves -inf, or an empty cell.
+_NOT_A_NUMBER = re.compile(rb"(?i)-?(inf|nan(\(\w+\))?|1\.#\w+)|#NAME\?|(?<=,) *(?=,)")
 _LAYOUT_SWEEPS = 3  # that are read for the hops, as the first may be only part of one
 _BATCH_BYTES = 1 << 20
 _STEP_ERROR = 0.02
@@ -45,16 +45,18 @@ class Importer:
     """Turns such a file into our own kind of log, a megabyte at a time."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._foreign_lines, self._partial_sweeps = file, 0, 0
+        self._file, self._foreign_lines, self._cut_sweeps, self._partial_sweeps = file, 0, 0, 0
         self._origin: datetime | None = None
         self._counts: dict[tuple[float, float, float], int] = {}  # of each hop's levels
 
     @property
     def notices(self) -> list[str]:
-        lines, sweeps = self._foreign_lines, self._partial_sweeps
-        return [f"Left out, as no hop: {counted(lines, 'line')}."] * bool(lines) + [
-            f"Left out, as not whole: {counted(sweeps, 'sweep')}."
-        ] * bool(sweeps)
+        notices = (
+            ("Left out, as no hop: {}.", self._foreign_lines, "line"),
+            ("Left out, as not whole: {}.", self._cut_sweeps, "sweep"),
+            ("Hops are missing from {}.", self._partial_sweeps, "sweep"),
+        )
+        return [text.format(counted(count, what)) for text, count, what in notices if count]
 
     def blocks(self) -> Iterator[bytes]:
         sweeps = self._sweeps()
@@ -109,19 +111,30 @@ class Importer:
             sweep[line.hop], opening = line, opening or line.hop
         yield sweep
 
-    def _batches(self, sweeps: Iterable[_Sweep]) -> Iterator[list[_Sweep]]:
-        batch, size = list[_Sweep](), 0
-        for sweep in sweeps:
+    def _whole(self, sweeps: Iterable[_Sweep]) -> Iterator[_Sweep]:
+        """A file may begin or end part-way through one. In between, what is lacking is missing."""
+        for number, (sweep, following) in enumerate(pairwise(chain(sweeps, [_Sweep()]))):
             if new := next((line for line in sweep.values() if line.hop not in self._counts), None):
                 raise RecordingError(
                     f"from line {new.number:,} it sweeps other frequencies. Split the file there."
                 )
-            counts = {
-                hop: line.levels.count(b",") + bool(line.levels) for hop, line in sweep.items()
-            }
-            if counts != self._counts:
+            counts = {hop: n.levels.count(b",") + bool(n.levels) for hop, n in sweep.items()}
+            if counts == self._counts:
+                yield sweep
+            elif number and following:
                 self._partial_sweeps += 1
-                continue
+                first = next(iter(sweep.values()))
+                yield sweep | {
+                    hop: first._replace(levels=b",".join([b"null"] * count))
+                    for hop, count in self._counts.items()
+                    if counts.get(hop) != count
+                }
+            else:
+                self._cut_sweeps += 1
+
+    def _batches(self, sweeps: Iterable[_Sweep]) -> Iterator[list[_Sweep]]:
+        batch, size = list[_Sweep](), 0
+        for sweep in self._whole(sweeps):
             batch.append(sweep)
             size += sum(len(line.levels) + 200 for line in sweep.values())
             if size > _BATCH_BYTES:
