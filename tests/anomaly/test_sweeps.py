@@ -61,7 +61,8 @@ def test_the_daily_cycle_is_normal(model):
         ((250, 330), 3, "new steady signal"),
         ((1090, 1310), 30, "new steady signal"),
         ((950, 1290), 4, "raised noise floor"),
-        ((520, 560), 8, "new steady signal"),
+        ((520, 560), 8, "signal stronger"),
+        ((905, 906), 10, "signal stronger"),
         ((520, 560), -20, "signal vanished"),
         ((905, 906), -25, "signal vanished"),
         ((200, 400), 4, "level step in one hop"),
@@ -131,3 +132,25 @@ def test_what_is_added_to_normal_goes_and_the_rest_stays(model, tmp_path):
 def test_fifty_sweeps_are_needed():
     with pytest.raises(api.BandwatchError, match="50 normal sweeps or more, and there are 49"):
         api.train([log_of(levels_db(49, 0))])
+
+
+def test_noise_around_one_of_the_sites_carriers_is_measured_without_it(model):
+    levels = levels_db(60, 9)
+    levels[20:40, 50:100] += 10
+    levels[20:40, 102:180] += 10
+    (event,) = api.scan(log_of(levels), model).events
+    assert outline([event]) == [("new steady signal", 20, 40, 50, 180)]
+    assert event.peak_dbfs == pytest.approx(-70, abs=1.5)
+
+
+@pytest.mark.parametrize("fault", ["a hop is missing", "frozen"])
+def test_a_log_that_has_failed_is_not_observed_and_the_rest_is_still_heard(model, fault):
+    levels = levels_db(60, 10)
+    levels[20:, 700] += 20
+    if fault == "frozen":
+        levels[30:] = levels[29]
+    else:
+        levels[30:, 1800:] = np.nan
+    scan = api.scan(log_of(levels), model)
+    assert scan.coverage.missed_s == {"dead": 30 * 600}
+    assert ("new carrier", 20, 60, 700, 701) in outline(scan.events)

@@ -68,7 +68,8 @@ def reduced_sensitivity(events: Sequence[Event], when: Callable[[Event], str]) -
         yield (
             f"A hop's level stepped by {worst.above_normal_db:+.0f} dB, around "
             f"{format_hz(worst.center_hz, digits=5)}, {_extent(steps, when)}. That was "
-            "compensated for."
+            "taken for the receiver's doing and compensated for, but may have cut sensitivity by "
+            "as much. If the step stays put when the sweep's start is moved, it is on the air."
         )
     if clipping := [event for event in events if event.reason is Reason.CLIPPING]:
         yield f"The receiver clipped at times, {_extent(clipping, when)}." + _hidden(clipping)

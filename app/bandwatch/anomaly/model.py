@@ -201,7 +201,9 @@ class Model:
             return
         theirs = tuning_of(source)
         remedy = "Train a model on a normal session at that tuning and rate"
-        if theirs.center_frequency_hz is None and self.tuning.center_frequency_hz is not None:
+        if self.grid or not source.has_samples:
+            remedy = "Train a model on a normal session that was taken in the same way"
+        elif theirs.center_frequency_hz is None and self.tuning.center_frequency_hz is not None:
             remedy = "Give its frequency with --frequency, or train a model on a session like it"
         raise ModelError(
             f"The model was trained at {self.tuning}, and {source.name} is at {theirs}. {remedy}."

@@ -27,6 +27,7 @@ class Detection:
     is_cut: bool = False  # by the edge of its frame, and so perhaps longer than it seems
     since: int | None = None  # the first sample of the average that shows it, if no frame does
     is_hop_step: bool = False  # in a sweep: the receiver's own, and no signal
+    is_stronger: bool = False  # it fills the place of one of the site's steady signals
 
     @property
     def first_sample(self) -> int:

@@ -13,6 +13,7 @@ class Reason(StrEnum):
     SIGNAL = "new steady signal"
     FLOOR = "raised noise floor"
     BURST = "unusual burst"
+    STRONGER = "signal stronger"
     VANISHED = "signal vanished"
     GAIN = "gain change or AGC"
     LEVEL = "gain change or raised noise floor"  # the site has no signal of its own to tell by
@@ -25,7 +26,7 @@ class Reason(StrEnum):
 
     @property
     def is_signal(self) -> bool:
-        return self in (Reason.CARRIER, Reason.SIGNAL, Reason.FLOOR, Reason.BURST)
+        return self in (Reason.CARRIER, Reason.SIGNAL, Reason.STRONGER, Reason.FLOOR, Reason.BURST)
 
     @property
     def is_condition(self) -> bool:

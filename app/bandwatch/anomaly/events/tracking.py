@@ -128,6 +128,8 @@ class Track:
         low_hz, high_hz = map(median, zip(*self.steady_bands_hz, strict=True))
         if self.best.has_vanished:
             reason = Reason.VANISHED
+        elif self.fullest.is_stronger:
+            reason = Reason.STRONGER
         elif high_hz - low_hz <= LINE_BINS * self.tuning.bin_hz:
             reason = Reason.CARRIER
         elif high_hz - low_hz >= WIDE_SHARE * width(self.tuning.band_hz) and _is_flat(self.fullest):

@@ -16,11 +16,11 @@ from bandwatch.anomaly.sweeps.pooling import CONTEXT, STATISTICS
 from bandwatch.anomaly.sweeps.scorer import SweepMaps, SweepScorer
 from bandwatch.anomaly.sweeps.tuning import SweepTuning
 from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD, fuse
-from bandwatch.arrays import Floats
+from bandwatch.arrays import Bools, Floats
 from bandwatch.errors import ModelError
 from bandwatch.parallel import ordered_map
 from bandwatch.progress import Progress, silent
-from bandwatch.sources.grid import to_db
+from bandwatch.sources.grid import Grid, to_db
 from bandwatch.sources.source import Source
 from bandwatch.sources.stored_spectra import SpectraSource, sweeps_of
 
@@ -105,7 +105,7 @@ class SweepDetector:
         z = [each[own] / spread for each, spread in zip(pooled_db, self._spreads_db, strict=True)]
         highest = [tail.score(each.max(axis=1)) for tail, each in zip(tails, z, strict=True)]
         scores, detections = fuse(np.max(highest, axis=0), len(tails)), list[Detection]()
-        locator = SweepLocator(self._grid, levels_db, maps, first)
+        locator = SweepLocator(self.scorer.normal, levels_db, maps, first)
         for index, row in enumerate(range(own.start, len(records))):
             detections += self._hop_steps(maps, row, first + row)
             if scores[index] >= LOWEST_THRESHOLD:
@@ -119,7 +119,7 @@ class SweepDetector:
         table["level_db"], table["gain_db"] = strays.levels_db[own], strays.gains_db[own]
         table["unlike_share"] = np.mean(np.abs(strays.db[own]) > _UNLIKE_DB, axis=1)
         table["clipped_share"] = records["clipped"][own].max(axis=1)
-        table["bad_samples"] = np.isnan(levels_db[own]).mean(axis=1) > _MISSING_SHARE
+        table["bad_samples"] = _is_dead(levels_db, self._grid)[own]
         table["follows_gap"][0] = any(source.gaps(range(max(0, run.start - 1), run.start + 1)))
         table["noise_attention"] = _attention(maps)[own].sum(axis=1)
         amplitudes = (
@@ -170,6 +170,14 @@ def _context_start(source: Source, sweep: int) -> int:
     return min(
         sweep, max((gap.start for gap in source.gaps(range(first, sweep + 1))), default=first)
     )
+
+
+def _is_dead(levels_db: Floats, grid: Grid) -> Bools:
+    """(sweeps,): whether it lacks a hop or many levels, or only repeats the one before it."""
+    is_missing = np.isnan(levels_db)
+    lacks_hop = np.logical_and.reduceat(is_missing, grid.seams[:-1], axis=1).any(axis=1)
+    repeats = np.append(False, ((levels_db[1:] == levels_db[:-1]) | is_missing[1:]).all(axis=1))
+    return np.asarray(lacks_hop | repeats | (is_missing.mean(axis=1) > _MISSING_SHARE))
 
 
 def _attention(maps: SweepMaps) -> Floats:

@@ -7,11 +7,11 @@ import numpy as np
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.features.excess import pedestal, plateau
 from bandwatch.anomaly.features.normal_floor import run_around
+from bandwatch.anomaly.sweeps.features import NormalTrace
 from bandwatch.anomaly.sweeps.pooling import SHOWN_SHARE, Statistic
 from bandwatch.anomaly.sweeps.scorer import SweepMaps
 from bandwatch.arrays import Bools, Floats
 from bandwatch.dsp.block import decibels
-from bandwatch.sources.grid import Grid
 
 MOST_DETECTIONS = 64  # in one sweep
 
@@ -45,9 +45,9 @@ class _Signal:
 
 
 class SweepLocator:
-    def __init__(self, grid: Grid, levels_db: Floats, maps: SweepMaps, start: int) -> None:
+    def __init__(self, normal: NormalTrace, levels_db: Floats, maps: SweepMaps, start: int) -> None:
         """`start` is the number of the first of these sweeps."""
-        self._grid, self._levels_db, self._maps, self._start = grid, levels_db, maps, start
+        self._normal, self._levels_db, self._maps, self._start = normal, levels_db, maps, start
 
     def detections(self, row: int, marks: list[Mark]) -> list[Detection]:
         """`marks` are best first."""
@@ -81,18 +81,20 @@ class SweepLocator:
         self, rows: slice, reach: slice, mark: Mark, covered: slice | None = None
     ) -> Detection:
         """Where another signal has `covered` it, it is taken to be as it is elsewhere."""
-        grid, maps, has_risen = self._grid, self._maps, mark.statistic.sign > 0
+        grid, maps, has_risen = self._normal.grid, self._maps, mark.statistic.sign > 0
         power = np.nan_to_num(10 ** (self._levels_db[rows, reach] / 10)).mean(axis=0)
         changes_db = (maps.strays.db[rows, reach] - maps.rebuilt_db[rows, reach]).mean(axis=0)
         if covered:
             lobe = slice(max(0, covered.start - reach.start - 1), covered.stop - reach.start + 1)
             power[lobe], changes_db[lobe] = np.median(power), np.median(changes_db)
         added = np.maximum(power * (1 - 10 ** (-changes_db / 10)) if has_risen else -changes_db, 0)
+        # The least flicker of one of the site's strong signals would outweigh noise around it.
+        added *= np.abs(changes_db) >= SHOWN_SHARE * np.median(np.abs(changes_db))
         low, high = np.flatnonzero(added >= _EDGE_SHARE * added.max())[[0, -1]].tolist()
         first, last, top = grid.swept[reach][[low, high, added.argmax()]].tolist()
         band_hz, inside_db = grid.band_hz(first, last + 1), np.abs(changes_db[low : high + 1])
         change_db = inside_db.max() if len(inside_db) <= _NARROW_BINS else np.median(inside_db)
-        stop = self._start + rows.stop
+        stop, is_known = self._start + rows.stop, self._normal.is_signal[reach][low : high + 1]
         return Detection(
             stop - 1,
             stop,
@@ -106,6 +108,7 @@ class SweepLocator:
             sum(grid.band_hz(top, top + 1)) / 2,
             float(decibels(added.sum() * grid.bin_hz / grid.rbw_hz)) if has_risen else None,
             since=self._start + rows.start if rows.stop - rows.start > 1 else None,
+            is_stronger=has_risen and not covered and bool(is_known.mean() > 0.5),
         )
 
 
