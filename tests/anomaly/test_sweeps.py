@@ -154,3 +154,19 @@ def test_a_log_that_has_failed_is_not_observed_and_the_rest_is_still_heard(model
     scan = api.scan(log_of(levels), model)
     assert scan.coverage.missed_s == {"dead": 30 * 600}
     assert ("new carrier", 20, 60, 700, 701) in outline(scan.events)
+
+
+def test_a_wide_signal_does_not_swallow_a_carrier_near_it(model):
+    levels = levels_db(60, 11)
+    levels[10:50, 700:702] += 8
+    levels[20:30, 660:692] += 3
+    assert outline(api.scan(log_of(levels), model).events) == [
+        ("new carrier", 10, 50, 700, 702),
+        ("new steady signal", 20, 30, 660, 692),
+    ]
+
+
+def test_noise_is_one_event_across_a_signal_that_hides_part_of_it(model):
+    levels = levels_db(60, 12)
+    levels[20:40, np.r_[430:520, 560:650]] += 6
+    assert [e[1:] for e in outline(api.scan(log_of(levels), model).events)] == [(20, 40, 430, 650)]

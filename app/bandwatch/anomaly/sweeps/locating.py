@@ -18,6 +18,7 @@ MOST_DETECTIONS = 64  # in one sweep
 _REACH_TILES, _LEAST_REACH_BINS = 8, 2048  # how far a signal is followed from its tile, at first
 _FILLED_SHARE = 0.8  # of the least change that is news, which most of a tile's bins must show
 _LOBE_DB = 6  # under its peak, where a narrow signal is told from one that it lies on
+_EMPTY_SHARE, _EMPTY_BINS = 1 / 3, 3  # of a signal's height; and in a row, where it has ended
 _EDGE_SHARE = 0.01  # of its highest bin's power, where a strong signal's band ends
 _NARROW_BINS = 8  # up to which a signal's change is its highest bin's, and not its middle one's
 
@@ -68,7 +69,7 @@ class SweepLocator:
         # A wide tile can be lifted by a few bins, which have tiles of their own.
         if np.median(shape_db[tile]) < _FILLED_SHARE * statistic.least_db:
             return []
-        reach = _extent(shape_db, mark)
+        reach = self._unbroken(shape_db, _extent(shape_db, mark), mark)
         known.append(_Signal(reach, statistic.sign))
         if lobe := statistic.sign > 0 and _lobe_on_pedestal(recent_db[-1], reach):
             rows = slice(row, row + 1)
@@ -76,6 +77,19 @@ class SweepLocator:
         peaks_db = recent_db[-count:, reach].max(axis=1)
         count = _latest_run(peaks_db < peaks_db[-1] + _LOBE_DB)  # since one on top of it ended
         return [self._measure(slice(row + 1 - count, row + 1), reach, mark)]
+
+    def _unbroken(self, shape_db: Floats, reach: slice, mark: Mark) -> slice:
+        """The part that the mark is in. What lies beyond an empty stretch is another signal.
+
+        A rise does not show under the site's own signals, so those are not empty.
+        """
+        within_db = shape_db[reach]
+        is_filled = within_db >= _EMPTY_SHARE * min(float(np.quantile(within_db, 0.75)), _LOBE_DB)
+        is_filled |= self._normal.is_signal[reach] & (mark.statistic.sign > 0)
+        filled = reach.start + np.flatnonzero(is_filled)
+        parts = np.split(filled, np.flatnonzero(np.diff(filled) > _EMPTY_BINS) + 1)
+        own = max(parts, key=lambda bins: np.sum((bins >= mark.first) & (bins < mark.stop)))
+        return reach if len(parts) == 1 else slice(int(own[0]), int(own[-1]) + 1)
 
     def _measure(
         self, rows: slice, reach: slice, mark: Mark, covered: slice | None = None
