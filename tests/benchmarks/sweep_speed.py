@@ -1,6 +1,6 @@
 """How fast sweeps are made, beside rtl_power on the same stand-in, and read, learned and scanned.
 
-python -m tests.benchmarks.sweep_speed
+xvfb-run python -m tests.benchmarks.sweep_speed
 """
 
 import os
@@ -15,8 +15,11 @@ import numpy as np
 import typer
 
 from bandwatch import api
+from bandwatch.gui.widgets.basic import timer
+from bandwatch.job.job import Job
 from bandwatch.recordings.sweeps.log_file import LogHeader
 from bandwatch.recordings.sweeps.writer import SweepWriter
+from tests.benchmarks.watching import Watcher
 from tests.radio.bench import install_stand_ins
 
 
@@ -60,11 +63,30 @@ def logs(folder, gigabytes):
     timed("Scanning them", lambda: api.scan(log, model))
 
 
+def zoom():
+    levels_db = np.random.default_rng(0).normal(-80, 1, (200, 500_000))
+    source = api.MemorySpectra.of(levels_db, 1e8 + 1e3 * np.arange(500_000), np.arange(200))
+    watcher = Watcher([])
+    watcher.workspace.open([Job(source)])
+    watcher.run(5)
+    box, began_s = watcher.window.scope.waterfall.box, time.monotonic()
+
+    def step():
+        half_hz = 250e6 * 10 ** (1.5 * (np.cos(time.monotonic() - began_s) - 1))
+        box.setXRange(-half_hz, half_hz, padding=0)
+
+    with watcher.measuring("Zooming by 1,000 and back, on 500,000 bins"):
+        timer(watcher, 16, step).start()
+        watcher.run(6.3)
+    watcher.window.quit()
+
+
 def main(gigabytes: float = 2):
     with tempfile.TemporaryDirectory() as name:
         os.environ["XDG_CACHE_HOME"] = os.environ["XDG_CONFIG_HOME"] = name
         radios(Path(name))
         logs(Path(name), gigabytes)
+        zoom()
 
 
 if __name__ == "__main__":
