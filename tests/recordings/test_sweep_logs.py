@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -47,8 +48,17 @@ def levels_of(log):
         "\ufeff" + text_of().replace("\n", "\r\n\r\n"),
         text_of().replace(", ", ";").replace(".", ",").replace("2024-03-14", "14.03.2024"),
         text_of().rstrip(),
+        re.sub(r"[^,\n]+", r'"\g<0>"', text_of().replace("2024-03-14", "14 Mar 2024")),
     ],
-    ids=["rtl_power", "hackrf_sweep", "gzip", "windows", "spreadsheet", "no last newline"],
+    ids=[
+        "rtl_power",
+        "hackrf_sweep",
+        "gzip",
+        "windows",
+        "spreadsheet",
+        "no last newline",
+        "quoted",
+    ],
 )
 def test_logs_as_their_programs_write_them(tmp_path, content):
     log = opened(tmp_path, content)

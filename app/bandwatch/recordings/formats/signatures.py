@@ -23,8 +23,8 @@ class Signature(Enum):
     SIGNAL_HOUND = rb".{0,300}<SignalHoundIQFile"
     SWEEP_LOG = rb"Bandwatch sweeps\n"
     POWER_CSV = (
-        rb'(.{0,2000}\n|\xef\xbb\xbf)?"?\d[\d./-]{6,9}\d"?(?P<s>[,;\t]) *"?\d+:\d\d[\d:.]*'
-        rb'("?(?P=s) *"?\d[\d.eE+]{0,20}(,\d{1,9})?){4}"?(?P=s) *"?-?[\din]'
+        rb'(.{0,2000}\n|\xef\xbb\xbf)?"?\d[\w ./-]{6,9}\d"?(?P<s>[,;\t])[ "]{0,8}\d+:\d\d[\d:.]*'
+        rb'("?(?P=s)[ "]{0,8}\d[\d.eE+]{0,20}(,\d{1,9})?){4}"?(?P=s)[ "]{0,8}-?[\din]'
     )
 
 

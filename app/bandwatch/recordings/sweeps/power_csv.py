@@ -22,7 +22,7 @@ from bandwatch.units import counted
 
 MAX_HOPS, MAX_LINE_BYTES = 100_000, 64 << 20
 
-_HOP = re.compile(rb'\W*(\d[\d./-]+\d)"?\s*([,;\t])\s*"?\d+:\d\d')
+_HOP = re.compile(rb'\W*(\d[\w ./-]{1,20}\d)"?([,;\t])[ "]*\d+:\d\d')
 # As C prints them here and on Windows, as Excel saves -inf, or an empty cell.
 _NOT_A_NUMBER = re.compile(rb"(?i)-?(inf|nan(\(\w+\))?|1\.#\w+)|#NAME\?|(?<=,) *(?=,)")
 _LAYOUT_SWEEPS = 3  # that are read for the hops, as the first may be only part of one
