@@ -138,7 +138,8 @@ def test_learn_from_a_csv_then_watch_park_and_report(air, tmp_path, monkeypatch)
     )
     (emitter,) = run.emitters
     event = emitter.events[0]
-    assert (event.peak_hz, event.peak_dbfs) == (
+    # The first may be brief, and have begun part-way through a hop.
+    assert (event.peak_hz, max(each.peak_dbfs for each in emitter.events)) == (
         pytest.approx(434.2e6, abs=25e3),
         pytest.approx(-20, abs=1),
     )

@@ -27,7 +27,7 @@ from bandwatch.sources.lapse import Cause
 
 _READ_TIMEOUT_S = 0.1
 _FIRST_SETTLE_S, _GAIN_SETTLE_S = 0.1, 0.03
-_LAG_MEMORY_S = 1.0
+_LAG_MEMORY_S = 5.0  # longer than a busy computer keeps a backlog
 _TRIAL_TUNINGS, _TRIAL_SAMPLES = 24, 16_384
 _LATE_SWEEPS, _LATE_S = 1.8, 0.5
 _MOST_BROKEN = 2  # sweeps in a row, beyond which samples are no sign of a working radio
@@ -45,7 +45,7 @@ class Tuner:
     """Knows which samples were taken after a retune, which no driver marks.
 
     The least lag of arrival behind the count of samples says which sample is being taken now. A
-    late thread or a full queue can only add to a lag, so neither lets a stale sample in.
+    late thread or a full queue can only add to a lag, so one prompt read is enough to go by.
     """
 
     def __init__(self, device: Device, settings: RadioSettings) -> None:
@@ -77,26 +77,22 @@ class Tuner:
 
     def take(self, count: int, life: SweepHistory | None = None) -> Block | None:
         """So many samples without a break, or None if the radio gives none."""
-        parts, first = list[NDArray[Any]](), self._first_settled()
+        parts, fresh = list[NDArray[Any]](), 0
         deadline_s = max(steady_s(), self._settled_s) + count / self._rate_hz + LOST_AFTER_S / 4
-        while sum(map(len, parts)) < count:
+        while fresh < count:
             values = self._read()
             if values is None:
-                parts, first = [], None
+                parts, fresh = [], 0
                 if steady_s() > deadline_s:
                     return None
                 continue
             if life:
                 life.note_life()
-            first = self._first_settled() if first is None else first
-            assert first is not None
-            parts.append(values[max(0, first - (self._count - len(values))) :])
-        return Block(np.concatenate(parts)[:count], self._blank.zero, self._blank.scale)
-
-    def _first_settled(self) -> int | None:
-        if not self._lags_s:
-            return None
-        return round((self._settled_s - self._lags_s[0][0]) * self._rate_hz)
+            # Each read can lower the least lag, and so show that what seemed fresh was not.
+            first = round((self._settled_s - self._lags_s[0][0]) * self._rate_hz)
+            parts = [*parts, values] if self._count > first else []
+            fresh = min(self._count - first, sum(map(len, parts)))
+        return Block(np.concatenate(parts)[-fresh:][:count], self._blank.zero, self._blank.scale)
 
     def _read(self) -> NDArray[Any] | None:
         values = np.empty((self._device.mtu or 4096, 2), self._blank.values.dtype)
@@ -106,7 +102,7 @@ class Tuner:
                 self._lags_s.clear()
                 while self._device.read(values, 0).result > 0:
                     pass
-                self.wait(2 * len(values) / self._rate_hz)
+                self.wait(_FIRST_SETTLE_S)
             time.sleep(0.002)  # some drivers answer at once, for ever
             return None
         self._count += count
