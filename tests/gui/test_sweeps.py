@@ -71,6 +71,14 @@ def test_sweep_park_record_and_go_back(air, launch, monkeypatch):
     assert radio.receiver.settings.frequency_hz == pytest.approx(air.TONE_HZ - 300e3, abs=30e3)
 
 
+def test_the_fields_of_a_sweep_are_tall_enough_to_read(air, launch):
+    user = launch()
+    user.tool("Radio")
+    controls = user.window.radio.sweep_controls
+    user.wait(controls.start.isVisible)
+    assert controls.start.height() >= controls.start.fontMetrics().height()
+
+
 def test_a_fixed_tuning_steps_by_key_and_by_dragging_the_axis(air, launch):
     user = launch()
     radio, view = user.window.controllers.radio, user.window.scope.waterfall

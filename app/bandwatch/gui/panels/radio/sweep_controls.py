@@ -33,7 +33,9 @@ class SweepControls(QGroupBox):
         for title, fields in ways.items():
             self.way.addItem(title)
             page = QWidget()
-            page.setLayout(row(*fields))
+            layout = row(*fields)
+            layout.setContentsMargins(0, 0, 0, 0)
+            page.setLayout(layout)
             pages.addWidget(page)
         pages.setFixedHeight(self.way.sizeHint().height())
         self.way.currentIndexChanged.connect(pages.setCurrentIndex)
