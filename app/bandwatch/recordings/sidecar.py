@@ -11,7 +11,7 @@ import platformdirs
 
 from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.formats.containers import companion
-from bandwatch.recordings.header import Extent
+from bandwatch.recordings.header import MAX_METADATA_BYTES, Extent
 from bandwatch.recordings.unpacking import decompressed, uncompressed_name
 
 MEMBER_MARK = "#"  # between an archive's name and that of a recording in it
@@ -26,7 +26,10 @@ class Sidecar(NamedTuple):
 
     @classmethod
     def load(cls, path: Path) -> "Sidecar":
-        return cls(path, *sigmf.load(Extent.whole(decompressed(path))))
+        found = Extent.whole(decompressed(path))
+        # To its end, since another process may replace it with a longer one before it is opened.
+        extent = Extent(path=found.path, offset=0, size=max(found.size, MAX_METADATA_BYTES))
+        return cls(path, *sigmf.load(extent))
 
     def is_of(self, data_path: Path) -> bool:
         """And not of an earlier file of that name, as far as it can tell."""
