@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -26,3 +27,8 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> It
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def drain(queue: SimpleQueue[Item]) -> list[Item]:
+    """All that other threads have put there so far. It must have no other reader."""
+    return [queue.get() for _ in range(queue.qsize())]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bandwatch.errors import BandwatchError
 from bandwatch.job.receiving import OnNotice, planned_s
+from bandwatch.parallel import drain
 from bandwatch.progress import Progress, silent
 from bandwatch.radio.hops import SweepRequest
 from bandwatch.radio.remembered import recall_tuning
@@ -84,10 +85,7 @@ def sweep(
                     band = " to ".join(map(format_hz, grid.band_hz(*grid.hops[hop])))
                     on_notice(f"The hop from {band} is overloaded. Use less gain.")
                 overloaded |= hops
-                for news in (
-                    *sweeper.news(),
-                    *(saver.notices.get() for _ in range(saver.notices.qsize())),
-                ):
+                for news in (*sweeper.news(), *drain(saver.notices)):
                     on_notice(news)
                 progress(
                     f"Saved {counted(saver.writer.sweep_count, 'sweep')}",

@@ -11,6 +11,7 @@ from pathlib import Path
 from bandwatch.anomaly.events.event import Event
 from bandwatch.errors import BandwatchError
 from bandwatch.live.holding import Holder
+from bandwatch.parallel import drain
 from bandwatch.radio.history import History, OverrunError
 from bandwatch.recordings.writing import export_samples, pair
 from bandwatch.sources.memory import MemorySource
@@ -80,7 +81,7 @@ class Clipper(Holder):
         if final:
             self._due.put(None)
             self._thread.join()
-        return dict(self._saved.get() for _ in range(self._saved.qsize()))
+        return dict(drain(self._saved))
 
     def _begin(self, event: Event, samples: range) -> None:
         if self._left_bytes < 0:

@@ -1,6 +1,5 @@
 """Scanning a radio as its samples arrive, and logging what is found."""
 
-import queue
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -18,6 +17,7 @@ from bandwatch.live.metering import Meter
 from bandwatch.live.run_log import RunLog
 from bandwatch.live.sweep_keeper import SweepKeeper
 from bandwatch.live.update import Update, WatchPlan
+from bandwatch.parallel import drain
 from bandwatch.radio.history import History, Live, OverrunError
 from bandwatch.radio.sweep_history import SweepHistory
 from bandwatch.store.job_file import JobFile
@@ -107,7 +107,7 @@ class _Watcher:
             grown,
             withdrawn,
             clipper.poll(self._follower.position, final=is_over),
-            [*_drain(log.notices), *_drain(clipper.notices)],
+            [*drain(log.notices), *drain(clipper.notices)],
             log.is_held_back or clipper.is_held_back,
         )
         log.add(update, self._detector.model)
@@ -130,7 +130,3 @@ def _keeper(history: Live, folder: Path, start: int, plan: WatchPlan) -> Clipper
         return SweepKeeper(history, folder / SWEEP_LOG, start)
     assert isinstance(history, History)
     return Clipper(history, folder / CLIPS_FOLDER, plan.clip_budget_bytes)
-
-
-def _drain(notices: "queue.SimpleQueue[str]") -> list[str]:
-    return [notices.get() for _ in range(notices.qsize())]

@@ -4,13 +4,14 @@ import queue
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
 from bandwatch.errors import RadioError
+from bandwatch.parallel import drain
 from bandwatch.radio.arguments import parse_arguments
 from bandwatch.radio.clock import steady_s
 from bandwatch.radio.discovery import why_not_opened
@@ -70,10 +71,9 @@ class Supervisor(ABC, Generic[Held]):
             time.sleep(_POLL_S)
         self.started.result()
 
-    def news(self) -> Iterator[str]:
+    def news(self) -> list[str]:
         """Each loss and return, once."""
-        while not self._news.empty():
-            yield self._news.get()
+        return drain(self._news)
 
     def change(self, asked: RadioSettings) -> Future[None]:
         """Anything but the sample rate, which takes a new receiver."""

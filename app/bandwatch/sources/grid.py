@@ -31,12 +31,9 @@ class Grid:
 
     def __str__(self) -> str:
         first, *others = (" to ".join(format_hz(hz, digits=6) for hz in r) for r in self.ranges_hz)
-        more = (
-            f" and {others[0] if len(others) == 1 else f'{len(others)} more ranges'}"
-            if others
-            else ""
-        )
-        return f"{first}{more} at {self.rbw_text}"
+        if len(others) > 1:
+            others = [f"{len(others)} more ranges"]
+        return f"{' and '.join([first, *others])} at {self.rbw_text}"
 
     @property
     def rbw_text(self) -> str:

@@ -12,7 +12,6 @@ from bandwatch.progress import Progress
 from bandwatch.sources.grid import to_db
 from bandwatch.sources.stored_spectra import sweeps_of
 
-_BATCH_VALUES, _LEAST_BATCH = 600_000, 16
 _HEADROOM = 1.4  # over the most that was added
 
 
@@ -22,7 +21,7 @@ def widened(
     """The model's weights, with spreads widened only where those sweeps need it."""
     model = scans[0].model
     scorer, spreads_db = SweepDetector(model).scorer, model.weights["spreads_db"].copy()
-    size = max(_LEAST_BATCH, _BATCH_VALUES // scorer.tiling.bin_count)
+    size = scorer.batch_sweeps
     for scan, is_usable in zip(scans, usable, strict=True):
         rows = scan.frames["start"][is_usable]
         for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1):

@@ -24,7 +24,6 @@ from bandwatch.sources.grid import Grid, to_db
 from bandwatch.sources.source import Source
 from bandwatch.sources.stored_spectra import SpectraSource, sweeps_of
 
-_BATCH_VALUES, _LEAST_BATCH = 600_000, 16
 _MARKS_PER_DETECTION = 8
 _MISSING_SHARE = 0.1  # of its levels, from which a sweep counts as not observed
 _UNLIKE_DB = 6
@@ -55,7 +54,7 @@ class SweepDetector:
         self, source: Source, progress: Progress = silent, *, samples: range | None = None
     ) -> Iterator[FrameScores]:
         samples = range(source.sample_count) if samples is None else samples
-        size = max(_LEAST_BATCH, _BATCH_VALUES // len(self._grid.swept))
+        size = self.scorer.batch_sweeps
         batches = (range(first, min(first + size, samples.stop)) for first in samples[::size])
         for scores in ordered_map(lambda batch: self._score_runs(source, batch), batches):
             done = scores.frames["stop"].max(initial=samples.start) - samples.start
@@ -77,11 +76,12 @@ class SweepDetector:
             to_db(sweeps_of(source).read_sweeps(first, span[1] - first)["levels"])
         )
         z = np.maximum(maps.rises_db, maps.falls_db) / self._spreads_db[1, : len(self._grid.swept)]
+        attention = _attention(maps)
         layers = (
             10 ** (maps.strays.db / 20),
             10 ** (maps.rebuilt_db / 20),
-            _attention(maps),
-            (_attention(maps) * np.clip(z / 3 - 1, 0, 1))[-1:],
+            attention,
+            (attention * np.clip(z / 3 - 1, 0, 1))[-1:],
         )
         pictures = []
         for layer, blank in zip(layers, (1, 1, 0, 0), strict=True):

@@ -11,6 +11,8 @@ from bandwatch.anomaly.sweeps.network import TileVae
 from bandwatch.anomaly.sweeps.pooling import Tiling, by_statistic
 from bandwatch.arrays import Floats
 
+_BATCH_VALUES, _LEAST_BATCH = 600_000, 16
+
 
 class SweepMaps(NamedTuple):
     """Each is (sweeps, swept bins)."""
@@ -30,6 +32,11 @@ class SweepScorer:
     @cached_property
     def tiling(self) -> Tiling:
         return Tiling(len(self.normal.floor_db))
+
+    @property
+    def batch_sweeps(self) -> int:
+        """How many to score at once, so that memory does not grow with the band."""
+        return max(_LEAST_BATCH, _BATCH_VALUES // self.tiling.bin_count)
 
     def maps(self, levels_db: Floats) -> SweepMaps:
         strays, is_signal = (
