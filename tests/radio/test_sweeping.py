@@ -120,7 +120,7 @@ def test_a_radio_that_sticks_is_lost(air):
 def test_learn_from_a_csv_then_watch_park_and_report(air, tmp_path, monkeypatch):
     put_on_air(monkeypatch, {431e6: 0.1, 435.5e6: 0.03})
     swept = api.sweep(
-        "driver=rtlsdr", api.SweepRequest([(430.5e6, 436e6)], 25e3), tmp_path / "n.csv", 6
+        "driver=hackrf", api.SweepRequest([(420e6, 450e6)], 25e3), tmp_path / "n.csv", 5
     )
     api.save_model(api.train([api.open_recording(swept.path)]), tmp_path / "model")
     stop, notices = threading.Event(), []
@@ -134,7 +134,7 @@ def test_learn_from_a_csv_then_watch_park_and_report(air, tmp_path, monkeypatch)
 
     model = api.load_model(tmp_path / "model")
     run = api.watch(
-        "driver=rtlsdr", model, tmp_path / "run", 30, park=True, stop=stop, on_notice=hear
+        "driver=hackrf", model, tmp_path / "run", 30, park=True, stop=stop, on_notice=hear
     )
     (emitter,) = run.emitters
     event = emitter.events[0]

@@ -1,6 +1,7 @@
 """One open radio. It lives in the driver's process, and only one thread may use it."""
 
 import math
+from collections import deque
 from contextlib import suppress
 from ctypes import byref, c_double, c_int, c_longlong, c_size_t, c_void_p
 from dataclasses import replace
@@ -20,6 +21,7 @@ from bandwatch.sources.datatype import Datatype
 _DATATYPES = {"CS8": "ci8", "CU8": "cu8", "CS16": "ci16", "CF32": "cf32"}
 # For a first start. Most sites have traffic at 433.92 MHz, which this keeps off the DC offset.
 _FIRST = RadioSettings(frequency_hz=434e6, sample_rate_hz=2e6)
+_FINGERPRINT_SAMPLES = 256
 
 
 class Read(NamedTuple):
@@ -42,6 +44,8 @@ class Device:
         self._has_corr = "CORR" in soapy.strings("listFrequencies", *self._channel)
         self._stream: int | None = None
         self._widening, self._own_bandwidth_hz, self.mtu = 1, 0.0, 0
+        # The first is that of a slot which was never written.
+        self._fingerprints = deque([b""], self._driver.replays_within)
         self.abilities = self._abilities()
         # An unlisted driver's settings may be actions, such as a reset, and are not sent unasked.
         defaults = {key: option.default for key, option in self.abilities.options.items()}
@@ -74,8 +78,39 @@ class Device:
         self._call("setFrequency", tuned_hz, soapy.kwargs({"CORR": "IGNORE"}))
 
     def read(self, out: NDArray[Any], timeout_s: float) -> Read:
-        """Fill the start of `out`, a row for each sample. The library sees only a pointer."""
-        assert out.flags.c_contiguous
+        """Fill the start of `out`, a row for each sample.
+
+        A replayed buffer is an overflow. Those queued behind it go too, since one is missing.
+        """
+        read = self._read(out, timeout_s)
+        if not self._is_replay(out, read.result):
+            return read
+        while (count := self._read(out, 0).result) > 0:
+            self._is_replay(out, count)
+        return Read(soapy.OVERFLOW, None, False)
+
+    def close(self) -> None:
+        """A lost radio fails some of these steps, and the rest must still be taken."""
+        steps: list[tuple[Any, ...]] = []
+        if self.abilities.bias_tee_key:  # an RTL-SDR would keep it on after it is closed
+            steps.append(("writeSetting", self.abilities.bias_tee_key, "false"))
+        if self._stream is not None:
+            steps += [("deactivateStream", self._stream, 0, 0), ("closeStream", self._stream)]
+        for name, *arguments in (*steps, ("unmake",)):
+            with suppress(RadioError):
+                soapy.call(name, self._handle, *arguments)
+
+    def _is_replay(self, out: NDArray[Any], count: int) -> bool:
+        """One that repeats the very last is left to be found dead."""
+        if not self._driver.replays_within or count <= 0:
+            return False
+        fingerprint = out[: count : -(-count // _FINGERPRINT_SAMPLES)].tobytes().strip(b"\0")
+        is_replay = fingerprint in self._fingerprints and fingerprint != self._fingerprints[-1]
+        self._fingerprints.append(fingerprint)
+        return is_replay
+
+    def _read(self, out: NDArray[Any], timeout_s: float) -> Read:
+        assert out.flags.c_contiguous  # the library sees only a pointer
         flags, time_ns = c_int(0), c_longlong(0)
         result = soapy.call(
             "readStream", self._handle, self._stream, byref(c_void_p(out.ctypes.data)), len(out),
@@ -91,17 +126,6 @@ class Device:
         return Read(
             result, time_ns.value if has_time else None, bool(flags.value & soapy.ENDS_ABRUPTLY)
         )
-
-    def close(self) -> None:
-        """A lost radio fails some of these steps, and the rest must still be taken."""
-        steps: list[tuple[Any, ...]] = []
-        if self.abilities.bias_tee_key:  # an RTL-SDR would keep it on after it is closed
-            steps.append(("writeSetting", self.abilities.bias_tee_key, "false"))
-        if self._stream is not None:
-            steps += [("deactivateStream", self._stream, 0, 0), ("closeStream", self._stream)]
-        for name, *arguments in (*steps, ("unmake",)):
-            with suppress(RadioError):
-                soapy.call(name, self._handle, *arguments)
 
     def _abilities(self) -> Abilities:
         channel, driver, stages = self._channel, self._driver, self._stages()

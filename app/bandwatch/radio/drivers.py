@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from bandwatch.radio.soapy import Range
 
 _MOST_SWEEP_RATE_HZ = 20e6
+_HACKRF_BUFFERS = 128  # its own 15 last 98 ms
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Driver:
     gains_are_reductions: bool = False
     cuts_ppm: bool = False  # to a whole number, toward zero
     is_offset_binary: bool = False  # its CS8 is the converter's unsigned bytes, less 128
+    replays_within: int = 0  # buffers, if it may give an old one again in place of a new one
     direct_sampling: tuple[str, Range] | None = None  # the setting, and what it tunes when on
     stream_arguments: Callable[[float], dict[str, str]] = lambda sample_rate_hz: {}
     # For sweeps.
@@ -80,7 +82,9 @@ DRIVERS = {
             "LNA": tuple(range(0, 41, 8)),
             "VGA": tuple(range(0, 63, 2)),
         },
-        stream_arguments=lambda sample_rate_hz: {"buffers": "128"},  # its own 15 last 98 ms
+        stream_arguments=lambda sample_rate_hz: {"buffers": str(_HACKRF_BUFFERS)},
+        # A buffer that arrives while another is being read goes one slot too far in its ring.
+        replays_within=2 * _HACKRF_BUFFERS,
         settle_s=0.003,
     ),
     "airspy": Driver(
