@@ -153,7 +153,7 @@ def test_a_log_that_has_failed_is_not_observed_and_the_rest_is_still_heard(model
         levels[30:, 1800:] = np.nan
     scan = api.scan(log_of(levels), model)
     assert scan.coverage.missed_s == {"dead": 30 * 600}
-    assert ("new carrier", 20, 60, 700, 701) in outline(scan.events)
+    assert outline(scan.events) == [("new carrier", 20, 30 if fault == "frozen" else 60, 700, 701)]
 
 
 def test_a_wide_signal_does_not_swallow_a_carrier_near_it(model):

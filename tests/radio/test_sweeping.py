@@ -1,6 +1,7 @@
 """Sweeps through the real drivers, over stand-ins with a drooping passband and a DC offset."""
 
 import csv
+import json
 import signal
 import threading
 from pathlib import Path
@@ -81,7 +82,8 @@ def test_a_log_survives_kill_9_and_an_overloaded_hop_is_named(air, spawn, tmp_pa
         assert api.measure_channel(
             log, range(3), (430.9e6, 431.1e6)
         ).measurements.peak_dbfs == pytest.approx(-20, abs=1)
-    assert log.overloaded_hops(range(3)) == [3]
+    facts = json.loads(spawn("info", name, "--json").stdout.read())
+    assert facts["overloaded_hz"] == [[435.25e6, 437e6]]
     with (tmp_path / "log.csv").open() as file:
         _, _, low, high, step, _, *levels = next(csv.reader(file))
     assert (len(levels), levels[-1]) == ((float(high) - float(low)) / float(step) + 1, levels[-2])

@@ -48,6 +48,7 @@ def levels_of(log):
         "\ufeff" + text_of().replace("\n", "\r\n\r\n"),
         text_of().replace(", ", ";").replace(".", ",").replace("2024-03-14", "14.03.2024"),
         text_of().rstrip(),
+        text_of().replace("\n", "\r"),
         re.sub(r"[^,\n]+", r'"\g<0>"', text_of().replace("2024-03-14", "14 Mar 2024")),
     ],
     ids=[
@@ -57,6 +58,7 @@ def levels_of(log):
         "windows",
         "spreadsheet",
         "no last newline",
+        "carriage returns",
         "quoted",
     ],
 )
@@ -167,3 +169,8 @@ def test_any_bytes_give_a_log_or_our_own_error(tmp_path, is_ours, data):
         log = opened(tmp_path, bytes(content), "other")
         assert levels_of(log).shape == (log.sample_count, len(log.grid.swept))
         assert 0 < log.duration_s < np.inf
+
+
+def test_dates_that_a_spreadsheet_made_numbers_of_are_named(tmp_path):
+    with pytest.raises(RecordingError, match="dates and times became numbers"):
+        opened(tmp_path, "45321,0.4166667,100000000,100040000,10000,1,-10,-11,-12,-13\n" * 2)

@@ -73,7 +73,8 @@ class TimeScale:
         samples, into_gaps_s = self.samples_at(position)
         sample, into_gap_s = int(samples), float(into_gaps_s)
         if not into_gap_s:
-            return self._source.time_at(sample)
+            beyond_s = position - float(self.position(sample))  # a sweep lasts a while
+            return self._source.time_at(sample + beyond_s * self._rate_hz)
         if sample == self._samples.start and self._samples:  # a gap that comes before them all
             time, into_gap_s = self._source.time_at(sample), into_gap_s - self._first_gap_s
         else:

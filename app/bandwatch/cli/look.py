@@ -73,6 +73,7 @@ def _recording_facts(recording: "Recording") -> dict[str, object]:
 
 def _log_facts(log: "SweepLog") -> dict[str, object]:
     time, grid, (start_hz, stop_hz) = log.time_at(0), log.grid, log.band_hz()
+    overloaded = log.overloaded_hops(range(log.sample_count))
     return {
         "sweeps": log.sample_count,
         "start_hz": round(start_hz, 3),
@@ -81,6 +82,7 @@ def _log_facts(log: "SweepLog") -> dict[str, object]:
         "bin_hz": grid.bin_hz,
         "bins": len(grid.swept),
         "hops": len(grid.hops),
+        "overloaded_hz": [grid.band_hz(*grid.hops[hop]) for hop in overloaded],
         "sweep_s": round(1 / log.sample_rate_hz, 6),
         "duration_s": round(log.duration_s, 6),
         "elapsed_s": round(log.end_s(log.sample_count), 6),

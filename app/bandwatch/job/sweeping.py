@@ -17,7 +17,7 @@ from bandwatch.radio.settings import RadioSettings
 from bandwatch.radio.sweep_saver import SweepSaver
 from bandwatch.radio.sweeper import Sweeper
 from bandwatch.recordings.outputs import check_outputs
-from bandwatch.sources.grid import OVERLOADED_SHARE, Grid
+from bandwatch.sources.grid import Grid
 from bandwatch.units import counted, format_hz
 
 _POLL_S = 0.05
@@ -75,12 +75,8 @@ def sweep(
         try:
             on_notice(f"Sweeping {sweeper.describe()}. {history.sweep_note}")
             while not (history.has_reached(duration_s) or stop.is_set()):
-                seen = max(seen, history.oldest)
-                clipped = history.read_sweeps(seen, 16)["clipped"]
-                hops, seen = (
-                    set((clipped > OVERLOADED_SHARE).nonzero()[1].tolist()),
-                    seen + len(clipped),
-                )
+                fresh = range(seen, history.sample_count)
+                hops, seen = set(history.overloaded_hops(fresh)), fresh.stop
                 for hop in sorted(hops - overloaded):
                     band = " to ".join(map(format_hz, grid.band_hz(*grid.hops[hop])))
                     on_notice(f"The hop from {band} is overloaded. Use less gain.")

@@ -12,7 +12,6 @@ from bandwatch.recordings.sweeps.log_file import LogHeader
 from bandwatch.recordings.sweeps.writer import SweepWriter
 
 _POLL_S, _RETRY_S = 0.02, 1.0
-_BATCH_BYTES = 4 << 20
 
 
 class SweepSaver:
@@ -61,6 +60,6 @@ class SweepSaver:
         while stop > max(1, self._next) and history.elapsed_s(stop - 1) >= self._until_s:
             stop -= 1
         while self._next < stop:
-            count = min(stop - self._next, _BATCH_BYTES // history.grid.record.itemsize + 1)
+            count = min(stop - self._next, history.batch_sweeps)
             self.writer.add(history.read_sweeps(self._next, count))
             self._next += count

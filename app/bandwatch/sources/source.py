@@ -160,8 +160,8 @@ class Source(ABC):
             yield start, end
             start = end
 
-    def time_at(self, sample: int) -> datetime | None:
-        segment = self.segment_at(sample)
+    def time_at(self, sample: float) -> datetime | None:
+        segment = self.segment_at(int(sample))
         if segment.start_time is None:
             return None
         elapsed = timedelta(seconds=(sample - segment.start) / self.sample_rate_hz)

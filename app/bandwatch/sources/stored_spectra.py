@@ -24,7 +24,7 @@ from bandwatch.units import format_seconds
 _BLOCK_VALUES = 1 << 20
 _SPACING_ERROR = 0.01  # of a bin, as logs round their frequencies
 _LATE = 1.8  # times the usual interval, from which sweeps are missing
-_FINGERPRINT_ROWS, _PROBED_BYTES = 16, 4 << 20
+_FINGERPRINT_ROWS, _BATCH_BYTES = 16, 4 << 20
 
 
 @dataclass(kw_only=True, eq=False)
@@ -56,13 +56,17 @@ class SpectraSource(Source):
         )
 
     def overloaded_hops(self, rows: range) -> list[int]:
-        """In the last few megabytes of these."""
-        most = _PROBED_BYTES // self.grid.record.itemsize + 1
-        stop, hops = min(rows.stop, self.sample_count), set[int]()
-        for first, last in self.spans(max(0, rows.start, stop - most), stop):
-            clipped = self.read_sweeps(first, last - first)["clipped"]
-            hops.update((clipped > OVERLOADED_SHARE).nonzero()[1].tolist())
+        hops = set[int]()
+        for first, last in self.spans(max(0, rows.start), rows.stop):
+            for start in range(first, last, self.batch_sweeps):
+                clipped = self.read_sweeps(start, min(self.batch_sweeps, last - start))["clipped"]
+                hops.update((clipped > OVERLOADED_SHARE).nonzero()[1].tolist())
         return sorted(hops)
+
+    @property
+    def batch_sweeps(self) -> int:
+        """As many as are read at once."""
+        return _BATCH_BYTES // self.grid.record.itemsize + 1
 
     def place_s(self, sample: int) -> float:
         return self.elapsed_s(sample)

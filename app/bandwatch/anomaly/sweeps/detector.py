@@ -106,6 +106,8 @@ class SweepDetector:
         highest = [tail.score(each.max(axis=1)) for tail, each in zip(tails, z, strict=True)]
         scores, detections = fuse(np.max(highest, axis=0), len(tails)), list[Detection]()
         locator = SweepLocator(self.scorer.normal, levels_db, maps, first)
+        is_repeat = _is_repeat(levels_db)[own]
+        scores[is_repeat] = 0  # frozen noise would pool up like a steady signal
         for index, row in enumerate(range(own.start, len(records))):
             detections += self._hop_steps(maps, row, first + row)
             if scores[index] >= LOWEST_THRESHOLD:
@@ -119,7 +121,7 @@ class SweepDetector:
         table["level_db"], table["gain_db"] = strays.levels_db[own], strays.gains_db[own]
         table["unlike_share"] = np.mean(np.abs(strays.db[own]) > _UNLIKE_DB, axis=1)
         table["clipped_share"] = records["clipped"][own].max(axis=1)
-        table["bad_samples"] = _is_dead(levels_db, self._grid)[own]
+        table["bad_samples"] = _is_partial(levels_db, self._grid)[own] | is_repeat
         table["follows_gap"][0] = any(source.gaps(range(max(0, run.start - 1), run.start + 1)))
         table["noise_attention"] = _attention(maps)[own].sum(axis=1)
         amplitudes = (
@@ -172,12 +174,16 @@ def _context_start(source: Source, sweep: int) -> int:
     )
 
 
-def _is_dead(levels_db: Floats, grid: Grid) -> Bools:
-    """(sweeps,): whether it lacks a hop or many levels, or only repeats the one before it."""
+def _is_partial(levels_db: Floats, grid: Grid) -> Bools:
+    """(sweeps,): whether it lacks a hop or many levels."""
     is_missing = np.isnan(levels_db)
     lacks_hop = np.logical_and.reduceat(is_missing, grid.seams[:-1], axis=1).any(axis=1)
-    repeats = np.append(False, ((levels_db[1:] == levels_db[:-1]) | is_missing[1:]).all(axis=1))
-    return np.asarray(lacks_hop | repeats | (is_missing.mean(axis=1) > _MISSING_SHARE))
+    return np.asarray(lacks_hop | (is_missing.mean(axis=1) > _MISSING_SHARE))
+
+
+def _is_repeat(levels_db: Floats) -> Bools:
+    is_same = (levels_db[1:] == levels_db[:-1]) | np.isnan(levels_db[1:])
+    return np.append(False, is_same.all(axis=1))
 
 
 def _attention(maps: SweepMaps) -> Floats:

@@ -25,7 +25,7 @@ class OverloadMarks:
         source = self._workspace.source
         self.hops = []
         if isinstance(source, SpectraSource):
-            self.hops = source.overloaded_hops(self._workspace.visible)
+            self.hops = source.overloaded_hops(self._workspace.visible[-source.batch_sweeps :])
             shade = np.zeros((1, _COLUMNS), np.uint8)
             for hop in self.hops:
                 first, stop = np.multiply(source.grid.hops[hop], _COLUMNS) // source.grid.bin_count

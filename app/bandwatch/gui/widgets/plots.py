@@ -176,7 +176,7 @@ class TimeAxis(ShiftedAxis):
 
     def time_at(self, seconds: float) -> datetime | None:
         source = self._workspace.source
-        return source.time_at(round(seconds * source.sample_rate_hz))
+        return source.time_at(seconds * source.sample_rate_hz)
 
     def _clock(self, seconds: float, step_s: float) -> str:
         decimals = _decimals(step_s)

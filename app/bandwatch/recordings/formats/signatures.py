@@ -23,7 +23,8 @@ class Signature(Enum):
     SIGNAL_HOUND = rb".{0,300}<SignalHoundIQFile"
     SWEEP_LOG = rb"Bandwatch sweeps\n"
     POWER_CSV = (
-        rb'(.{0,2000}\n|\xef\xbb\xbf)?"?\d[\w ./-]{6,9}\d"?(?P<s>[,;\t])[ "]{0,8}\d+:\d\d[\d:.]*'
+        rb"(.{0,2000}[\r\n]|\xef\xbb\xbf)?"
+        rb'"?\d[\w ./-]{6,9}\d"?(?P<s>[,;\t])[ "]{0,8}\d+:\d\d[\d:.]*'
         rb'("?(?P=s)[ "]{0,8}\d[\d.eE+]{0,20}(,\d{1,9})?){4}"?(?P=s)[ "]{0,8}-?[\din]'
     )
 
@@ -36,6 +37,10 @@ _FOREIGN = {
         "a web page, saved in place of the file that it shows. Download the raw file"
     ),
     rb"PK\x03\x04.{26}(\[Content_Types]\.xml|mimetype|_rels/|docProps/|xl/)": "an office document",
+    rb"\d{5}(?P<s>[,;\t])0([.,]\d+)?(?P=s)\d{5,}(?P=s)\d{5,}(?P=s)": (
+        "a sweep log whose dates and times became numbers in a spreadsheet. Format those two "
+        "columns as a date and a time, and save it again"
+    ),
     rb"%PDF-\d": "a PDF",
     rb"\x89PNG\r\n|\xff\xd8\xff[\xe0\xe1]..(JFIF|Exif)": "a picture",
     rb"fLaC[\x00\x80]|OggS\x00|ID3[\x02-\x04]\x00|FORM....AIF|riff\x2e\x91|RIFX....WAVE": _AUDIO,

@@ -6,6 +6,7 @@ A line is one hop: date, time, lowest and highest frequency, step, samples, and 
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
+from io import TextIOWrapper
 from itertools import chain, pairwise
 from typing import IO, NamedTuple
 
@@ -45,7 +46,8 @@ class Importer:
     """Turns such a file into our own kind of log, a megabyte at a time."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._foreign_lines, self._cut_sweeps, self._partial_sweeps = file, 0, 0, 0
+        self._file = TextIOWrapper(file, "latin-1")  # for any kind of line end
+        self._foreign_lines = self._cut_sweeps = self._partial_sweeps = 0
         self._origin: datetime | None = None
         self._counts: dict[tuple[float, float, float], int] = {}  # of each hop's levels
 
@@ -77,7 +79,8 @@ class Importer:
 
     def _lines(self) -> Iterator[_Line]:
         separator, hops = b"", dict[tuple[bytes, ...], tuple[float, float, float]]()
-        for number, text in enumerate(iter(lambda: self._file.readline(MAX_LINE_BYTES), b""), 1):
+        for number, line in enumerate(iter(lambda: self._file.readline(MAX_LINE_BYTES), ""), 1):
+            text = line.encode("latin-1")
             if not separator and (match := _HOP.match(text)):
                 separator = match[2]
             if separator != b",":
