@@ -12,10 +12,12 @@ from bandwatch import api
 from bandwatch.radio.receiver import Receiver
 from bandwatch.radio.settings import RadioSettings
 from bandwatch.shipped import shipped
+from tests import week
 from tests.radio.bench import Air, Radio, install_driver, install_stand_ins
 from tests.signals import FRAME, quiet_band, source_of
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ["DBUS_SESSION_BUS_ADDRESS"] = "disabled:"  # or alerts would reach the real desktop
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -117,6 +119,14 @@ def demo_model():
 def quiet_model():
     """Of `quiet_band`."""
     return api.train([source_of(quiet_band(100 * FRAME), center_hz=100e6)])
+
+
+@pytest.fixture(scope="session")
+def long_run(tmp_path_factory):
+    """Two hours of `week`."""
+    folder = tmp_path_factory.mktemp("long") / "run"
+    week.watch(folder, week.model(), 7200)
+    return folder
 
 
 @pytest.fixture

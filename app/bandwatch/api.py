@@ -4,6 +4,7 @@ from pathlib import Path
 
 from bandwatch.analysis.channel_power import measure_channel
 from bandwatch.analysis.spectrum import sample_range, spectrum
+from bandwatch.analysis.trends import trends
 from bandwatch.anomaly.evaluation import evaluate
 from bandwatch.anomaly.methods import Method
 from bandwatch.anomaly.model_file import load_model, save_model
@@ -13,8 +14,10 @@ from bandwatch.dsp.resolution import Resolution, Window
 from bandwatch.errors import BandwatchError
 from bandwatch.glimpse import Identification
 from bandwatch.job.adding import add_emitter, add_to_normal
+from bandwatch.job.comparing import compare, report_comparison, stretch
 from bandwatch.job.exporting import report
 from bandwatch.job.library import list_models
+from bandwatch.job.limits import limit_line
 from bandwatch.job.naming import name_emitters
 from bandwatch.job.opening import open_job, open_scanned
 from bandwatch.job.receiving import record
@@ -27,21 +30,25 @@ from bandwatch.radio.hops import SweepRequest
 from bandwatch.radio.settings import RadioSettings
 from bandwatch.recordings import Overrides, open_session
 from bandwatch.recordings import open_source as open_recording
-from bandwatch.reports.tables import write_events, write_frames
+from bandwatch.reports.tables import write_changes, write_events, write_frames
 from bandwatch.simulate.demo import demo_site
 from bandwatch.simulate.wide_site import demo_sweeps
 from bandwatch.sources.channel import Channel
 from bandwatch.sources.memory import MemorySource
 from bandwatch.sources.source import Source
 from bandwatch.sources.stored_spectra import MemorySpectra
+from bandwatch.survey.activity import Activity
 from bandwatch.survey.modulation import Question, examine, find
 from bandwatch.survey.notes import Details, Verdict
 from bandwatch.survey.survey import Survey
+from bandwatch.units import Levels
 
 __all__ = [
+    "Activity",
     "BandwatchError",
     "Channel",
     "Details",
+    "Levels",
     "MemorySource",
     "MemorySpectra",
     "Method",
@@ -53,12 +60,14 @@ __all__ = [
     "Window",
     "add_emitter",
     "add_to_normal",
+    "compare",
     "demo_site",
     "demo_sweeps",
     "evaluate",
     "find",
     "find_radios",
     "identify",
+    "limit_line",
     "list_models",
     "load_model",
     "measure_channel",
@@ -69,15 +78,19 @@ __all__ = [
     "record",
     "reopen",
     "report",
+    "report_comparison",
     "sample_range",
     "save_model",
     "scan",
     "spectrum",
+    "stretch",
     "survey",
     "sweep",
     "teach",
     "train",
+    "trends",
     "watch",
+    "write_changes",
     "write_events",
     "write_frames",
 ]  # fmt: skip

@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from bandwatch.errors import BandwatchError
@@ -66,8 +66,12 @@ def format_frequency(frequency_hz: float, resolution_hz: float) -> str:
     return f"{frequency_hz / scale:.{decimals}f} {unit}"
 
 
+def format_time(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M:%S.%f}"[:-3] + f" {time:%Z}"
+
+
 def format_utc(time: datetime) -> str:
-    return f"{time:%Y-%m-%d %H:%M:%S.%f}"[:-3] + " UTC"
+    return format_time(time.astimezone(UTC))
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,14 @@ class Levels:
 
     def shift(self, dbfs: Any) -> Any:
         return dbfs + (self.offset_db or 0)
+
+    def to_own(self, level_db: Any, unit: str, what: str) -> Any:
+        """From that unit, or with none from the one on show."""
+        if unit.lower() == "dbm" and self.offset_db is None:
+            raise BandwatchError(
+                f"{what} is in dBm, and the levels here are in {self.own_unit}. Give a calibration."
+            )
+        return level_db if unit.lower() == "dbfs" else level_db - (self.offset_db or 0)
 
     def format(self, dbfs: float, decimals: int = 1) -> str:
         return f"{self.shift(dbfs):.{decimals}f} {self.unit}"

@@ -112,7 +112,7 @@ def test_sweeps_taken_one_by_one_score_as_a_whole_log_does(model):
     levels = levels_db(40, 6)
     levels[10:30, 250:330] += 2
     log, detector = log_of(levels), detector_for(model)
-    pieces = FrameScores.join([detector.score_spans(log, [(n, n + 1)]) for n in range(40)])
+    pieces = FrameScores.join([detector.watch(log, [(n, n + 1)])[0] for n in range(40)])
     whole = api.scan(log, model).scores
     assert pieces.frames["score"] == pytest.approx(whole.frames["score"], abs=1e-3)
     assert [d.band_hz for d in pieces.detections] == [d.band_hz for d in whole.detections]
@@ -127,6 +127,28 @@ def test_what_is_added_to_normal_goes_and_the_rest_stays(model, tmp_path):
     levels[30:40, 300] += 8
     events = api.scan(log_of(levels), api.load_model(tmp_path / "m")).events
     assert outline(events) == [("new carrier", 30, 40, 300, 301)]
+
+
+def test_a_strong_signal_that_was_added_is_heard_when_it_grows(model):
+    levels = levels_db(60, 7)
+    levels[20:40, 700:702] += 35
+    revised = api.add_to_normal(model, [log_of(levels)]).model
+    levels[20:40, 700:702] += 6
+    assert [event[1:] for event in outline(api.scan(log_of(levels), revised).events)] == [
+        (20, 40, 700, 702)
+    ]
+
+
+def test_the_products_of_a_signal_that_overloads_its_hop_are_no_emitters(model):
+    levels = levels_db(60, 12)
+    levels[20:, [620, 660, 700, 760, 1100]] = -30, -25, 1, -35, -50
+    log = log_of(levels)
+    log.sweeps["clipped"][20:, 3] = 0.3
+    assert [event[::3] for event in outline(api.scan(log, model).events)] == [
+        ("receiver clipping", 0),
+        ("new carrier", 700),
+        ("new carrier", 1100),
+    ]
 
 
 def test_fifty_sweeps_are_needed():

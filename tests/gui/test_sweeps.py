@@ -89,3 +89,32 @@ def test_a_fixed_tuning_steps_by_key_and_by_dragging_the_axis(air, launch):
     start, end = (QPoint(user.point(hz, 0).x(), view.height() - 20) for hz in (0, 500e3))
     user.drag_between(start, end)
     user.wait(lambda: radio.receiver.settings.frequency_hz == pytest.approx(434.1e6, abs=10e3))
+
+
+def test_parking_leaves_a_sweep_its_watch_its_holds_and_its_zoom(air, launch):
+    user = launch()
+    radio, scope, workspace = user.window.controllers.radio, user.window.scope, user.workspace
+    workspace.limit = lambda levels: api.limit_line(-30)
+    radio.sweep("driver=rtlsdr", api.SweepRequest([(433e6, 436e6)], 25e3), api.RadioSettings())
+    user.wait(lambda: radio.is_running and workspace.source.sample_count)
+    sweep = radio.job
+    user.tool("Scan")
+    scope.bar.boxes["max_hold"].setChecked(True)
+    at = np.abs(workspace.spectra.frequencies_hz(0) - air.CARRIER_HZ) < 30e3
+    air.carrier.touch()
+    user.wait_for_events(2)
+    air.carrier.unlink()
+    user.wait(lambda: scope.spectrum.levels_db()["live"][at].max() < -40)
+    scope.waterfall.box.setXRange(-1e6, 0, padding=0)
+    radio.park((air.TONE_HZ, air.TONE_HZ))
+    user.wait(lambda: workspace.source.has_samples and workspace.source.is_live)
+    user.tool("Train")
+    user.wait_to_hear("This would end the watch of the sweep")
+    user.wait(lambda: "elsewhere" in sweep.coverage.missed_s)
+    assert not sweep.watched.is_radio_lost
+    user.menu("Back to the sweep")
+    user.menu("Save the last seconds")
+    user.wait_to_hear("Sweeps are saved already")
+    assert radio.is_watching
+    assert scope.spectrum.levels_db()["max_hold"][at].max() == pytest.approx(-20, abs=1)
+    assert scope.waterfall.box.viewRange()[0] == [-1e6, 0]

@@ -60,6 +60,8 @@ def test_a_tone_reads_true_wherever_it_falls_and_nothing_else_shows(
     assert [spectrum.mean_dbfs[near <= 20e3].max() for near in apart_hz] == pytest.approx(
         [-20] * 6, abs=1
     )
+    channels = (api.measure_channel(log, range(3), (hz - 60e3, hz + 60e3)) for hz in tones_hz[:5])
+    assert [c.measurements.power_dbfs for c in channels] == pytest.approx([-20] * 5, abs=1)
     is_noise = apart_hz.min(axis=0) > 100e3
     floor_db = 10 * np.log10(0.0008 * 20e3 / rate_hz)
     assert spectrum.max_dbfs[is_noise].max() < floor_db + 8

@@ -174,3 +174,11 @@ def test_any_bytes_give_a_log_or_our_own_error(tmp_path, is_ours, data):
 def test_dates_that_a_spreadsheet_made_numbers_of_are_named(tmp_path):
     with pytest.raises(RecordingError, match="dates and times became numbers"):
         opened(tmp_path, "45321,0.4166667,100000000,100040000,10000,1,-10,-11,-12,-13\n" * 2)
+
+
+def test_what_lies_between_two_ranges_is_not_measured_as_quiet(tmp_path):
+    log = opened(tmp_path, text_of((0, 2)))
+    with pytest.raises(api.BandwatchError, match="not swept"):
+        api.measure_channel(log, range(5), (105e6, 107e6))
+    notices = api.measure_channel(log, range(5), (102e6, 107e6)).spectrum.notices
+    assert notices == ("3 MHz of it was not swept.",)

@@ -15,7 +15,9 @@ from bandwatch import api
 from bandwatch.anomaly.features import geometry
 from bandwatch.gui.settings import config_folder, load_settings
 from bandwatch.radio import remembered
-from bandwatch.store import frame_blocks, migrations
+from bandwatch.store import migrations
+from bandwatch.store.database import writing
+from bandwatch.store.job_file import JobFile
 from tests.signals import FRAME, quiet_band, source_of, tone
 
 STORED = Path(__file__).with_name("version-1")
@@ -97,9 +99,12 @@ def test_stored_frames_are_read_by_the_names_of_their_columns(stored):
     others = recfunctions.append_fields(
         recfunctions.drop_fields(frames, "level_db"), "later", frames["start"], usemask=False
     )
-    read = frame_blocks.unpack(
-        frame_blocks.describe(others.dtype), others.tobytes(), b"\x90"
-    ).frames
+    job = JobFile(stored / "run/job.bandwatch")
+    with writing(job.path) as database:
+        database.execute("DELETE FROM frames")
+        database.execute("INSERT INTO layouts VALUES (9, ?)", (json.dumps(others.dtype.descr),))
+        database.execute("INSERT INTO frames VALUES (0, 1, 1, 9, ?, x'90', 0)", (others.tobytes(),))
+    read = job.scores().frames
     assert np.isnan(read["level_db"]).all()
     assert read[["stop", "score"]].tolist() == frames[["stop", "score"]].tolist()
 

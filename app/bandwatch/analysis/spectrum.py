@@ -10,6 +10,7 @@ from bandwatch.dsp.spectrogram import Rows
 from bandwatch.errors import BandwatchError
 from bandwatch.parallel import ordered_map
 from bandwatch.progress import Progress, silent
+from bandwatch.sources.archived_spectra import measured_spectra
 from bandwatch.sources.source import Source, Spectra
 from bandwatch.units import format_seconds
 
@@ -35,7 +36,7 @@ def spectrum(
     source: Source, samples: range, resolution: Resolution = MEASURING, progress: Progress = silent
 ) -> Spectrum:
     """Mean and peak power over these samples. Of a retuning source, at the first one's tuning."""
-    spectra = source.spectra(resolution)
+    spectra = measured_spectra(source, resolution, samples)
 
     def measure(span: tuple[int, int]) -> tuple[tuple[int, int], Rows]:
         rows = max(1, min(_ROWS, (span[1] - span[0]) // (16 * spectra.window_samples)))
@@ -55,13 +56,15 @@ def spectrum(
     left_out = f"{format_seconds(missing_s)} was left out: it is at another tuning, or NaN or Inf."
     notices = (left_out,) if len(samples) - weight >= 1 else ()
     frequencies_hz = spectra.frequencies_hz(samples.start)
-    return Spectrum(frequencies_hz, total / weight, peak, spectra.rbw_hz, notices)
+    return Spectrum(
+        frequencies_hz, total / weight, peak, spectra.rbw_hz, notices, source.finer_bins
+    )
 
 
 def _blocks(spectra: Spectra, samples: range) -> Iterator[tuple[int, int]]:
     source, size = spectra.source, spectra.block_samples
     tuned_hz = source.segment_at(samples.start).center_frequency_hz
-    for first, last in source.spans(samples.start, samples.stop):
+    for _, first, last in spectra.parts(samples.start, samples.stop, len(samples)):
         if source.segment_at(first).center_frequency_hz == tuned_hz:
             for start in range(first, last, size):
                 yield start, min(last, start + size)

@@ -8,10 +8,11 @@ import numpy as np
 from bandwatch.arrays import Floats
 from bandwatch.dsp.spectrogram import Rows
 from bandwatch.parallel import ordered_map
-from bandwatch.sources.source import Spectra
+from bandwatch.sources.source import Part, Spectra
 
 _FEW = 32  # up to which strided passes are quicker than a reduction
 _SKETCHED_BLOCKS = 1024  # a longer stretch is previewed
+_STEP_BLOCKS = 4
 
 
 def waterfall(spectra: Spectra, start: int, row_samples: int, row_count: int) -> Rows:
@@ -19,9 +20,9 @@ def waterfall(spectra: Spectra, start: int, row_samples: int, row_count: int) ->
     shape = row_count, spectra.bin_count
     total, weight = np.zeros(shape, np.float32), np.zeros((row_count, 1), np.float32)
     peak = np.full(shape, np.nan, np.float32)
-    for first, last in _pieces(spectra, start, start + row_samples * row_count, row_samples):
+    for reader, first, last in _pieces(spectra, start, row_samples, row_count):
         rows = slice((first - start) // row_samples, -(-(last - start) // row_samples))
-        part = spectra.analyse(first, last, rows.stop - rows.start)
+        part = reader.analyse(first, last, rows.stop - rows.start)
         share = np.isfinite(part.mean[:, :1]) * np.float32((last - first) / len(part.mean))
         total[rows] += np.where(share > 0, part.mean, 0) * share
         weight[rows] += share
@@ -39,10 +40,9 @@ def sketch(spectra: Spectra, samples: range, most_rows: int) -> Sketch:
     """A picture of a stretch, in a few seconds at most."""
     row_samples = max(spectra.hop_samples, -(-len(samples) // most_rows))
     row_count = -(-len(samples) // row_samples)
-    held = sum(stop - start for start, stop in spectra.source.spans(samples.start, samples.stop))
-    if held > _SKETCHED_BLOCKS * spectra.block_samples:
+    if (work := spectra.work(samples.start, row_samples, row_count)) > _SKETCHED_BLOCKS:
         return Sketch(spectra.preview(samples.start, row_samples, row_count), row_samples, False)
-    step = max(1, 4 * spectra.block_samples // row_samples)
+    step = max(1, int(row_count * _STEP_BLOCKS / max(work, _STEP_BLOCKS)))
 
     def draw(row: int) -> Rows:
         first = samples.start + row * row_samples
@@ -73,14 +73,14 @@ def colour_levels_db(power_db: Floats) -> tuple[float, float]:
     return low_db, float(np.clip(known.max(), low_db + 25, low_db + 60))
 
 
-def _pieces(spectra: Spectra, start: int, stop: int, row_samples: int) -> Iterator[tuple[int, int]]:
+def _pieces(spectra: Spectra, start: int, row_samples: int, row_count: int) -> Iterator[Part]:
     """Cut a range into blocks that cross no gap, each of whole rows or within one row."""
-    for first, last in spectra.source.spans(start, stop):
+    for reader, first, last in spectra.parts(start, start + row_samples * row_count, row_samples):
         while first < last:
-            into_row, room = (first - start) % row_samples, min(last - first, spectra.block_samples)
+            into_row, room = (first - start) % row_samples, min(last - first, reader.block_samples)
             if into_row or room < row_samples:
                 size = min(room, row_samples - into_row)
             else:
                 size = room - room % row_samples
-            yield first, first + size
+            yield reader, first, first + size
             first += size

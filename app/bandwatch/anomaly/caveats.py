@@ -43,6 +43,13 @@ def mismatch(frames: NDArray[Any]) -> Iterator[str]:
         )
 
 
+def usual_clipping(frames: NDArray[Any]) -> Iterator[str]:
+    """Which raises no event, if the normal session had it too."""
+    shares = frames["clipped_share"][:: len(frames) // _SAMPLED_FRAMES + 1]
+    if np.sum(shares > DISTORTING_SHARE) >= max(1, _NEARLY_ALL * len(shares)):
+        yield "The receiver clipped throughout, which can hide weak signals. Use less gain."
+
+
 def reduced_sensitivity(events: Sequence[Event], when: Callable[[Event], str]) -> Iterator[str]:
     rises = [
         event

@@ -77,6 +77,7 @@ class Watched:
     coverage: Coverage
     is_radio_lost: bool
     is_over: bool = False
+    tail_cause: Cause = Cause.OUTAGE
 
     @property
     def elapsed_s(self) -> float:
@@ -108,9 +109,9 @@ def unscored(
             yield Lapse(start, start + bad, bad / rate_hz, Cause.DEAD)
 
 
-def outage(sample: int, duration_s: float) -> list[Lapse]:
+def outage(sample: int, duration_s: float, cause: Cause = Cause.OUTAGE) -> list[Lapse]:
     """The time at either end of a watch in which there were no samples, if there was any."""
-    return [Lapse(sample, sample, duration_s, Cause.OUTAGE)] if duration_s > 0 else []
+    return [Lapse(sample, sample, duration_s, cause)] if duration_s > 0 else []
 
 
 def merged(lapses: Iterable[Lapse]) -> list[Lapse]:

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from functools import partial
 
 import numpy as np
 
-from bandwatch.anomaly.detectors import BATCH_FRAMES
+from bandwatch.anomaly.detectors import BATCH_FRAMES, streamed
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.events.integration import Integrator, leave_out
 from bandwatch.anomaly.features.floor import centre_power, measure_floor_db
 from bandwatch.anomaly.features.frames import (
     Frame,
     Span,
-    frame_spans,
+    frame_spectra,
+    frame_table,
     is_mostly_blank,
     read_frame,
     to_columns,
@@ -26,10 +27,10 @@ from bandwatch.anomaly.features.shapes import FloorDb, LevelsDb
 from bandwatch.anomaly.methods.registry import SCORERS
 from bandwatch.anomaly.methods.scorer import Features
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.scores import FRAME_FIELDS, FrameMaps, FrameScores
+from bandwatch.anomaly.scores import FrameMaps, FrameScores
 from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD, forgive_drift, fuse
+from bandwatch.dsp.spectrogram import Rows
 from bandwatch.errors import ModelError
-from bandwatch.parallel import ordered_map
 from bandwatch.progress import Progress, silent
 from bandwatch.sources.samples import SampleSource
 
@@ -60,17 +61,9 @@ class Detector:
         batch: int = BATCH_FRAMES,
         samples: range | None = None,
     ) -> Iterator[FrameScores]:
-        """Score every frame that is at the model's tuning, on all cores, and yield in order."""
-        samples = range(source.sample_count) if samples is None else samples
-        spans = frame_spans(source, self.model.tuning, samples)
-        batches = iter(lambda: list(islice(spans, batch)), [])
-        integrate = self.integrator()
-        for scores in ordered_map(lambda spans: self.score_spans(source, spans), batches):
-            progress(
-                f"Scanning {source.name}",
-                (scores.frames["stop"][-1] - samples.start) / len(samples),
-            )
-            yield integrate(scores)
+        score = partial(self.score_spans, source)
+        parts = streamed(score, source, self.model.tuning, samples, progress, batch)
+        return map(self.integrator(), parts)
 
     def integrator(self) -> Callable[[FrameScores], FrameScores]:
         """For one run of frames. It takes their scores in order, and adds what averages show."""
@@ -86,18 +79,12 @@ class Detector:
 
         return integrate
 
-    def score_spans(self, source: SampleSource, spans: Iterable[Span]) -> FrameScores:
+    def watch(self, source: SampleSource, spans: Sequence[Span]) -> tuple[FrameScores, Rows]:
         frames = [self._read(source, span) for span in spans]
-        scores = self.score(frames)
-        floors = self._floor_columns * 10 ** (scores.frames["level_db"][:, None] / 10)
-        doubtful = doubtful_seams(source, frames, self.model.tuning.geometry, floors)
-        detections = []
-        for frame in frames:
-            own = [found for found in scores.detections if frame.start <= found.start < frame.stop]
-            pulses = self._on_seam(source, frame.start) if frame.start in doubtful else []
-            reach = frame.start + self._seam_samples * bool(pulses)  # which the seam shows better
-            detections += pulses + [found for found in own if found.stop > reach]
-        return replace(scores, detections=detections)
+        return self._score_with_seams(source, frames), frame_spectra(frames)
+
+    def score_spans(self, source: SampleSource, spans: Iterable[Span]) -> FrameScores:
+        return self._score_with_seams(source, [self._read(source, span) for span in spans])
 
     def score(self, frames: Sequence[Frame]) -> FrameScores:
         model, tails = self.model, self.model.profile.tails
@@ -121,9 +108,7 @@ class Detector:
                 scores[index] = max((each.score for each in raising), default=_ALLOWED_SCORE)
             detections += found
 
-        table = np.zeros(len(frames), FRAME_FIELDS)
-        for name in ("start", "stop", "clipped_share", "bad_samples", "follows_gap"):
-            table[name] = [getattr(frame, name) for frame in frames]
+        table = frame_table(frames)
         table["level_db"], table["gain_db"] = batch.levels_db, gains_db
         table["unlike_share"] = model.floor.unlike_share(batch.floors_db, batch.levels_db)
         whole_band = forgive_drift(rarity.level, batch.levels_db)
@@ -155,6 +140,18 @@ class Detector:
         gains_db = normal.gain_db(floors_db, levels_db)
         cells, floors_db = normal.restored(cells, floors_db, levels_db, gains_db)
         return Features(cells, floors_db, levels_db, lines_db), gains_db
+
+    def _score_with_seams(self, source: SampleSource, frames: Sequence[Frame]) -> FrameScores:
+        scores = self.score(frames)
+        floors = self._floor_columns * 10 ** (scores.frames["level_db"][:, None] / 10)
+        doubtful = doubtful_seams(source, frames, self.model.tuning.geometry, floors)
+        detections = []
+        for frame in frames:
+            own = [found for found in scores.detections if frame.start <= found.start < frame.stop]
+            pulses = self._on_seam(source, frame.start) if frame.start in doubtful else []
+            reach = frame.start + self._seam_samples * bool(pulses)  # which the seam shows better
+            detections += pulses + [found for found in own if found.stop > reach]
+        return replace(scores, detections=detections)
 
     def _on_seam(self, source: SampleSource, start: int) -> list[Detection]:
         """Pulses at a frame's start, from a frame across it. They raise no frame's score."""

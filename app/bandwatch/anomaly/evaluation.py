@@ -146,6 +146,8 @@ def evaluate(
     slot_samples: int | None = None,
 ) -> Evaluation:
     """Grade each frame; or each slot of so many samples, by its highest frame."""
+    if not all(scan.model.is_learned for scan in scans):
+        raise BandwatchError("A limit line gives no scores to grade. Scan with a model.")
     tables, truths, sessions, notices = [], [], [], []
     for scan in scans:
         source, frames = scan.source, scan.frames

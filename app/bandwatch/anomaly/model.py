@@ -7,7 +7,7 @@ import numpy as np
 
 from bandwatch.analysis.waterfall import shrink
 from bandwatch.anomaly.events.detection import AllowRule, Detection
-from bandwatch.anomaly.features.normal_floor import NormalFloor
+from bandwatch.anomaly.features.normal_floor import DRIFT_DB, NormalFloor
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.anomaly.methods import Method
 from bandwatch.anomaly.sweeps.tuning import SweepTuning, tuning_of
@@ -21,6 +21,7 @@ from bandwatch.sources.source import Source, Spectra
 from bandwatch.units import counted, format_seconds
 
 _OVER_NORMAL_DC_DB = 10
+_USUAL_DC_DBFS, _NO_FLOOR_DB = -30.0, -200.0  # few receivers have more DC
 _SAME_GAIN_DB = 1.0  # well within the drift that is allowed for
 
 
@@ -94,6 +95,22 @@ class Model:
     weights: dict[str, Floats] = field(repr=False)  # all that its method has learned
     file_sha256: str = field(default="", repr=False)  # if it was read from a file
 
+    @classmethod
+    def blank(cls, source: Source, sample: int = 0) -> "Model":
+        """One that has learned nothing, and only holds the tuning there, for a limit line."""
+        tuning, nothing = (
+            tuning_of(source, sample),
+            Provenance(Origin(("",), (), None, ()), 0, 0, 0, 0),
+        )
+        kind: type[Profile] = SweepProfile if isinstance(tuning, SweepTuning) else Profile
+        baseline = ReceiverBaseline(DRIFT_DB, _USUAL_DC_DBFS, 0)
+        floor = NormalFloor.of_trace(np.full(len(tuning.frequencies_hz), _NO_FLOOR_DB, np.float32))
+        return cls(kind(Method.DEFAULT, tuning, nothing, baseline, (), Trial(1, ())), floor, {})
+
+    @property
+    def is_learned(self) -> bool:
+        return bool(self.weights)
+
     @property
     def tuning(self) -> Tuning:
         return self.profile.tuning
@@ -139,7 +156,8 @@ class Model:
         return f"{claim} {self.advice(threshold)}".strip()
 
     def allows(self, detection: Detection) -> bool:
-        return any(rule.covers(detection) for rule in self.profile.allow_rules)
+        rules = () if detection.is_crossing else self.profile.allow_rules
+        return any(rule.covers(detection) for rule in rules)
 
     def advice(self, threshold: float) -> str:
         return self.profile.trial.advice(threshold, self.false_events_per_hour(threshold))

@@ -66,11 +66,14 @@ def load_model(path: Path | str) -> Model:
         if path.stat().st_size > MAX_BYTES:
             raise ModelError(f"{path.name} is over the limit of {MAX_BYTES >> 20} MB for a model.")
         with path.open("rb") as file:
-            return from_bytes(file.read(MAX_BYTES), path.name)
+            model = from_bytes(file.read(MAX_BYTES), path.name)
     except OSError as error:
         raise ModelError(
             f"Cannot open the model {path}: {error.strerror}. Make one with `train`."
         ) from error
+    if not model.is_learned:
+        raise ModelError(f"{path.name} is damaged: it has learned nothing. Make one with `train`.")
+    return model
 
 
 def model_hash(model: Model) -> str:
@@ -141,7 +144,7 @@ def _check(model: Model) -> None:
     if not ((model.grid or tuning.geometry).is_sound and tuning.sample_rate_hz > 0):
         raise ValueError("its frames cannot be cut")
     is_trace = model.grid and model.floor.floor_db.shape == model.grid.swept.shape
-    if not (is_trace or model.floor.has_bins(tuning.geometry.bins)):
+    if model.is_learned and not (is_trace or model.floor.has_bins(tuning.geometry.bins)):
         raise ValueError("its spectra are of the wrong length")
     if not (model.profile.trial.observed_s > 0 and all(t.is_sound for t in model.profile.tails)):
         raise ValueError("its calibration makes no sense")

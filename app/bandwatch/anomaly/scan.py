@@ -1,6 +1,6 @@
 """The result of scanning one source with one model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -9,18 +9,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bandwatch.anomaly.caveats import mismatch, reduced_sensitivity
+from bandwatch.anomaly.caveats import mismatch, reduced_sensitivity, usual_clipping
 from bandwatch.anomaly.coverage import Coverage, Watched, merged, outage, unscored
-from bandwatch.anomaly.events.event import Event
+from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.anomaly.events.stage import events_of
 from bandwatch.anomaly.features.frames import Span
+from bandwatch.anomaly.limits.line import LimitLine
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.scores import FrameScores, frames_within
+from bandwatch.anomaly.scores import FrameScores, frame_holding
 from bandwatch.arrays import Bools
 from bandwatch.errors import BandwatchError
 from bandwatch.sources.lapse import Cause, Lapse
 from bandwatch.sources.source import Source
 from bandwatch.units import format_seconds, format_utc
+
+_EVENT_REACH_FRAMES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,19 +36,40 @@ class Scan:
     watched: Watched | None = None  # of a radio
     # Where a watch changed its model: each revision, by the first sample that it scored.
     revisions: Mapping[int, Model] = field(default_factory=dict)
+    limit: LimitLine | None = None
+    # Reads a stretch from a watch's log, if `scores` has only some of its frames or detections.
+    stored: Callable[[range], FrameScores] | None = None
 
     @classmethod
-    def of(cls, source: Source, model: Model, scores: FrameScores, threshold: float) -> "Scan":
-        return cls(
-            source, model, scores, threshold, events_of(model.timed_by(source), scores, threshold)
-        )
+    def of(
+        cls,
+        source: Source,
+        model: Model,
+        scores: FrameScores,
+        threshold: float,
+        limit: LimitLine | None = None,
+    ) -> "Scan":
+        events = events_of(model.timed_by(source), scores, threshold)
+        return cls(source, model, scores, threshold, events, limit=limit)
 
     def at(self, threshold: float) -> "Scan":
         """Scores do not depend on the threshold, so nothing has to be scanned again."""
-        return replace(
-            self,
-            threshold=threshold,
-            events=events_of(self.model.timed_by(self.source), self.scores, threshold),
+        if not self.stored:
+            events = events_of(self.model.timed_by(self.source), self.scores, threshold)
+        elif threshold >= self.threshold:
+            events = [e for e in self.events if e.score >= threshold or not e.reason.is_scored]
+        else:
+            raise BandwatchError("A watch logs no events under its threshold. Scan its clips.")
+        return replace(self, threshold=threshold, events=events)
+
+    def scores_of(self, event: Event) -> FrameScores:
+        """Of a long event in a watch, only around its clearest frame."""
+        held = self.scores.within(range(event.start, event.stop))
+        if held.detections or not self.stored:
+            return held
+        reach = _EVENT_REACH_FRAMES * self.model.tuning.geometry.frame_samples
+        return self.stored(
+            range(max(event.start, event.clearest - reach), min(event.stop, event.clearest + reach))
         )
 
     @property
@@ -64,9 +88,15 @@ class Scan:
 
     def frame_at(self, sample: int) -> Span:
         """The scanned frame that holds a sample."""
-        for start, stop in frames_within(self.frames, range(sample, sample + 1))[["start", "stop"]]:
-            return int(start), int(stop)
+        if span := frame_holding(self.frames, sample, self.model.tuning.geometry.frame_samples):
+            return span
         raise BandwatchError("That moment was not scanned.")
+
+    @property
+    def is_condensed(self) -> bool:
+        """Whether some of `frames` stand for several, as in a long watch."""
+        lengths = self.frames["stop"] - self.frames["start"]
+        return bool(lengths.max(initial=0) > self.model.tuning.geometry.frame_samples)
 
     @property
     def samples(self) -> range:
@@ -81,12 +111,13 @@ class Scan:
     def lapses(self) -> list[Lapse]:
         """All the time that was not observed, in order."""
         source, samples, watched = self.source, self.samples, self.watched
+        cause = watched.tail_cause if watched else Cause.OUTAGE
         return merged(
             [
                 *outage(samples.start, watched.lead_s if watched else 0),
                 *source.gaps(samples),
                 *unscored(source, samples, self.frames, self.model.tuning),
-                *outage(samples.stop, watched.tail_s if watched else source.outage_s),
+                *outage(samples.stop, watched.tail_s if watched else source.outage_s, cause),
             ]
         )
 
@@ -144,6 +175,8 @@ class Scan:
         segments = self.source.segments_within(self.samples.start, self.samples.stop)
         if caveat := self.model.gain_caveat(segment.gain_db for segment in segments):
             caveats.append(caveat)
+        if not any(event.reason is Reason.CLIPPING for event in self.events):
+            caveats += usual_clipping(self.frames)
         return [*caveats, *reduced_sensitivity(self.events, self._when)]
 
     def _when(self, event: Event) -> str:

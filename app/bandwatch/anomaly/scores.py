@@ -28,6 +28,8 @@ FRAME_FIELDS = np.dtype(
     ]
 )
 
+MOST_WATCH_ROWS = 1 << 16  # that are held of a watch, beyond which a row stands for several frames
+
 
 @dataclass(frozen=True)
 class FrameScores:
@@ -60,7 +62,7 @@ class GrowingScores:
 
     def __init__(self, scores: FrameScores | None = None) -> None:
         self._table: NDArray[Any] = np.zeros(0, FRAME_FIELDS)
-        self._count = 0
+        self._count, self._condensed_at = 0, MOST_WATCH_ROWS
         self._detections: list[Detection] = []
         self.add(scores or FrameScores())
 
@@ -74,6 +76,18 @@ class GrowingScores:
             self._table = np.concatenate([self._table, np.zeros(count, FRAME_FIELDS)])
         self._table[self._count : count], self._count = scores.frames, count
         self._detections += scores.detections
+
+    def condense(self) -> None:
+        """If there are too many rows, join the older half into fewer, without their detections."""
+        if self._count < self._condensed_at:
+            return
+        older, newer = np.split(self.frames, [self._count - MOST_WATCH_ROWS // 2])
+        span = int(older["stop"][-1] - older["start"][0])
+        older = condensed(older, 1 << (4 * span // MOST_WATCH_ROWS).bit_length())
+        self._table = np.concatenate([older, newer])
+        self._count = len(self._table)
+        self._condensed_at = max(MOST_WATCH_ROWS, self._count + MOST_WATCH_ROWS // 4)
+        self._detections = [d for d in self._detections if d.start >= newer["start"][0]]
 
     def snapshot(self) -> FrameScores:
         return FrameScores(self.frames, list(self._detections))
@@ -94,3 +108,29 @@ def frames_within(frames: NDArray[Any], samples: range) -> NDArray[Any]:
     # np.searchsorted would copy the whole strided column first.
     first = bisect_right(frames["stop"], samples.start)
     return frames[first : bisect_left(frames["start"], samples.stop)]
+
+
+def frame_holding(frames: NDArray[Any], sample: int, frame_samples: int) -> tuple[int, int] | None:
+    """Its first sample and the one after its last, even within a row that is condensed."""
+    for start, stop in frames_within(frames, range(sample, sample + 1))[["start", "stop"]].tolist():
+        first = sample - (sample - start) % frame_samples
+        return first, min(stop, first + frame_samples)
+    return None
+
+
+def condensed(frames: NDArray[Any], row_samples: int) -> NDArray[Any]:
+    """Rows of up to that length, each with the highest scores of its frames.
+
+    None reaches across a break or takes in a bad frame, so they show the same time as observed.
+    """
+    if not len(frames):
+        return frames
+    starts, is_bad = frames["start"], frames["bad_samples"] > 0
+    is_first = frames["follows_gap"] | is_bad | (np.diff(starts // row_samples, prepend=-1) > 0)
+    is_first[1:] |= is_bad[:-1] | (starts[1:] != frames["stop"][:-1])
+    firsts = np.flatnonzero(is_first)
+    rows, clipped = frames[firsts], frames["clipped_share"] * (frames["stop"] - starts)
+    for name in ("stop", *SCORES):
+        rows[name] = np.maximum.reduceat(frames[name], firsts)
+    rows["clipped_share"] = np.add.reduceat(clipped, firsts) / (rows["stop"] - rows["start"])
+    return rows

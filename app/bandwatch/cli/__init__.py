@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from bandwatch.cli import detect, emitters, look, models, radio, sweep, window
+from bandwatch.cli import compare, detect, emitters, look, models, radio, sweep, window
 from bandwatch.cli.options import with_groups
 from bandwatch.errors import BandwatchError
 
@@ -30,6 +30,7 @@ COMMANDS: dict[str, Callable[..., int | None]] = {
     "emitters": emitters.emitters,
     "evaluate": detect.evaluate,
     "report": detect.report,
+    "compare": compare.compare,
     "find": look.find,
     "devices": radio.devices,
     "record": radio.record,

@@ -84,7 +84,7 @@ def train(
 
 def scan(
     paths: Session,
-    model_path: ModelPath,
+    model_path: options.OptionalModel = None,
     frames: Annotated[Path | None, typer.Option(help="Where to write each frame's scores.")] = None,
     events: Events = None,
     report: Annotated[Path | None, typer.Option(help=_REPORT_HELP)] = None,
@@ -94,6 +94,7 @@ def scan(
     ] = False,
     anomaly_labels: options.AnomalyLabels = None,
     *,
+    limiting: options.Limiting,
     reporting: Reporting,
     reading: Reading,
 ) -> int:
@@ -105,14 +106,16 @@ def scan(
     from bandwatch.reports.tables import check_events_name
 
     outputs = report_outputs(report, events) if report else [events]
-    check_outputs([frames, *outputs], [*paths, model_path])
-    model = api.load_model(model_path)
+    check_outputs([frames, *outputs], [*paths, model_path, limiting.path])
+    if not (model_path or limiting.limit):
+        raise typer.BadParameter("give a model with -m, a limit line with --limit, or both.")
+    model = api.load_model(model_path) if model_path else None
     with progress_bar() as progress:
         listing = list_session(paths, progress)
     members = listing.paths
     check_events_name(events, len(members))
     notify(listing.notices)
-    threshold = model.threshold_for(false_events) if false_events else None
+    threshold = model.threshold_for(false_events) if model and false_events else None
     overrides = reading.overrides()
     details = reporting.details()
     failures: dict[str, BandwatchError] = {}
@@ -123,7 +126,9 @@ def scan(
                 recording = api.open_recording(path, overrides, progress)
                 if namesakes[path.name] > 1:
                     recording.name = shown(f"{path.resolve().parent.name}/{path.name}")
-                survey = api.survey(api.scan(recording, model, threshold, progress), details)
+                limit = limiting.line(details.levels(recording))
+                scanned = api.scan(recording, model, threshold, progress, limit=limit)
+                survey = api.survey(scanned, details)
             except BandwatchError as error:
                 failures[shown(path.name)] = error
                 notify([str(error)] * (len(members) > 1), "bandwatch")
@@ -212,10 +217,9 @@ def report(
 def _outcome(survey: "Survey") -> str:
     scan = survey.scan
     missed = f"; {scan.coverage.summary}" if scan.coverage.missed_s else ""
-    return (
-        f"{scan.source.name}: {scan.flagged.sum():,} of {counted(len(scan.frames), 'frame')} "
-        f"flagged; {survey.tally}{missed}"
-    )
+    flagged = f"{scan.flagged.sum():,} of {counted(len(scan.frames), 'frame')} flagged; "
+    is_counted = scan.model.is_learned and not scan.is_condensed
+    return f"{scan.source.name}: {flagged * is_counted}{survey.tally}{missed}"
 
 
 def _grades(evaluation: "Evaluation") -> str:

@@ -51,7 +51,7 @@ def emitters(
             number,
             " to ".join(format_frequency(hz, bin_hz) for hz in emitter.centers_hz),
             f"{format_hz(emitter.clearest.bandwidth_hz, digits=3)} wide",
-            f"{emitter.peak_dbfs:.0f} dBFS",
+            owner(emitter.clearest).levels.format(emitter.peak_dbfs, 0),
             counted(len(emitter.events), "event") + rhythm_of(emitter, owner),
             emitter.name or emitter.clearest.reason,
             sep="\t",

@@ -10,7 +10,7 @@ import typer
 from bandwatch.cli import options
 from bandwatch.cli.console import check_outputs, notify, progress_bar
 from bandwatch.cli.options import File, Reading
-from bandwatch.units import Levels, counted, format_frequency, format_hz
+from bandwatch.units import counted, format_frequency, format_hz
 
 if TYPE_CHECKING:
     from bandwatch.recordings.recording import Recording
@@ -113,7 +113,7 @@ def _run_facts(survey: "Survey") -> dict[str, object]:
 
 
 def spectrum(
-    file: File,
+    file: Annotated[Path, typer.Argument(help="A recording, a sweep log or a run's folder.")],
     csv: Csv = None,
     start: Annotated[float, options.number_option("S", "Seconds from the start.")] = 0,
     duration: Annotated[float | None, options.number_option("S", "Seconds.", positive=True)] = None,
@@ -128,17 +128,15 @@ def spectrum(
     """Measure the mean and the highest power at each frequency."""
     from bandwatch.analysis.spectrum import sample_range, spectrum
     from bandwatch.dsp.resolution import Resolution
+    from bandwatch.job.opening import open_with_levels
     from bandwatch.reports.tables import write_spectrum
 
     check_outputs([csv], [file])
     resolution = Resolution.checked(fft_size, window)
-    recording = reading.recording(file)
     with progress_bar() as progress:
+        recording, levels = open_with_levels(file, reading.overrides(), progress, calibration)
         result = spectrum(recording, sample_range(recording, start, duration), resolution, progress)
     notify([*recording.notices, *result.notices], recording.name)
-    levels = Levels(
-        recording.dbm_offset_db if calibration is None else calibration, recording.level_unit
-    )
     if csv:
         write_spectrum(result, levels, csv)
     peak = result.mean_power.argmax()

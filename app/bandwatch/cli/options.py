@@ -10,9 +10,10 @@ import typer
 
 from bandwatch.cli.console import progress_bar
 from bandwatch.errors import BandwatchError
-from bandwatch.units import parse_hz
+from bandwatch.units import Levels, parse_hz
 
 if TYPE_CHECKING:
+    from bandwatch.anomaly.limits.line import LimitLine
     from bandwatch.recordings import Overrides
     from bandwatch.recordings.recording import Recording
     from bandwatch.recordings.sweeps.log import SweepLog
@@ -49,6 +50,10 @@ def number_option(unit: str, help: str, *, positive: bool = False) -> Any:
 File = Annotated[Path, typer.Argument(help="A recording.")]
 Session = Annotated[list[Path], typer.Argument(metavar="FILE_OR_FOLDER", help="Recordings.")]
 ModelPath = Annotated[Path, typer.Option("--model", "-m", help="A model made by `train`.")]
+OptionalModel = Annotated[
+    Path | None,
+    typer.Option("--model", "-m", help="A model made by `train`. With --limit it can be left out."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 DEFAULT_LABELS = ["anomaly"]
@@ -99,6 +104,39 @@ class Reading(NamedTuple):
 
         with progress_bar() as progress:
             return open_session(paths, self.overrides(), labels, progress)
+
+
+class Limiting(NamedTuple):
+    limit: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LEVEL|FILE",
+            help="A limit line: a level such as -60 or -90dBm, or a CSV of frequency and level.",
+        ),
+    ] = None
+    margin: Annotated[
+        float | None, number_option("DB", "Take that file as a reference, and allow so much more.")
+    ] = None
+    limit_detector: Annotated[
+        str | None, typer.Option(help="peak, or mean over each frame. [default: peak]")
+    ] = None
+    limit_rbw: Annotated[float | None, hertz_option("The RBW that the limit holds for.")] = None
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.limit) if self.limit and Path(self.limit).is_file() else None
+
+    def line(self, levels: "Levels") -> "LimitLine | None":
+        from bandwatch.job.limits import limit_line
+
+        if self.limit is not None:
+            detector = self.limit_detector and self.limit_detector.lower()
+            return limit_line(
+                self.limit, self.margin, levels=levels, detector=detector, rbw_hz=self.limit_rbw
+            )
+        if self != Limiting():
+            raise BandwatchError("A margin, detector or RBW is that of a limit. Give --limit too.")
+        return None
 
 
 class Reporting(NamedTuple):

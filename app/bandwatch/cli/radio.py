@@ -1,10 +1,12 @@
 """Commands that use a radio."""
 
+import json
+import os
+import shlex
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -12,12 +14,11 @@ import typer
 
 from bandwatch.cli import options
 from bandwatch.cli.console import notify, progress_bar, show
-from bandwatch.cli.options import Frequency, ModelPath, Rate
+from bandwatch.cli.options import Frequency, Rate
 from bandwatch.errors import RadioError
 from bandwatch.units import (
+    Levels,
     counted,
-    format_frequency,
-    format_hz,
     format_rate,
     format_seconds,
     format_tuning,
@@ -25,7 +26,8 @@ from bandwatch.units import (
 )
 
 if TYPE_CHECKING:
-    from bandwatch.anomaly.events.event import Event
+    from bandwatch.live.alerts import News
+    from bandwatch.radio.hops import SweepRequest
     from bandwatch.radio.settings import RadioSettings
 
 Device = Annotated[str, typer.Option(metavar="driver=NAME[,...]", help="As `devices` lists it.")]
@@ -68,6 +70,38 @@ class RadioOptions(NamedTuple):
             bias_tee=self.bias_tee,
             options={key.strip(): value.strip() for key, _, value in pairs},
         )
+
+
+class SweepOptions(NamedTuple):
+    start: Annotated[float | None, options.hertz_option("A sweep's lowest frequency.")] = None
+    stop: Annotated[float | None, options.hertz_option("Its highest.")] = None
+    span: Annotated[float | None, options.hertz_option("Or this much around --frequency.")] = None
+    band: Annotated[list[str] | None, typer.Option(help="Or a band of the band plan, by name.")] = (
+        None
+    )
+    ranges: Annotated[
+        list[str] | None,
+        typer.Option("--range", metavar="HZ-HZ", help="Or these, such as 400M-470M."),
+    ] = None
+    rbw: Annotated[
+        float | None, options.hertz_option("A sweep's resolution. By default it suits the span.")
+    ] = None
+    detector: Annotated[str, typer.Option(help="A sweep's: mean or peak.")] = "mean"
+
+    def request(self, center_hz: float | None) -> "SweepRequest":
+        from bandwatch.radio.hops import SweepRequest, parse_ranges
+        from bandwatch.recordings.band_plan import band_named
+
+        ranges_hz = [each for text in self.ranges or () for each in parse_ranges(text)]
+        ranges_hz += [each for name in self.band or () for each in band_named(name)]
+        if self.start is not None and self.stop is not None:
+            ranges_hz.append((self.start, self.stop))
+        if self.span is not None and center_hz is not None:
+            ranges_hz.append((center_hz - self.span / 2, center_hz + self.span / 2))
+        halves = (self.start, self.stop), (self.span, center_hz)
+        if not ranges_hz or any(pair.count(None) == 1 for pair in halves):
+            raise RadioError("Give --start and --stop, --frequency and --span, --band or --range.")
+        return SweepRequest(ranges_hz, self.rbw, self.detector.lower())
 
 
 def devices(
@@ -117,32 +151,47 @@ def record(
 
 def monitor(
     device: Device,
-    model_path: ModelPath,
-    folder: Annotated[Path, typer.Option("--output", "-o", help="For the event log and clips.")],
+    folder: Annotated[Path, typer.Option("--output", "-o", help="For the log and the clips.")],
+    model_path: options.OptionalModel = None,
     duration: Duration = None,
     false_events: options.FalseEvents = None,
     clip_budget: Annotated[
-        float, typer.Option(min=0, max=1e9, metavar="MB", help="Disk for clips.")
+        float,
+        typer.Option(min=0, max=1e9, metavar="MB", help="Disk for clips, or for whole sweeps."),
     ] = 2000,
     park: Annotated[
         bool,
         typer.Option("--park", help="In a sweep, stop on a new event to keep a clip and name it."),
     ] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print each event as a line of JSON.")
+    ] = False,
+    command: Annotated[
+        str | None,
+        typer.Option(
+            "--exec",
+            metavar="COMMAND",
+            help="Run this for each event, with its JSON on standard input. No shell is used.",
+        ),
+    ] = None,
+    calibration: options.Calibration = None,
     *,
+    limiting: options.Limiting,
+    span: SweepOptions,
     radio: RadioOptions,
 ) -> None:
-    """Watch a radio, at the model's tuning or sweep and gain, and log events. Ctrl-C stops."""
+    """Watch a radio with a model, a limit line or both, and log events. Ctrl-C stops."""
     from bandwatch.anomaly.model_file import load_model
     from bandwatch.job.watching import watch
+    from bandwatch.survey.notes import Details
 
-    def announce(event: "Event", time: datetime) -> None:
-        show(
-            f"{format_utc(time)}  {event.reason} at "
-            f"{format_frequency(event.center_hz, model.tuning.bin_hz)}, "
-            f"{format_hz(event.bandwidth_hz, digits=3)} wide, {event.peak_dbfs:.1f} dBFS"
-        )
+    def announce(news: "News") -> None:
+        if as_json:
+            show(json.dumps(news.as_dict()))
+        elif news.event:
+            show(f"{format_utc(news.time)}  {news.text}")
 
-    model = load_model(model_path)
+    model = load_model(model_path) if model_path else None
     with stopping() as stop:
         survey = watch(
             device,
@@ -150,17 +199,28 @@ def monitor(
             folder,
             duration,
             radio.settings(),
-            threshold=model.threshold_for(false_events) if false_events else None,
+            threshold=model.threshold_for(false_events) if model and false_events else None,
+            limit=limiting.line(Levels(calibration)),
+            sweep=span.request(radio.frequency) if span != SweepOptions() else None,
+            details=Details(calibration_db=calibration),
             clip_budget_bytes=round(clip_budget * 1e6),
             park=park,
+            command=() if command is None else _words(command),
             stop=stop,
-            on_event=announce,
+            on_news=announce,
             on_notice=tell,
         )
     coverage, watched = survey.scan.coverage, survey.scan.watched
     tell(f"{coverage.summary}; {survey.tally}. {coverage.reasons}".strip())
     if watched and watched.is_radio_lost:
         raise RadioError("Radio lost when the watch ended. Check its cable.")
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command, posix=os.name == "posix") or [""]
+    except ValueError as error:
+        raise typer.BadParameter(f"{error} in --exec.") from error
 
 
 def tell(notice: str) -> None:

@@ -10,6 +10,9 @@ from bandwatch.dsp.bands import Band
 from bandwatch.dsp.block import decibels
 from bandwatch.errors import BandwatchError
 
+BUSY_DB = 6  # over its noise, from which a channel is occupied
+_FLOOR_BINS = 1024
+
 
 class ChannelMeasurements(NamedTuple):
     power_dbfs: float
@@ -28,6 +31,7 @@ class Spectrum:
     peak_power: Floats
     rbw_hz: float
     notices: tuple[str, ...] = ()
+    finer_bins: float = 1.0  # of which each holds the highest, as in a sweep
 
     @property
     def mean_dbfs(self) -> Floats:
@@ -68,14 +72,7 @@ class Spectrum:
         )
 
     def noise_density_dbfs_hz(self) -> float:
-        """From the quiet bins of the whole span, leaving out its ends, where filters roll off."""
-        margin = len(self.mean_power) // 10
-        power = self.mean_power[margin : -margin or None]
-        power = power[power > 0] if power.any() else power  # a sweep has none between its ranges
-        level = np.quantile(power, 0.1)
-        for _ in range(8):  # climb from the quietest bins until all of the noise is taken in
-            level = power[power <= 2 * level].mean()
-        return float(decibels(float(level) / self.rbw_hz))
+        return float(decibels(noise_power(self.mean_power) / self.rbw_hz))
 
     def snr_db(self, band_hz: Band) -> float:
         """The signal in the band over the noise in that same band."""
@@ -85,7 +82,10 @@ class Spectrum:
         return float(decibels(ratio)) if ratio > 0.01 else float("nan")
 
     def measure(self, band_hz: Band, x_db: float = 26) -> ChannelMeasurements:
-        peak = int(np.argmax(self.mean_power * (band_shares(self.frequencies_hz, band_hz) > 0)))
+        inside = self.mean_power * (band_shares(self.frequencies_hz, band_hz) > 0)
+        if self.mean_power.any() and not inside.any():
+            raise BandwatchError("That band was not swept. Choose one within the sweep's ranges.")
+        peak = int(np.argmax(inside))
         return ChannelMeasurements(
             self.channel_power_dbfs(band_hz),
             self.occupied_bandwidth_hz(band_hz),
@@ -99,7 +99,40 @@ class Spectrum:
     def _in_band(self, band_hz: Band) -> Floats:
         """Each bin's part of the band's power. A window makes bins overlap, by RBW over spacing."""
         shares = band_shares(self.frequencies_hz, band_hz)
-        return np.asarray(self.mean_power * shares * (self.bin_hz / self.rbw_hz))
+        return np.asarray(
+            averaged(self.mean_power, self.finer_bins) * shares * (self.bin_hz / self.rbw_hz)
+        )
+
+
+def averaged(power: Floats, finer_bins: float) -> Floats:
+    """Bins that hold the highest of several finer ones, as if they held their mean.
+
+    The highest lies at the edge toward a higher neighbour, about half the slope above the mean.
+    """
+    if finer_bins <= 1:
+        return power
+    rises = np.diff(power, prepend=power[..., :1], append=power[..., -1:])
+    excess = np.maximum(rises[..., :-1], 0) + np.maximum(-rises[..., 1:], 0)
+    return np.asarray(power - excess * (1 - 1 / finer_bins) / 2)
+
+
+def noise_power(power: Floats) -> float:
+    """In one bin of a trace. It leaves out the span's ends, where filters roll off."""
+    margin = len(power) // 10
+    power = np.sort(power[margin : -margin or None])
+    if not len(power := power[power > 0]):  # a sweep has none between its ranges
+        return 0.0
+    level, totals = power[len(power) // 10], np.cumsum(power, dtype=float)
+    for _ in range(8):  # climb from the quietest bins until all of the noise is taken in
+        count = power.searchsorted(2 * level, "right")
+        level = totals[count - 1] / count
+    return float(level)
+
+
+def noise_trace(power: Floats) -> Floats:
+    """The same for each bin, from those around it, since a wide sweep has no one floor."""
+    parts = np.array_split(power, max(1, len(power) // _FLOOR_BINS))
+    return np.repeat([noise_power(part) for part in parts], [len(part) for part in parts])
 
 
 def band_shares(frequencies_hz: Floats, band_hz: Band) -> Floats:
@@ -112,7 +145,7 @@ def band_shares(frequencies_hz: Floats, band_hz: Band) -> Floats:
     return np.asarray(shares)
 
 
-def occupancy(power_dbfs: Floats, noise_dbfs: float, margin_db: float = 6) -> float:
+def occupancy(power_dbfs: Floats, noise_dbfs: float, margin_db: float = BUSY_DB) -> float:
     """The share of time for which a channel's power stands this far above its noise."""
     return float(np.mean(power_dbfs[np.isfinite(power_dbfs)] > noise_dbfs + margin_db))
 

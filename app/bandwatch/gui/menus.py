@@ -15,6 +15,7 @@ from bandwatch.gui.controllers import Controllers
 from bandwatch.gui.docks import Docks
 from bandwatch.gui.panels.events.panel import EventsPanel
 from bandwatch.gui.scope.scope import Scope
+from bandwatch.gui.scope.spectrum_view import TRACES
 from bandwatch.gui.workspace import Workspace
 
 _MOUSE_HELP = """On the waterfall:
@@ -44,7 +45,15 @@ class Menus:
         self._icons: dict[QAction, str] = {}
         self._bar = QMenuBar()
         window.setMenuBar(self._bar)
-        menus = self._file, self._edit, self._view, self._tune, self._detect, self._events
+        menus = (
+            self._file,
+            self._edit,
+            self._view,
+            self._tune,
+            self._detect,
+            self._limit,
+            self._events,
+        )
         for build in (*menus, self._help):
             build()
         self._build_toolbar()
@@ -142,6 +151,9 @@ class Menus:
             add(f"{title} panel", partial(self._docks.reveal, title), f"Ctrl+{number}")
         add("Reset the layout", self._docks.arrange)
         menu.addSeparator()
+        local = add("Local time", self._workspace.switch_clock)
+        local.setCheckable(True)
+        local.setChecked(self._workspace.settings.is_local_time)
         add("Light or dark theme", self._workspace.switch_theme, "Ctrl+Shift+T")
         add("Edit band plan", scope.band_plan.edit)
 
@@ -167,6 +179,25 @@ class Menus:
         add("Models…", models.show_library, "Ctrl+M")
         add("Load model…", models.ask_to_load)
         add("Save model as…", models.ask_to_save, "Ctrl+S")
+
+    def _limit(self) -> None:
+        limits, menu = self._controllers.limits, self._menu("&Limit")
+        add, kept = partial(self._add, menu), QMenu("Keep as the reference", menu)
+        menu.addMenu(kept)
+
+        def keep(name: str) -> None:
+            limits.keep(self._scope.spectrum.trace(name))
+
+        for name, (title, _) in TRACES.items():
+            self._add(kept, f"{title} trace", partial(keep, name))
+        add("Save the reference…", limits.ask_to_save)
+        add("Load a reference…", limits.ask_to_load)
+        add("Clear the reference", partial(limits.keep, None))
+        menu.addSeparator()
+        add("Limit at a level…", limits.ask_for_level)
+        add("Limit over the reference…", limits.ask_for_margin)
+        add("Limit from a sheet of points…", limits.ask_for_points)
+        add("No limit", limits.remove)
 
     def _events(self) -> None:
         events, reviewer, menu = (

@@ -47,7 +47,10 @@ class Preferences:
     history_mb: int = history.DEFAULT_BYTES >> 20
     clip_budget_mb: int = DEFAULT_CLIP_BUDGET_BYTES // 10**6
     listen_s: int = 60
-    sound: bool = False
+    sound: bool = True
+    notifies: bool = True
+    is_local_time: bool = False
+    last_run: str = ""  # to be offered at the next launch
 
     def remember(self, path: Path) -> None:
         self.recent = list(dict.fromkeys([str(path.resolve()), *self.recent]))[:_RECENT]

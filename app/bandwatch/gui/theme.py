@@ -45,12 +45,25 @@ THEMES = {
     ),
 }  # fmt: skip
 
+_TAB_SPACE_PIXELS = 10
+
 
 class Style(QProxyStyle):
     """Fusion, with an outline for check boxes, which it draws black on black in a dark palette."""
 
     def __init__(self) -> None:
         super().__init__("Fusion")
+
+    def pixelMetric(
+        self,
+        metric: QStyle.PixelMetric,
+        option: QStyleOption | None = None,
+        widget: QWidget | None = None,
+    ) -> int:
+        """Narrower tabs, so that all of the panels' names fit."""
+        if metric == QStyle.PixelMetric.PM_TabBarTabHSpace:
+            return _TAB_SPACE_PIXELS
+        return super().pixelMetric(metric, option, widget)
 
     def drawPrimitive(
         self,

@@ -1,5 +1,6 @@
 """The main window, which only wires the parts together."""
 
+from functools import partial
 from pathlib import Path
 
 from PyQt6.QtCore import QByteArray, QMargins, Qt, QTimer
@@ -12,9 +13,11 @@ from bandwatch.gui.bars.status import Banner, StatusBar
 from bandwatch.gui.controllers import Controllers
 from bandwatch.gui.docks import Docks
 from bandwatch.gui.menus import Menus
+from bandwatch.gui.panels.compare.panel import ComparePanel
 from bandwatch.gui.panels.detector.panel import DetectorPanel
 from bandwatch.gui.panels.display import DisplayPanel
 from bandwatch.gui.panels.events.panel import EventsPanel
+from bandwatch.gui.panels.history.panel import HistoryPanel
 from bandwatch.gui.panels.measure import MeasurePanel
 from bandwatch.gui.panels.modulation.panel import ModulationPanel
 from bandwatch.gui.panels.radio.panel import RadioPanel
@@ -22,6 +25,7 @@ from bandwatch.gui.scope.scope import Scope
 from bandwatch.gui.settings import Preferences
 from bandwatch.gui.widgets.basic import column, scrolling
 from bandwatch.gui.workspace import Workspace
+from bandwatch.store.run import is_run
 
 
 class MainWindow(QMainWindow):
@@ -41,6 +45,7 @@ class MainWindow(QMainWindow):
         self.modulation, self.measure = ModulationPanel(workspace), MeasurePanel(workspace)
         self.display = DisplayPanel(workspace, self.scope)
         self.radio = RadioPanel(workspace, controllers.radio)
+        self.history, self.compare = HistoryPanel(workspace), ComparePanel(workspace)
         panels = {
             "Detector": self.detector,
             "Modulation": self.modulation,
@@ -48,6 +53,8 @@ class MainWindow(QMainWindow):
             "Display": scrolling(self.display),
             "Radio": scrolling(self.radio),
             "Events": self.events,
+            "History": self.history,
+            "Compare": self.compare,
         }
         self.docks = Docks(self, panels, self.scope.waterfall)
         self.menus = Menus(self, workspace, controllers, self.scope, self.events, self.docks)
@@ -80,6 +87,13 @@ class MainWindow(QMainWindow):
         self.scope.waterfall.setFocus()
         if not self.restoreState(QByteArray(settings.docks)):
             QTimer.singleShot(0, self.docks.resize)  # which holds only once they are laid out
+
+    def offer_last_run(self) -> None:
+        """Until it has been opened."""
+        last_run = self.workspace.settings.last_run
+        if last_run and is_run(folder := Path(last_run)):
+            reopen = partial(self.controllers.opener.open, [folder])
+            self.banner.suggest(f"Your last run is {folder.name}.", "Open it", reopen)
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
         if event and _dropped_paths(event):

@@ -1,12 +1,15 @@
 """What the window is showing. Panels read it, change it, and follow its signals."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from datetime import UTC, tzinfo
 from typing import Any
 
 import numpy as np
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from bandwatch.anomaly.events.event import Event
+from bandwatch.anomaly.limits.line import LimitLine
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.training.calibration import DEFAULT_FALSE_EVENTS_PER_HOUR
 from bandwatch.dsp.bands import Band, shifted
@@ -19,6 +22,8 @@ from bandwatch.gui.settings import Preferences
 from bandwatch.gui.theme import THEMES, Theme
 from bandwatch.gui.theme import apply as apply_theme
 from bandwatch.job.job import Job
+from bandwatch.recordings.trace_sheet import Trace
+from bandwatch.sources.archived_spectra import shown_spectra
 from bandwatch.sources.memory import MemorySource
 from bandwatch.sources.source import Source, Spectra
 from bandwatch.units import Levels
@@ -46,6 +51,7 @@ class Workspace(QObject):
     scored = pyqtSignal()  # more scores, or another threshold
     surveyed = pyqtSignal()  # events, verdicts, ignored bands or hits
     labelled = pyqtSignal()
+    limited = pyqtSignal()  # another reference or limit line
     said = pyqtSignal(str, bool)  # a message, and whether it is an error
 
     def __init__(self, parent: QObject, settings: Preferences) -> None:
@@ -57,6 +63,8 @@ class Workspace(QObject):
         self.hits: dict[Job, list[Search]] = {}  # of the last Find in each
         self.model: Model | None = None
         self.false_events_per_hour = DEFAULT_FALSE_EVENTS_PER_HOUR
+        self.reference: Trace | None = None
+        self.limit: Callable[[Levels], LimitLine] | None = None  # as each job has its own levels
         self.selection: Selection | None = None
         self.display = Display()
         self.now_s = self.span_s = 1.0  # the waterfall's top edge, and its height
@@ -69,7 +77,7 @@ class Workspace(QObject):
 
     @property
     def spectra(self) -> Spectra:
-        return self.source.spectra(self.display.resolution)
+        return shown_spectra(self.source, self.display.resolution)
 
     @property
     def is_blank(self) -> bool:
@@ -82,6 +90,15 @@ class Workspace(QObject):
     @property
     def levels(self) -> Levels:
         return self.job.notes.details.levels(self.source)
+
+    @property
+    def zone(self) -> tzinfo | None:
+        """None is local time."""
+        return None if self.settings.is_local_time else UTC
+
+    @property
+    def zone_name(self) -> str:
+        return "Local time" if self.settings.is_local_time else "UTC"
 
     @property
     def threshold(self) -> float | None:
@@ -127,17 +144,36 @@ class Workspace(QObject):
         self.span_s = span_s if job.source.is_live else min(span_s, source.duration_s)
         self.now_s = source.duration_s if job.source.is_live else self.span_s
         self.display = replace(self.display, colour_levels_db=None)
-        notices = list(source.notices)
-        if job.survey and not source.is_live:  # a watch tells of itself as it goes
-            notices += job.survey.scan.notices
-        self.say(" ".join(notices))
+        if source.archive and not source.is_live:
+            self.now_s, self.span_s = source.duration_s, len(job.samples) / source.sample_rate_hz
+        self.announce()
         for signal in (self.opened, self.viewed, self.selected, self.scored, self.surveyed):
             signal.emit()
 
+    def announce(self) -> None:
+        """What the user should know of what is on show. A watch tells of itself as it goes."""
+        survey = None if self.source.is_live else self.job.survey
+        self.say(" ".join([*self.source.notices, *(survey.scan.notices if survey else ())]))
+
     def required_model(self) -> Model:
         if self.model is None:
-            raise ModelError("There is no model yet. Open a normal session and click Train.")
+            raise ModelError(
+                "There is no model yet. Open a normal session and click Train, or set a limit."
+            )
         return self.model
+
+    def checks_for(self, job: Job) -> tuple[Model, LimitLine | None]:
+        """What to scan or watch it with. A limit line will do without a model that fits."""
+        source = job.source
+        if self.limit is None:
+            return self.required_model(), None
+        limit, now = (
+            self.limit(job.notes.details.levels(source)),
+            source.sample_count * source.is_live,
+        )
+        if self.model and self.model.fits(source, now if source.is_live else None):
+            return self.model, limit
+        return Model.blank(source, now), limit
 
     def set_model(self, model: Model | None) -> None:
         self.model = model
@@ -164,6 +200,11 @@ class Workspace(QObject):
             event.start in self.visible and event.stop <= self.visible.stop
         ):
             self.view(event.start_s + min(event.duration_s, span_s * 0.8) / 2 + span_s / 2, span_s)
+
+    def switch_clock(self) -> None:
+        self.settings.is_local_time = not self.settings.is_local_time
+        self.restyle()
+        self.surveyed.emit()
 
     def switch_theme(self) -> None:
         self.settings.theme = "light" if self.settings.theme == "dark" else "dark"

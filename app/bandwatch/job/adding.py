@@ -11,7 +11,7 @@ from bandwatch.anomaly.features.frames import Span
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scan import Scan
 from bandwatch.anomaly.scores import FrameScores
-from bandwatch.anomaly.training.allow_rules import with_allow_rule
+from bandwatch.anomaly.training.allow_rules import as_detection, with_allow_rule
 from bandwatch.dsp.bands import overlap
 from bandwatch.errors import ModelError
 from bandwatch.job.scanning import scannable, stream
@@ -28,6 +28,7 @@ class Change:
     name: str
     gone: list[Event]
     staying: list[Event]
+    unit: str  # of their levels
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ class Proposal:
         return (
             f"{change.name} at {event.start_s:.3f} s: {event.reason} at "
             f"{format_frequency(event.center_hz, self.model.tuning.bin_hz)}, "
-            f"{format_hz(event.bandwidth_hz, digits=3)} wide, {event.peak_dbfs:.0f} dBFS, for "
+            f"{format_hz(event.bandwidth_hz, digits=3)} wide, "
+            f"{event.peak_dbfs:.0f} {change.unit}, for "
             f"{format_seconds(event.duration_s)}"
         )
 
@@ -105,20 +107,22 @@ def _scan(source: Source, model: Model, span: Span | None, progress: Progress) -
 
 
 def _without_allowed(scan: Scan, model: Model) -> Scan:
+    if scan.stored:
+        return replace(scan, events=[e for e in scan.events if not model.allows(as_detection(e))])
     detections = [each for each in scan.scores.detections if not model.allows(each)]
     return Scan.of(scan.source, model, replace(scan.scores, detections=detections), scan.threshold)
 
 
 def _change(before: Scan, after: Scan, *, has_samples: bool = True) -> Change:
     """An event whose samples have left a radio's history cannot be checked, and is left out."""
-    change, later = Change(before.source.name, [], []), after.events
+    change, later = Change(before.source.name, [], [], before.source.level_unit), after.events
     starts, furthest = [e.start for e in later], list(accumulate((e.stop for e in later), max))
     for event in before.events:
-        if event.reason.is_condition or (has_samples and event.start < before.source.oldest):
+        if not event.reason.is_scored or (has_samples and event.start < before.source.oldest):
             continue
         near = later[bisect_left(furthest, event.start + 1) : bisect_left(starts, event.stop)]
         stays = any(
-            not each.reason.is_condition
+            each.reason.is_scored
             and each.stop > event.start
             and overlap(each.band_hz, event.band_hz) > 0
             for each in near

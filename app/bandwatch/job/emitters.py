@@ -19,7 +19,7 @@ from bandwatch.units import counted
 def scanned_jobs(
     paths: Sequence[Path], overrides: Overrides, model: Model | None, progress: Progress
 ) -> list[Job]:
-    """Each with its saved scan, or else with one by `model` that is not saved."""
+    """Each with its saved scan, or else with one by `model`, which naming saves."""
     listing = Listing([*paths]) if all(map(is_run, paths)) else list_session(paths, progress)
     jobs = [open_job(path, overrides, progress) for path in listing.paths]
     jobs[0].source.notices += listing.notices
@@ -49,4 +49,6 @@ def assign_emitters(
     if not any(events for *_, events in shares):
         raise BandwatchError("None of that emitter's events starts in that stretch.")
     for job, own, events in shares:
+        assert job.survey is not None
+        job.write_scan(job.survey.scan)  # or the name would have no events to be listed with
         job.assign(events, name, among=own)

@@ -27,12 +27,16 @@ from bandwatch.survey.survey import Survey
 _KNOWN_BY_COLUMNS = 16  # which every release has written
 
 
-def report_outputs(path: Path, events_path: Path | None = None) -> list[Path]:
-    """The report and its table of events."""
+def check_report_name(path: Path) -> None:
     if path.suffix.lower() not in (".html", ".htm", ".pdf"):
         raise BandwatchError(
             f"A report is HTML or PDF. Name it {path.stem}.html or {path.stem}.pdf."
         )
+
+
+def report_outputs(path: Path, events_path: Path | None = None) -> list[Path]:
+    """The report and its table of events."""
+    check_report_name(path)
     return [path, events_path or _beside(path, "events", EVENT_COLUMNS)]
 
 

@@ -4,12 +4,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from bandwatch.anomaly.coverage import Coverage, Watched, merged, outage, unscored
 from bandwatch.anomaly.events.event import Event
+from bandwatch.anomaly.limits.line import LimitLine
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scan import Scan
-from bandwatch.anomaly.scores import GrowingScores, frames_within
+from bandwatch.anomaly.scores import MOST_WATCH_ROWS, GrowingScores, frames_within
 from bandwatch.dsp.bands import Band, overlap, width
 from bandwatch.errors import BandwatchError
 from bandwatch.job.naming import name_emitters
@@ -39,6 +44,7 @@ class Job:
     scores: GrowingScores = field(default_factory=GrowingScores)
     survey: Survey | None = None  # once there are events to go with the scores
     watched: Watched | None = None  # of a radio's latest watch, as far as it has got
+    limit: LimitLine | None = None  # that its scan or watch checks
     saved_labels: Sequence[Label] = field(init=False)  # to go back to, if a change cannot be saved
 
     def __post_init__(self) -> None:
@@ -46,10 +52,15 @@ class Job:
 
     @property
     def samples(self) -> range:
-        """What can be looked at: a radio's history, or all that a scan or a watch covered."""
-        if self.survey and not self.source.is_live:
-            return self.survey.scan.samples
-        return range(self.source.oldest, self.source.sample_count)
+        """What can be looked at: all that a scan or a watch covered, and a radio's history."""
+        source, watched = self.source, self.watched
+        if source.is_live:
+            return range(
+                min(source.oldest, watched.start if watched else 1 << 62), source.sample_count
+            )
+        if watched:
+            return range(watched.start, watched.stop)
+        return self.survey.scan.samples if self.survey else range(source.sample_count)
 
     @property
     def coverage(self) -> Coverage:
@@ -77,12 +88,40 @@ class Job:
             lapses += unscored(source, watched, frames, self.model.tuning)
         return merged(lapses)
 
-    def begin_scan(self, model: Model, scores: GrowingScores) -> None:
-        self.model, self.scores, self.survey, self.watched = model, scores, None, None
+    def begin_scan(self, model: Model, scores: GrowingScores, limit: LimitLine | None) -> None:
+        self.model, self.scores, self.limit = model, scores, limit
+        self.survey = self.watched = None
+
+    def take_scores(self, scan: Scan) -> None:
+        """All of it but the events."""
+        self.begin_scan(scan.model, GrowingScores(scan.scores), scan.limit)
+        self.watched = scan.watched
 
     def take_scan(self, scan: Scan) -> None:
-        self.begin_scan(scan.model, GrowingScores(scan.scores))
+        self.take_scores(scan)
         self.survey = Survey(scan, self.notes).prepared()
+
+    def frames(self, samples: range, most: int) -> NDArray[Any]:
+        """As finely as so many rows allow, which for a long watch takes a read of its log."""
+        held = frames_within(self.scores.frames, samples)
+        if not (self.file and self.model and self.is_condensed(samples)):
+            return held
+        frame_samples = self.model.tuning.geometry.frame_samples
+        return self.file.frames(samples, frame_samples, most)
+
+    def clearest_frame(self, samples: range) -> np.void | None:
+        frames = frames_within(self.scores.frames, samples)
+        if len(frames) and self.is_condensed(samples):
+            start, stop = frames[["start", "stop"]][frames["score"].argmax()].item()
+            within = range(max(start, samples.start), min(stop, samples.stop))
+            frames = self.frames(within, MOST_WATCH_ROWS)
+        return frames[frames["score"].argmax()] if len(frames) else None
+
+    def is_condensed(self, samples: range) -> bool:
+        """Whether some of the rows of `scores` there stand for several frames."""
+        held = frames_within(self.scores.frames, samples)[:2]  # the oldest are the longest
+        longest = (held["stop"] - held["start"]).max(initial=0)
+        return bool(self.model and longest > self.model.tuning.geometry.frame_samples)
 
     def save_scan(self, scan: Scan) -> None:
         """Make it this job's scan, now and when the job is next opened."""
@@ -151,7 +190,8 @@ class Job:
 
     def revise(self, model: Model) -> None:
         """A running watch takes up this revision of its model."""
-        if self.source.is_live and self.file and self.model and self.model.tuning == model.tuning:
+        is_like = self.model and self.model.is_learned and self.model.tuning == model.tuning
+        if self.source.is_live and self.file and is_like:
             self.file.set_model(model)
             self.model = model
 

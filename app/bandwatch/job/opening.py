@@ -1,7 +1,7 @@
 """Opening recordings, sessions, earlier runs and the demo site, each with the work saved for it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bandwatch.anomaly.model_file import load_model
@@ -21,6 +21,9 @@ from bandwatch.simulate.wide_site import demo_sweeps
 from bandwatch.sources.source import Source
 from bandwatch.store.job_file import SUFFIX, JobFile
 from bandwatch.store.run import is_run, open_run
+from bandwatch.survey.notes import Details
+from bandwatch.survey.survey import Survey
+from bandwatch.units import Levels
 
 
 @dataclass
@@ -28,6 +31,7 @@ class Opened:
     jobs: list[Job] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     question: Question | None = None  # with one, nothing was opened
+    eventless: Scan | None = None  # of a run, which can be shown before `with_events` has run
 
 
 def open_job(
@@ -35,11 +39,28 @@ def open_job(
 ) -> Job:
     """A recording or a run's folder, with any scan, verdicts and notes that were saved for it."""
     if is_run(Path(path)):
-        source, file = open_run(Path(path))
-        job = Job(source, file, file.notes())
-        job.take_scan(file.scan(source))
+        job, scan = _run_job(Path(path))
+        job.survey = with_events(job, scan)
         return job
     return _recording_job(open_source(_recording_path(Path(path)), overrides, progress))
+
+
+def with_events(job: Job, scan: Scan) -> Survey:
+    """A long run has so many that they take a moment."""
+    assert job.file is not None
+    return Survey(replace(scan, events=job.file.events(scan.samples)), job.notes).prepared()
+
+
+def open_with_levels(
+    path: Path, overrides: Overrides, progress: Progress, calibration_db: float | None = None
+) -> tuple[Source, Levels]:
+    """A recording, a sweep log or a run, to be measured and nothing more."""
+    given = Details(calibration_db=calibration_db)
+    if is_run(path):
+        source, file = open_run(path)
+        return source, file.details().updated(given).levels(source)
+    source = open_source(path, overrides, progress)
+    return source, given.levels(source)
 
 
 def open_scanned(path: Path | str, overrides: Overrides | None = None) -> Job:
@@ -57,7 +78,8 @@ def open_jobs(
 ) -> Opened:
     """`given` holds for every file, and `answers` for those that cannot do without."""
     if is_run(paths[0]):
-        return Opened([open_job(paths[0])])
+        job, scan = _run_job(paths[0])
+        return Opened([job], eventless=scan)
     opened, listing = Opened(), list_session(map(_recording_path, paths), progress)
     is_first_question = True
     for index, path in enumerate(listing.paths):
@@ -97,6 +119,13 @@ def correct(path: Path, answers: Overrides) -> Recording:
 
 def job_file_of(source: Source) -> JobFile | None:
     return JobFile.beside(source.path, source.segments[0].origin_hz) if source.path else None
+
+
+def _run_job(path: Path) -> tuple[Job, Scan]:
+    source, file = open_run(path)
+    job, scan = Job(source, file, file.notes()), file.scan(source, has_events=False)
+    job.take_scores(scan)
+    return job, scan
 
 
 def _recording_path(path: Path) -> Path:

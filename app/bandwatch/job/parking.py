@@ -5,6 +5,7 @@ from dataclasses import replace
 from bandwatch.anomaly.events.event import Event
 from bandwatch.dsp.bands import overlap, shifted
 from bandwatch.errors import BandwatchError
+from bandwatch.live.clip_budget import ClipBudget
 from bandwatch.radio.sweeper import Sweeper, parked_hz
 from bandwatch.recordings.writing import export_samples
 from bandwatch.store.job_file import JobFile, LogEntry
@@ -14,19 +15,24 @@ from bandwatch.survey.notes import Clip, Place
 from bandwatch.units import format_tuning
 
 _LONGEST_S, _MOST_SAMPLES = 0.5, 1 << 22
+_SAMPLE_BYTES = 4  # at 16 bits, which few radios exceed
 _AGAIN_S = 60  # after which a band is parked on again, since parking blinds the sweep
 
 
 class Parker:
-    def __init__(self, sweeper: Sweeper, file: JobFile, budget_bytes: int) -> None:
-        self._sweeper, self._file, self._left_bytes = sweeper, file, budget_bytes
+    def __init__(self, sweeper: Sweeper, file: JobFile, budget: ClipBudget) -> None:
+        self._sweeper, self._file, self._budget = sweeper, file, budget
+        rate_hz = sweeper.plan.analyser.sample_rate_hz
+        self._rate_hz, self._count = rate_hz, min(round(_LONGEST_S * rate_hz), _MOST_SAMPLES)
         self._visited = list[Event]()
 
     def visit(self, event: Event) -> str:
         """What there is to say of it, if anything."""
         self._visited = [e for e in self._visited if event.start_s - e.start_s < _AGAIN_S]
         is_known = any(overlap(e.band_hz, event.band_hz) > 0 for e in self._visited)
-        if is_known or self._left_bytes <= 0 or not event.reason.is_signal:
+        if is_known or not event.reason.is_signal:
+            return ""
+        if not self._budget.grants(event, self._count * _SAMPLE_BYTES):
             return ""
         self._visited.append(event)
         try:
@@ -35,9 +41,8 @@ class Parker:
             return f"No clip was kept at {format_tuning(event.center_hz)}: {error}"
 
     def _keep(self, event: Event) -> str:
-        rate_hz = self._sweeper.plan.analyser.sample_rate_hz
-        tuned_hz = parked_hz(event.center_hz, event.bandwidth_hz, rate_hz)
-        source = self._sweeper.capture(tuned_hz, min(_LONGEST_S, _MOST_SAMPLES / rate_hz)).result()
+        tuned_hz = parked_hz(event.center_hz, event.bandwidth_hz, self._rate_hz)
+        source = self._sweeper.capture(tuned_hz, self._count / self._rate_hz).result()
         samples, folder = range(source.sample_count), self._file.path.parent / CLIPS_FOLDER
         label = replace(
             event.as_label(self._sweeper.history),
@@ -48,7 +53,6 @@ class Parker:
         folder.mkdir(exist_ok=True)
         name = f"event-{event.number:06}"
         written = export_samples(source, samples, folder / name, labels=[label])
-        self._left_bytes -= source.block.values.nbytes
         self._file.log(
             LogEntry(clips={event.number: Clip(name, written.sha256, event.start, event.stop)})
         )

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 from bandwatch.anomaly.detectors import detector_for
 from bandwatch.anomaly.features.frames import Span
+from bandwatch.anomaly.limits.checking import LimitChecker
+from bandwatch.anomaly.limits.line import LimitLine
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scan import Scan
 from bandwatch.anomaly.scores import FrameMaps, FrameScores
-from bandwatch.errors import BandwatchError
+from bandwatch.errors import BandwatchError, ModelError
 from bandwatch.job.opening import job_file_of
+from bandwatch.parallel import ordered_map
 from bandwatch.progress import Progress, silent
 from bandwatch.sources.source import Source
 from bandwatch.survey.notes import Details, Notes
@@ -24,20 +27,40 @@ def scannable(source: Source) -> Source:
     return source
 
 
+def require_either(model: Model | None, limit: LimitLine | None) -> None:
+    if not (limit or (model and model.is_learned)):
+        raise ModelError("There is no model and no limit line. Train a model, or give a limit.")
+
+
 def stream(
-    source: Source, model: Model, progress: Progress = silent, samples: range | None = None
+    source: Source,
+    model: Model,
+    progress: Progress = silent,
+    samples: range | None = None,
+    limit: LimitLine | None = None,
 ) -> Iterator[FrameScores]:
     """Every frame's scores, in order, as they are made."""
+    require_either(model, limit)
     model.check(scanned := scannable(source))
-    return detector_for(model).stream(scanned, progress, samples=samples)
+    parts = detector_for(model).stream(scanned, progress, samples=samples)
+    return ordered_map(LimitChecker(limit, model, source).with_crossings, parts) if limit else parts
 
 
 def scan(
-    source: Source, model: Model, threshold: float | None = None, progress: Progress = silent
+    source: Source,
+    model: Model | None,
+    threshold: float | None = None,
+    progress: Progress = silent,
+    *,
+    limit: LimitLine | None = None,
 ) -> Scan:
-    """Score every frame, and merge those over the threshold (the model's own) into events."""
-    scores = FrameScores.join(list(stream(source, model, progress)))
-    return Scan.of(source, model, scores, threshold or model.threshold)
+    """Score every frame, and merge those over the threshold (the model's own) into events.
+
+    Crossings of a limit line become events too. With one, the model may be None.
+    """
+    model = model or Model.blank(source)
+    scores = FrameScores.join(list(stream(source, model, progress, limit=limit)))
+    return Scan.of(source, model, scores, threshold or model.threshold, limit)
 
 
 def survey(scan: Scan, details: Details | None = None) -> Survey:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bandwatch.anomaly.events.event import Event
 from bandwatch.errors import BandwatchError
+from bandwatch.live.clip_budget import ClipBudget
 from bandwatch.live.holding import Holder
 from bandwatch.parallel import drain
 from bandwatch.radio.history import History, OverrunError
@@ -42,7 +43,7 @@ class _Copied:
 class Clipper(Holder):
     """Writes on its own thread, so that a slow disk does not hold up detection."""
 
-    def __init__(self, history: History, folder: Path, budget_bytes: int) -> None:
+    def __init__(self, history: History, folder: Path, budget_bytes: int, bin_hz: float) -> None:
         super().__init__(
             lambda reason: (
                 f"Clips cannot be written ({reason}). Up to {HELD_BYTES // 10**6} MB "
@@ -50,13 +51,13 @@ class Clipper(Holder):
             ),
             "The clips that were held back are written.",
         )
-        self._history, self._folder, self._left_bytes = history, folder, budget_bytes
+        self._history, self._folder = history, folder
+        self._budget = ClipBudget(budget_bytes, bin_hz, self.notices.put)
         by_size = _LARGEST_BYTES // history.datatype.sample_bytes
         self._longest = min(
             round(_LONGEST_S * history.sample_rate_hz), by_size, history.capacity // 3
         )
         self._waiting: dict[int, Event] = {}  # for their samples
-        self._begun: set[int] = set()
         self._due: queue.SimpleQueue[tuple[Event, range] | None] = queue.SimpleQueue()
         self._unwritten: deque[_Copied] = deque()
         self._saved: queue.SimpleQueue[tuple[int, Clip]] = queue.SimpleQueue()
@@ -64,8 +65,8 @@ class Clipper(Holder):
         self._thread = threading.Thread(target=self._run, name="clips", daemon=True)
         self._thread.start()
 
-    def note(self, event: Event) -> None:
-        if event.number not in self._begun:
+    def note(self, event: Event, *, is_new: bool) -> None:
+        if is_new or event.number in self._waiting:
             self._waiting[event.number] = event
 
     def poll(self, position: int, *, final: bool = False) -> dict[int, Clip]:
@@ -76,23 +77,14 @@ class Clipper(Holder):
             start = max(event.start - margin, segment.start)
             stop = min(event.stop + margin, start + self._longest)
             if stop <= position or final or self._history.is_lost:
-                self._begun.add(self._waiting.pop(event.number).number)
-                self._begin(event, range(start, min(stop, segment.stop)))
+                del self._waiting[event.number]
+                samples = range(start, min(stop, segment.stop))
+                if self._budget.grants(event, len(samples) * self._history.datatype.sample_bytes):
+                    self._due.put((event, samples))
         if final:
             self._due.put(None)
             self._thread.join()
         return dict(drain(self._saved))
-
-    def _begin(self, event: Event, samples: range) -> None:
-        if self._left_bytes < 0:
-            return
-        self._left_bytes -= len(samples) * self._history.datatype.sample_bytes
-        if self._left_bytes < 0:
-            self.notices.put(
-                "The disk budget for clips is spent. Events are still logged, without clips."
-            )
-        else:
-            self._due.put((event, samples))
 
     def _run(self) -> None:
         while True:

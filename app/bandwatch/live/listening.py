@@ -58,7 +58,7 @@ def wait_for_sweeps(history: SweepHistory, seconds: float, progress: Progress) -
     count = min(count, history.capacity * 3 // 4)
     deadline = time.monotonic() + _PATIENCE_SHARE * count / history.sample_rate_hz + _PATIENCE_S
     while history.sample_count < start + count and time.monotonic() < deadline:
-        progress("Listening", (history.sample_count - start) / count)
+        progress(f"Listening for {count:,} sweeps", (history.sample_count - start) / count)
         time.sleep(_POLL_S)
         history.refresh()
     return start, history.sample_count

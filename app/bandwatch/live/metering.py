@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from bandwatch.anomaly.coverage import Coverage, Watched, outage, unscored
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.radio.history import Live
+from bandwatch.sources.lapse import Cause
 
 
 class Meter:
@@ -36,7 +37,8 @@ class Meter:
             lead_s, last_s = history.elapsed_s(self._start) - last_s, history.end_s(self._stop)
         tail_s = 0.0 if until_s is None else until_s - last_s
         lead_s, tail_s = (s if s > 1 / rate_hz else 0.0 for s in (lead_s, tail_s))
-        ends = Coverage.of(outage(0, lead_s + tail_s), 0, rate_hz)
+        cause = Cause.ELSEWHERE if history.is_lent else Cause.OUTAGE
+        ends = Coverage.of([*outage(0, lead_s), *outage(0, tail_s, cause)], 0, rate_hz)
         return Watched(
             self._start,
             self._stop,
@@ -47,8 +49,9 @@ class Meter:
             lead_s,
             tail_s,
             self._coverage + ends,
-            history.is_lost,
+            history.is_lost and not history.is_lent,
             is_over,
+            cause,
         )
 
     def _utc(self, elapsed_s: float) -> datetime:

@@ -17,8 +17,9 @@ from bandwatch.anomaly.scores import FrameScores
 from bandwatch.errors import BandwatchError
 from bandwatch.files import failure_reason
 from bandwatch.live.holding import Holder
-from bandwatch.live.update import Update
+from bandwatch.live.update import Update, WatchPlan
 from bandwatch.radio.history import Live
+from bandwatch.sources.archive import ArchiveRows
 from bandwatch.store.job_file import RUN_FILE, JobFile, LogEntry
 from bandwatch.units import counted, format_utc
 
@@ -29,7 +30,7 @@ _RETRY_SHARE = 0.05  # of the time, which is the most that trying a full disk ag
 class RunLog(Holder):
     """The job file is also how a watch is steered: this reads back what the user has put there."""
 
-    def __init__(self, job: JobFile, history: Live, model: Model, threshold: float) -> None:
+    def __init__(self, job: JobFile, history: Live, model: Model, plan: WatchPlan) -> None:
         super().__init__(
             lambda reason: (
                 f"The log cannot be written ({reason}). The watch goes on, but events "
@@ -38,19 +39,21 @@ class RunLog(Holder):
             ),
             "The log is written again, with all that was held back.",
         )
-        job.begin_scan(history, model, threshold)
-        self.model, self.threshold, self.ignored_bands = model, threshold, job.ignored_bands()
+        job.begin_scan(history, model, plan.threshold, plan.limit)
+        self.model, self.threshold, self.ignored_bands = model, plan.threshold, job.ignored_bands()
         self._job, self._history, self._model_hash = job, history, job.model_hash()
-        self._updates: queue.SimpleQueue[tuple[Update, Model]] = queue.SimpleQueue()
+        self._updates: queue.SimpleQueue[tuple[Update, Model, list[ArchiveRows]]] = (
+            queue.SimpleQueue()
+        )
         self._unwritten, self._written_segments = LogEntry(), 0
         self._written_until = datetime.now(UTC)
         self._is_due, self._is_closing = threading.Event(), False
         self._thread = threading.Thread(target=self._run, name="run log", daemon=True)
         self._thread.start()
 
-    def add(self, update: Update, model: Model) -> None:
+    def add(self, update: Update, model: Model, spectra: list[ArchiveRows]) -> None:
         """`model` is the revision that scored the update's frames."""
-        self._updates.put((update, model))
+        self._updates.put((update, model, spectra))
         if (update.new or not self._written_segments) and not self.is_held_back:
             self._is_due.set()
 
@@ -82,7 +85,8 @@ class RunLog(Holder):
     def _write(self, job: JobFile) -> None:
         held = self._unwritten
         while not self._updates.empty():
-            update, model = self._updates.get()
+            update, model, spectra = self._updates.get()
+            held.spectra += spectra
             held.scores.append((model, update.scores))
             update.apply_to(held.events)
             held.withdrawn.update(update.withdrawn)

@@ -36,7 +36,7 @@ _MARK = np.dtype(
 )
 # Times are on the steady clock, and 0 until there is one.
 _STATE = np.dtype(
-    [(name, "i8") for name in ("written", "marks", "is_lost")]
+    [(name, "i8") for name in ("written", "marks", "is_lost", "is_lent")]
     + [(name, "f8") for name in ("first_s", "alive_s", "dead_s", "closed_s")]
 )
 
@@ -112,6 +112,15 @@ class Live(Source):
     @is_lost.setter
     def is_lost(self, is_lost: bool) -> None:
         self._state["is_lost"] = is_lost
+
+    @property
+    def is_lent(self) -> bool:
+        """Whether it is lost only because its radio is parked elsewhere."""
+        return bool(self._state["is_lent"]) and self.is_lost
+
+    @is_lent.setter
+    def is_lent(self, is_lent: bool) -> None:
+        self._state["is_lent"] = is_lent
 
     @property
     def alive_s(self) -> float:

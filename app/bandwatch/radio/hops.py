@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
 
+import numpy as np
+
 from bandwatch.dsp.bands import Band
 from bandwatch.dsp.hop import HopAnalyser
 from bandwatch.errors import RadioError
@@ -82,7 +84,8 @@ def plan_sweep(request: SweepRequest, sample_rate_hz: float, usable_share: float
                 "higher rate or a narrower band."
             )
         hops += pairwise(first + bins * hop // count for hop in range(count + 1))
-    grid = Grid(low_hz, rbw_hz, rbw_hz, tuple(hops), request.detector)
+    finer_bins = round(rbw_hz / float(np.diff(analyser.offsets_hz[:2])[0]), 3)
+    grid = Grid(low_hz, rbw_hz, rbw_hz, tuple(hops), request.detector, finer_bins)
     centers_hz = tuple(
         float(round(low_hz + ((first + stop) // 2 + _OFF_CENTRE_BINS) * rbw_hz))
         for first, stop in hops

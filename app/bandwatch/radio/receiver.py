@@ -143,7 +143,7 @@ class Supervisor(ABC, Generic[Held]):
                 self._supervise(process)
             except RadioError as error:
                 if not self._stopping.is_set():
-                    self.fault, self.history.is_lost = str(error), True
+                    self.fault, self.history.is_lost, self.history.is_lent = str(error), True, False
                     cause = self.fault.rstrip(".")
                     self._news.put(f"Radio lost. {cause}. Capture resumes as soon as it can.")
 
@@ -154,7 +154,7 @@ class Supervisor(ABC, Generic[Held]):
             process.check(_POLL_S)
             has_order = not self._orders.empty()
             if self._is_lent:
-                self.history.is_lost = True
+                self.history.is_lent = self.history.is_lost = True
                 return
             if has_order:
                 self._orders.get()(process)

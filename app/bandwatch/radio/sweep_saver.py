@@ -18,13 +18,19 @@ class SweepSaver:
     """What a full disk refuses waits in the history, and is written once there is room."""
 
     def __init__(
-        self, history: SweepHistory, path: Path, start: int = 0, until_s: float = math.inf
+        self,
+        history: SweepHistory,
+        path: Path,
+        start: int = 0,
+        until_s: float = math.inf,
+        most_bytes: float = math.inf,
     ) -> None:
         header = LogHeader(
             history.grid, history.hardware, history.segments[-1].gain_db, first=start
         )
         self.writer, self._history = SweepWriter(path, header), history
         self._next, self._until_s = start, until_s
+        self._end = start + most_bytes / history.grid.record.itemsize
         self.fault = ""  # why it cannot write, while it cannot
         self.notices: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._stopping = threading.Event()
@@ -52,11 +58,17 @@ class SweepSaver:
                 self.fault = str(error)
             else:
                 self.fault = ""
+            if self._next + 1 > self._end:
+                self.notices.put(
+                    f"The disk budget is spent, and {self.writer.path.name} ends here. Events and "
+                    "the spectrum of each second are still logged."
+                )
+                return
 
     def _save(self) -> None:
         history = self._history
         history.refresh()
-        stop = history.sample_count
+        stop = int(min(history.sample_count, self._end))
         while stop > max(1, self._next) and history.elapsed_s(stop - 1) >= self._until_s:
             stop -= 1
         while self._next < stop:

@@ -90,8 +90,11 @@ class Sweeper(Supervisor[SweepHistory]):
         )
         chosen = self.abilities.choose(replace(asked, frequency_hz=None), earlier)
         plan = plan_sweep(self.request, chosen.sample_rate_hz or 1e6, self._usable_share(chosen))
-        for center_hz in reversed(plan.centers_hz):  # each must be within its reach
-            chosen = self.abilities.choose(RadioSettings(center_hz), [chosen])
+        try:
+            for center_hz in reversed(plan.centers_hz):
+                chosen = self.abilities.choose(RadioSettings(center_hz), [chosen])
+        except RadioError as error:
+            raise RadioError(f"Part of {plan.grid} is out of reach. {error}") from error
         return chosen
 
     def _usable_share(self, settings: RadioSettings) -> float:

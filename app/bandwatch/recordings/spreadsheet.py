@@ -26,9 +26,11 @@ class Sheet:
     rows: list[Row]  # none is empty
 
     @classmethod
-    def read(cls, path: Path, is_header: Callable[[list[str]], bool]) -> "Sheet | None":
+    def read(
+        cls, path: Path, is_header: Callable[[list[str]], bool], most_rows: int = MAX_ROWS
+    ) -> "Sheet | None":
         """The right reading is the one that makes a header of some row, whatever lies above it."""
-        sheets = (cls._under_header(*reading, is_header) for reading in readings(path))
+        sheets = (cls._under_header(*reading, is_header, most_rows) for reading in readings(path))
         sheet = next(filter(None, sheets), None)
         if sheet and not sheet.separator and any(other and other.rows for other in sheets):
             raise RecordingError("several of its worksheets have such a table. Keep only one.")
@@ -36,14 +38,18 @@ class Sheet:
 
     @classmethod
     def _under_header(
-        cls, separator: str, rows: Iterable[Row], is_header: Callable[[list[str]], bool]
+        cls,
+        separator: str,
+        rows: Iterable[Row],
+        is_header: Callable[[list[str]], bool],
+        most_rows: int,
     ) -> "Sheet | None":
         filled = (row for row in rows if any(row[1]))
         for line, header in islice(filled, _HEADER_WITHIN_ROWS):
             if is_header(header[:_MAX_HEADINGS]):
-                body = list(islice((row for row in filled if row[1] != header), MAX_ROWS + 1))
-                if len(body) > MAX_ROWS:
-                    raise RecordingError(f"it has more than {MAX_ROWS:,} rows.")
+                body = list(islice((row for row in filled if row[1] != header), most_rows + 1))
+                if len(body) > most_rows:
+                    raise RecordingError(f"it has more than {most_rows:,} rows.")
                 for row in body if separator else []:
                     _check_quotes(row, separator)
                 return cls(separator, line, header[:_MAX_HEADINGS], body)

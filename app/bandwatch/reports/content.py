@@ -9,6 +9,7 @@ import numpy as np
 
 from bandwatch.anomaly.coverage import Coverage
 from bandwatch.anomaly.evaluation import SCORE_TITLES, evaluate
+from bandwatch.anomaly.events.event import Reason
 from bandwatch.anomaly.model_file import model_hash
 from bandwatch.anomaly.scan import Scan
 from bandwatch.dsp.bands import shifted
@@ -17,6 +18,7 @@ from bandwatch.progress import Progress
 from bandwatch.reports import figures
 from bandwatch.reports.document import Element, Facts, Heading, Picture, Table, Text
 from bandwatch.reports.emitters import EmitterSection
+from bandwatch.reports.history import history
 from bandwatch.reports.wording import Wording
 from bandwatch.sources.lapse import Lapse
 from bandwatch.sources.samples import samples_of
@@ -44,7 +46,10 @@ class Report:
         table_name: str,
         unscanned: Sequence[str],
     ) -> None:
-        if len({(survey.scan.model.profile, survey.scan.threshold) for survey in surveys}) > 1:
+        scans = [survey.scan for survey in surveys if survey.scan.model.is_learned]
+        if len({(scan.model.profile, scan.threshold) for scan in scans}) > 1 or 0 < len(
+            scans
+        ) < len(surveys):
             raise BandwatchError(
                 "These scans differ in model or threshold. Scan the session again."
             )
@@ -61,6 +66,8 @@ class Report:
         yield from self._summary()
         yield from self._job()
         yield from self._overviews(progress)
+        if len(self._surveys) == 1:
+            yield from history(self._first)
         yield from self._emitters.blocks(progress)
         yield from self._method()
 
@@ -75,6 +82,12 @@ class Report:
             f"({coverage.percent} of {format_seconds(coverage.elapsed_s)})"
         )
         lead = f"No anomalies were found in {observed}."
+        if not self._model.is_learned:
+            lead = f"Only a limit line was checked, in {observed}."
+        if conditions := {c.clearest.reason for s in self._surveys for c in s.conditions}:
+            lead = (
+                f"Apart from {' and '.join(sorted(conditions))}, nothing was found in {observed}."
+            )
         if any(s.scan.watched and not s.scan.watched.is_over for s in self._surveys):
             lead = f"The log is incomplete, and holds nothing unusual in {observed}."
         if standing:
@@ -84,7 +97,7 @@ class Report:
                 f"{counted(count, 'anomalous event')} from {counted(len(standing), 'emitter')} in "
                 f"{observed}. The strongest: {event.reason} at "
                 f"{self._frequency(event.center_hz)}, {event.above_normal_db:+.0f} dB against "
-                f"normal, first heard at {top.first_heard}."
+                f"{event.reason.yardstick}, first heard at {top.first_heard}."
             )
         elif not coverage.observed_s:
             lead = (
@@ -96,6 +109,7 @@ class Report:
                 f"Only {format_seconds(coverage.observed_s)} was observed ({coverage.percent} of "
                 f"{format_seconds(coverage.elapsed_s)}). Nothing unusual was found in that part."
             )
+        lead += self._limit_outcome()
         if isinstance(source := self._first.scan.source, SpectraSource):
             lead += f" {source.sweep_note}"
         if coverage.reasons:
@@ -130,6 +144,32 @@ class Report:
             yield self._emitters.table()
         if count := sum(len(survey.events) for survey in self._surveys):
             yield Text(f"{self._table_name} lists every event: {count:,} in all.")
+
+    def _limit_outcome(self) -> str:
+        """Whatever the verdicts and ignored bands, since a limit is a matter of fact."""
+        if (limit := self._first.scan.limit) is None or not self._coverage.observed_s:
+            return ""
+        crossings = [e for s in self._surveys for e in s.scan.events if e.reason is Reason.LIMIT]
+        if not crossings:
+            return f" The limit ({limit}) was not crossed."
+        worst = max(crossings, key=lambda event: event.above_normal_db)
+        at = self._frequency(worst.peak_hz or worst.center_hz)
+        return (
+            f" The limit ({limit}) was crossed {counted(len(crossings), 'time')}, by up to "
+            f"{worst.above_normal_db:.1f} dB at {at}."
+        )
+
+    def _limit(self) -> dict[str, str]:
+        scan = self._first.scan
+        if (limit := scan.limit) is None:
+            return {}
+        rbw_hz = scan.source.spectra(limit.resolution(scan.source.sample_rate_hz)).rbw_hz
+        band_hz = np.clip(limit.band_hz, *scan.model.tuning.band_hz).tolist()
+        detector = scan.model.grid.detector if scan.model.grid else limit.detector
+        return {
+            "Limit line": f"{limit}, from {' to '.join(map(self._frequency, band_hz))}; "
+            f"{detector} detector, RBW {format_hz(rbw_hz, digits=3)}"
+        }
 
     def _caveats(self) -> list[str]:
         """The first of each kind, since a session's are much alike. A mismatch leads."""
@@ -171,9 +211,12 @@ class Report:
             "Antenna": details.antenna or "not recorded",
             "Gain": ", ".join(f"{gain:g} dB" for gain in gains[:8]) or "not recorded",
             **self._receiver(),
+            **self._limit(),
             "Calibration": calibration,
             "Time observed": self._coverage.summary,
-            "Clipping": f"in {clipped.mean():.1%} of frames"
+            "Clipping": (
+                "at times" if scans[0].is_condensed else f"in {clipped.mean():.1%} of frames"
+            )
             if clipped.any()
             else "none"
             if source.level_unit == "dBFS"
@@ -236,12 +279,13 @@ class Report:
             progress("Drawing the report", 0.1 * index)
             png, is_complete = figures.overview(survey)
             caption = (
-                f"{survey.scan.source.name}: the waterfall with events boxed, each frame's score "
-                "with the threshold, and the spectrum against normal."
+                f"{survey.scan.source.name}: the waterfall with events boxed, "
+                + "the scores with the threshold, " * self._model.is_learned
+                + "and the spectrum."
             )
             if not is_complete:
                 caption += " The pictures are drawn from part of the samples; all were scanned."
-            if survey.scan.source.has_samples and not survey.scan.source.can_scan:
+            if not (survey.scan.source.can_scan or survey.scan.source.archive):
                 caption += " Grey time was scored, but a run keeps samples only around its events."
             if survey.scan.lapses:
                 caption += " Red stripes are time that was not observed."
@@ -260,7 +304,15 @@ class Report:
 
     def _method(self) -> Iterator[Element]:
         model, threshold = self._model, self._first.scan.threshold
+        written = f"Bandwatch {version('bandwatch')}, {format_utc(datetime.now(UTC))}"
         yield Heading("Method")
+        if self._first.scan.limit:
+            yield Text(
+                "All that was observed was set against the limit line. Each crossing is an event."
+            )
+        if not model.is_learned:
+            yield Facts({"Written by": written})
+            return
         yield Text(
             "A variational autoencoder learned the site's normal spectrum. Each "
             f"{'sweep' if model.grid else 'frame'} of {format_seconds(model.tuning.frame_s)} is "
@@ -276,7 +328,7 @@ class Report:
                 "False events": f"Expect {model.describe_threshold(threshold)}. "
                 + model.advice(threshold)
                 + f" In this watch: {self._first.dismissals}." * bool(self._first.scan.watched),
-                "Written by": f"Bandwatch {version('bandwatch')}, {format_utc(datetime.now(UTC))}",
+                "Written by": written,
             }
         )
         try:

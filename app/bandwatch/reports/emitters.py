@@ -42,6 +42,7 @@ class Subject:
 class EmitterSection:
     def __init__(self, surveys: Sequence[Survey], table_name: str) -> None:
         self._owner, self._wording, self._table_name = owners(surveys), Wording(surveys), table_name
+        self._has_limit = any(survey.scan.limit for survey in surveys)
         subjects = (self._subject(*numbered) for numbered in enumerate(ranked_emitters(surveys), 1))
         self.subjects = sorted(subjects, key=lambda subject: subject.is_cleared)
 
@@ -67,8 +68,8 @@ class EmitterSection:
             event.clearest if any(source.spans(event.clearest, event.clearest + 1)) else event.start
         )
         with suppress(BandwatchError):  # a run keeps samples only where it has clips
-            detector = detector_for(survey.scan.model_at(sample))
-            pictures = detector.maps(source, survey.scan.frame_at(sample))
+            if source.holds(range(*(span := survey.scan.frame_at(sample)))):
+                pictures = detector_for(survey.scan.model_at(sample)).maps(source, span)
         at = "" if event.peak_hz is None else f" at {self._wording.frequency(event.peak_hz)}"
         power = (
             "" if event.power_dbfs is None else f"power {survey.levels.format(event.power_dbfs)}; "
@@ -78,10 +79,12 @@ class EmitterSection:
         facts = {
             "Heard": f"{self._repeats(subject)}, first at {subject.first_heard}",
             "Clearest event": f"{self._moment(event)}, for "
-            f"{format_seconds(event.duration_s)}, score {event.score:.1f}",
+            f"{format_seconds(event.duration_s)}"
+            + f", score {event.score:.1f}"
+            * event.reason.is_scored,
             "Width and level": f"{format_hz(event.bandwidth_hz, digits=3)}; "
             f"peak {survey.levels.format(subject.emitter.peak_dbfs)}{at}; {power}"
-            f"{event.above_normal_db:+.1f} dB against normal",
+            f"{event.above_normal_db:+.1f} dB against {event.reason.yardstick}",
             "Modulation": name + (f", {format_hz(baud, 'Bd', 4)}" if baud else ""),
             "Verdict": subject.verdict,
             "Note": subject.note,
@@ -93,7 +96,7 @@ class EmitterSection:
             3,
         )
         yield Facts({name: value for name, value in facts.items() if value})
-        if any(source.spans(event.start, event.stop)):
+        if source.archive or any(source.spans(event.start, event.stop)):
             yield Picture(
                 figures.emitter(survey, event, pictures, found),
                 f"Emitter {subject.number}'s clearest event.",
@@ -130,7 +133,7 @@ class EmitterSection:
             "Frequency",
             "Width",
             "Peak",
-            "Against normal",
+            "Against normal or limit" if self._has_limit else "Against normal",
             "Heard",
             "Verdict",
         ]

@@ -1,7 +1,8 @@
 """The report's pictures. Time runs across and frequency up, to suit a page."""
 
-import io
 from collections.abc import Sequence
+from functools import partial
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -14,33 +15,38 @@ from matplotlib.patches import Rectangle
 from bandwatch.analysis.time_scale import TimeScale
 from bandwatch.analysis.waterfall import colour_levels_db, shrink, sketch
 from bandwatch.anomaly.evaluation import SCORE_TITLES, Evaluation
-from bandwatch.anomaly.events.event import Event
+from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.anomaly.scores import FrameMaps
 from bandwatch.arrays import Floats
 from bandwatch.dsp.block import decibels
 from bandwatch.dsp.resolution import Resolution
+from bandwatch.reports.drawing import (
+    BLUE,
+    BOX,
+    GREEN,
+    GREY,
+    ORANGE,
+    RED,
+    clock_axis,
+    frequency_axis,
+    png,
+    swept,
+)
+from bandwatch.sources.archived_spectra import shown_spectra
 from bandwatch.sources.lapse import Lapse
 from bandwatch.survey.modulation import Modulation
 from bandwatch.survey.survey import Survey
 from bandwatch.units import hertz_unit
 
-_BLUE, _ORANGE, _GREEN, _GREY = "#0072b2", "#d55e00", "#009e73", "#7a8594"
-_BOX, _RED = "#ff7f50", "#c0392b"
 _MOST_BOXES, _OVERVIEW_ROWS, _MOST_COLUMNS = 1000, 900, 2000
-_LEAST_MARGIN = 4  # sweeps
-STYLE = {
-    "font.size": 8.5,
-    "axes.titlesize": 9,
-    "axes.formatter.useoffset": False,
-    "legend.frameon": False,
-}
+_LEAST_MARGIN, _ARCHIVED_MARGIN = 4, 32  # sweeps; and rows of an archive, which stand for a frame
 
 
 def overview(survey: Survey) -> tuple[bytes, bool]:
     """The waterfall, the scores and the spectrum; and whether every sample went into them."""
     scan, levels = survey.scan, survey.levels
     source, tuning = scan.source, scan.model.tuning
-    spectra = source.spectra(tuning.geometry.resolution)
+    spectra = shown_spectra(source, tuning.geometry.resolution)
     spectra = spectra.zoomed(range(0, spectra.bin_count, -(-spectra.bin_count // _MOST_COLUMNS)))
     samples, axis = scan.samples, TimeScale(source, scan.samples, scan.lapses)
     rows, row_samples, is_complete = sketch(spectra, samples, _OVERVIEW_ROWS)
@@ -51,15 +57,17 @@ def overview(survey: Survey) -> tuple[bytes, bool]:
     peak = shrink(peak, -(-len(peak) // _OVERVIEW_ROWS), 0)
 
     figure = Figure(figsize=(9, 6.6), layout="constrained")
-    waterfall, scores, spectrum = figure.subplots(3, height_ratios=(5, 1.6, 2.4))
+    heights = 5, 1.6 if scan.model.is_learned else 0.01, 2.4
+    waterfall, scores, spectrum = figure.subplots(3, height_ratios=heights)
     frequencies_hz = (tuning.center_frequency_hz or 0) + spectra.offsets_hz
-    scale, label = _frequency_axis(frequencies_hz, tuning.center_frequency_hz)
+    scale, label = frequency_axis(frequencies_hz, tuning.center_frequency_hz)
     image = _draw_waterfall(
         waterfall, levels.shift(decibels(peak)), (0, axis.length), frequencies_hz / scale
     )
     figure.colorbar(image, ax=waterfall, label=levels.unit, pad=0.01, aspect=30)
-    waterfall.set(ylabel=label)
-    boxed = sorted(survey.events, key=lambda event: -event.score)[:_MOST_BOXES]
+    waterfall.set(ylabel=label, xlabel="Time from the start (s)" * (not scan.model.is_learned))
+    boxed = survey.events if len(survey.events) <= _MOST_BOXES else []  # more would hide the rest
+    boxed = boxed or [each.clearest for each in survey.emitters[:_MOST_BOXES]]
     times_s = [(axis.position(e.start), axis.position(e.stop, ending=True)) for e in boxed]
     _draw_boxes(waterfall, boxed, times_s, scale)
 
@@ -67,35 +75,46 @@ def overview(survey: Survey) -> tuple[bytes, bool]:
     scores.plot(
         axis.position(scan.frames["start"][::factor]),
         shrink(scan.frames["score"], factor, 0),
-        color=_BLUE,
+        color=BLUE,
         linewidth=0.7,
         drawstyle="steps-post",
     )
-    scores.axhline(scan.threshold, color=_ORANGE, linestyle="--", linewidth=0.8)
+    scores.axhline(scan.threshold, color=ORANGE, linestyle="--", linewidth=0.8)
     shortened = "" if axis.is_to_scale else "; gaps are drawn shorter than they were"
     scores.set(xlim=(0, axis.length), xlabel=f"Time from the start (s){shortened}", ylabel="Score")
+    began, ended = scan.period
     for axes in (waterfall, scores):
         _draw_lapses(axes, scan.lapses, axis)
+        if scan.watched and began and ended and axis.is_to_scale:
+            origin_s = began.timestamp()
+            clock_axis(axes, origin_s, origin_s + axis.length, partial(add, -origin_s))
     scores.set_ylim(bottom=0)
 
     seen = np.isfinite(rows.mean[:, 0])
-    traces = [("Normal floor", decibels(scan.model.normal_power(spectra)), _GREEN)]
+    traces = []
+    if scan.model.is_learned:
+        traces.append(("Normal floor", decibels(scan.model.normal_power(spectra)), GREEN))
+    else:
+        scores.remove()
+    if scan.limit:
+        limit_db = scan.limit.levels_at(frequencies_hz)
+        traces.append(("Limit", np.where(limit_db < np.inf, limit_db, np.nan), RED))
     if seen.any():
         traces[:0] = [
-            ("Peak", decibels(rows.peak[seen].max(0)), _GREY),
-            ("Mean", decibels(rows.mean[seen].mean(0)), _BLUE),
+            ("Peak", decibels(rows.peak[seen].max(0)), GREY),
+            ("Mean", decibels(rows.mean[seen].mean(0)), BLUE),
         ]
     for name, trace_dbfs, colour in traces:
         spectrum.plot(
             frequencies_hz / scale,
-            levels.shift(_swept(trace_dbfs)),
+            levels.shift(swept(trace_dbfs)),
             color=colour,
             linewidth=0.8,
             label=name,
         )
     spectrum.set(xlabel=label, ylabel=levels.unit, xmargin=0)
-    spectrum.legend(ncols=3, loc="lower right", bbox_to_anchor=(1, 0.97))
-    return _png(figure), is_complete
+    spectrum.legend(ncols=4, loc="lower right", bbox_to_anchor=(1, 0.97))
+    return png(figure), is_complete
 
 
 def emitter(
@@ -106,16 +125,18 @@ def emitter(
     close_up, attention, plane = figure.subplots(1, 3)
     figure.subplots_adjust(0.085, 0.17, 0.985, 0.9, wspace=0.42)
     frame, segment = tuning.geometry.frame_samples, source.segment_at(event.start)
+    if source.archive and not source.holds(range(event.start, event.start + 1)):
+        frame = _ARCHIVED_MARGIN * source.archive.row_samples  # it has no clip
     length = min(event.stop - event.start, 16 * frame)
     margin = max(length // 3, frame // 4, _LEAST_MARGIN)
     first, stop = (segment.start, segment.stop) if source.has_samples else (0, source.sample_count)
     shown = range(max(first, event.start - margin), min(stop, event.start + length + margin))
-    spectra = source.spectra(Resolution(tuning.geometry.fft_size))
+    spectra = shown_spectra(source, Resolution(tuning.geometry.fft_size))
     frequencies_hz = spectra.frequencies_hz(event.start)
-    scale, label = _frequency_axis(frequencies_hz, tuning.center_frequency_hz)
+    scale, label = frequency_axis(frequencies_hz, tuning.center_frequency_hz)
     reach_hz = max(event.bandwidth_hz, 24 * tuning.bin_hz)
     near = np.abs(frequencies_hz - event.center_hz) < 1.5 * reach_hz
-    rows = sketch(spectra, shown, 160).rows
+    rows, row_samples, _ = sketch(spectra, shown, 160)
     start_s = survey.scan.start_s(event)
 
     def seconds(sample: int) -> float:
@@ -124,20 +145,33 @@ def emitter(
     # A sample is an instant, but a sweep lasts until the next.
     last_s = 0 if source.has_samples else 1 / source.sample_rate_hz
     times_s = seconds(shown.start), seconds(shown.stop - 1) + last_s
-    _draw_waterfall(close_up, decibels(rows.mean[:, near]), times_s, frequencies_hz[near] / scale)
+    _draw_waterfall(
+        close_up,
+        decibels((rows.mean if source.holds(shown) else rows.peak)[:, near]),
+        times_s,
+        frequencies_hz[near] / scale,
+    )
     _draw_boxes(close_up, [event], [(start_s, seconds(event.stop - 1) + last_s)], scale)
     close_up.set(title="Close-up", xlabel="Time (s)", ylabel=label, xlim=times_s)
 
     if not source.has_samples:
-        during = rows.mean[event.start - shown.start :][:length, near]
+        during = rows.mean[(event.start - shown.start) // row_samples :]
+        during, limit = during[: -(-length // row_samples), near], survey.scan.limit
         normal = survey.scan.model.normal_power(spectra)[near]
+        if limit and event.reason is Reason.LIMIT:
+            normal = 10 ** (limit.levels_at(frequencies_hz[near]) / 10)
         for name, power, colour in (
-            ("Normal", normal, _GREEN),
-            ("Then", np.nanmean(during, 0), _BLUE),
+            (event.reason.yardstick.capitalize(), normal, GREEN),
+            ("Then", np.nanmean(during, 0), BLUE),
         ):
-            levels = survey.levels.shift(_swept(decibels(power)))
+            levels = survey.levels.shift(swept(decibels(power)))
             attention.plot(frequencies_hz[near] / scale, levels, colour, linewidth=0.8, label=name)
-        attention.set(title="Against normal", xlabel=label, ylabel=survey.levels.unit, xmargin=0)
+        attention.set(
+            title=f"Against {event.reason.yardstick}",
+            xlabel=label,
+            ylabel=survey.levels.unit,
+            xmargin=0,
+        )
         attention.legend()
     elif pictures:
         times_s = seconds(pictures.start), seconds(pictures.start) + tuning.frame_s
@@ -154,37 +188,31 @@ def emitter(
         attention.set(title="Noise attention, clearest frame", xlabel="Time (s)", ylabel=label)
     if modulation:
         _draw_plane(plane, modulation)
-    for axes, content in ((close_up, True), (attention, pictures), (plane, modulation)):
+    for axes, content in (
+        (close_up, True),
+        (attention, pictures or not source.has_samples),
+        (plane, modulation),
+    ):
         axes.locator_params(nbins=4)
         axes.set_visible(bool(content))
-    return _png(figure)
+    return png(figure)
 
 
 def roc(evaluation: Evaluation) -> bytes:
     figure = Figure(figsize=(9, 3.2))
     axes = figure.add_axes((0.07, 0.15, 0.5, 0.81))
-    for (name, curve), colour in zip(evaluation.rocs.items(), (_BLUE, _GREEN, _GREY), strict=True):
+    for (name, curve), colour in zip(evaluation.rocs.items(), (BLUE, GREEN, GREY), strict=True):
         axes.plot(
             *curve.outline(),
             color=colour,
             label=f"{SCORE_TITLES[name]}: AUC {curve.auc:.3f}",
         )
     axes.plot(
-        *evaluation.rocs["score"].point(evaluation.threshold), "o", color=_ORANGE, label="Threshold"
+        *evaluation.rocs["score"].point(evaluation.threshold), "o", color=ORANGE, label="Threshold"
     )
     axes.set(xlabel="Share of normal frames flagged", ylabel="Share of anomalous frames flagged")
     axes.legend(loc="center left", bbox_to_anchor=(1.02, 0.5))
-    return _png(figure)
-
-
-def _swept(trace_db: Floats) -> Floats:
-    """With a break where there is no power at all."""
-    return np.where(trace_db > -190, trace_db, np.nan)
-
-
-def _frequency_axis(frequencies_hz: Floats, center_hz: float | None) -> tuple[float, str]:
-    scale, unit = hertz_unit(float(np.abs(frequencies_hz).max()))
-    return scale, f"{'Offset' if center_hz is None else 'Frequency'} ({unit})"
+    return png(figure)
 
 
 def _draw_waterfall(
@@ -210,9 +238,7 @@ def _draw_lapses(axes: Axes, lapses: Sequence[Lapse], axis: TimeScale) -> None:
     step = axis.length / 1000
     extents = np.unique(np.round(axis.extents(lapses) / step), axis=0) * step
     boxes = [Rectangle((left, 0), right - left, 1) for left, right in extents]
-    stripes = PatchCollection(
-        boxes, facecolor="#fbeaea", edgecolor=_RED, hatch="///", linewidth=0.6
-    )
+    stripes = PatchCollection(boxes, facecolor="#fbeaea", edgecolor=RED, hatch="///", linewidth=0.6)
     stripes.set(transform=axes.get_xaxis_transform(), zorder=3)
     axes.add_collection(stripes, autolim=False)
     if not axis.is_to_scale:
@@ -232,7 +258,7 @@ def _draw_boxes(
         for e, (start_s, stop_s) in zip(events, times_s, strict=True)
     ]
     axes.add_collection(
-        PatchCollection(boxes, facecolor="none", edgecolor=_BOX, linewidth=1), autolim=False
+        PatchCollection(boxes, facecolor="none", edgecolor=BOX, linewidth=1), autolim=False
     )
 
 
@@ -278,11 +304,3 @@ def _draw_plane(axes: Axes, modulation: Modulation) -> None:
         xlim=extent[:2],
         ylim=extent[2:],
     )
-
-
-def _png(figure: Figure) -> bytes:
-    output = io.BytesIO()
-    figure.savefig(
-        output, format="png", dpi=125, metadata={"Software": None}, pil_kwargs={"compress_level": 3}
-    )
-    return output.getvalue()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from bandwatch.analysis.comparison.comparison import Comparison
 from bandwatch.anomaly.scan import Scan
 from bandwatch.anomaly.scores import SCORES
 from bandwatch.dsp.measurements import Spectrum
@@ -22,6 +23,9 @@ EVENT_COLUMNS = (
     "file", "start_s", "duration_s", "center_hz", "bandwidth_hz", "peak_dbfs", "score",
     "above_normal_db", "reason", "emitter", "start_utc", "peak_dbm", "modulation", "verdict",
     "note", "clip", "peak_hz", "power_dbfs", "emitter_name",
+)  # fmt: skip
+CHANGE_COLUMNS = (
+    "center_hz", "bandwidth_hz", "before_db", "after_db", "change_db", "change", "what",
 )  # fmt: skip
 FRAME_COLUMNS = ("file", "start_sample", "sample_count", *SCORES, "flagged")
 
@@ -89,6 +93,21 @@ def write_spectrum(spectrum: Spectrum, levels: Levels, path: Path) -> None:
         list(columns),
         zip(*(column[is_shown].round(3).tolist() for column in columns.values()), strict=True),
     )
+
+
+def write_changes(comparison: Comparison, path: Path | str) -> None:
+    check_outputs([Path(path)])
+    rows = (
+        (
+            _hz(each.center_hz),
+            _hz(each.bandwidth_hz),
+            *(round(db, 2) for db in (each.before_db, each.after_db, each.change_db)),
+            str(each.change),
+            str(each.what),
+        )
+        for each in comparison.changes
+    )
+    write_sheet(path, CHANGE_COLUMNS, rows)
 
 
 def write_searches(searches: Iterable[Search], path: Path) -> None:

@@ -1,7 +1,7 @@
 """The frequencies of a sweep, and how one sweep is kept."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from bandwatch.units import format_hz
 MAX_BINS = 4_000_000
 OVERLOADED_SHARE = 1e-3  # of a hop's values, on the rails
 MISSING = -32768  # in place of a level
-_COUNTS_PER_DB = 100
+COUNTS_PER_DB = 100
 
 Sweeps = NDArray[Any]  # (sweeps,) of `Grid.record`
 
@@ -28,6 +28,7 @@ class Grid:
     rbw_hz: float
     hops: tuple[tuple[int, int], ...]  # each one's first bin, and the one after its last
     detector: str = "mean"  # or "peak", over the time that each hop is heard
+    finer_bins: float = 1.0  # of which each holds the highest
 
     def __str__(self) -> str:
         first, *others = (" to ".join(format_hz(hz, digits=6) for hz in r) for r in self.ranges_hz)
@@ -105,12 +106,24 @@ class Grid:
 
 
 def to_counts(levels_db: Floats) -> NDArray[np.int16]:
-    counts = np.clip(np.rint(levels_db * _COUNTS_PER_DB), MISSING + 1, -MISSING - 1)
+    counts = np.clip(np.rint(levels_db * COUNTS_PER_DB), MISSING + 1, -MISSING - 1)
     return np.where(np.isfinite(levels_db), counts, MISSING).astype(np.int16)
 
 
 def to_db(counts: NDArray[np.int16]) -> Floats:
     """NaN where a level is missing."""
-    levels_db = counts * np.float32(1 / _COUNTS_PER_DB)
+    levels_db = counts * np.float32(1 / COUNTS_PER_DB)
     levels_db[counts == MISSING] = np.nan
     return np.asarray(levels_db)
+
+
+def to_power(counts: NDArray[np.int16]) -> Floats:
+    """What is missing has none."""
+    return _powers().take(counts.view(np.uint16))
+
+
+@cache
+def _powers() -> Floats:
+    """By a level's bits."""
+    levels_db = to_db(np.arange(1 << 16, dtype=np.uint16).view(np.int16))
+    return np.nan_to_num(10 ** (levels_db / 10))

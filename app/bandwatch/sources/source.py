@@ -15,6 +15,7 @@ from bandwatch.arrays import Floats
 from bandwatch.dsp.bands import Band
 from bandwatch.dsp.resolution import Resolution
 from bandwatch.dsp.spectrogram import Rows
+from bandwatch.sources.archive import Archive
 from bandwatch.sources.labels import Label
 from bandwatch.sources.lapse import Cause, Lapse
 
@@ -61,6 +62,7 @@ class Source(ABC):
     hardware: str | None = None
     level_unit: str = "dBFS"  # or "dB", for another program's log
     dbm_offset_db: float | None = None  # dBm = dBFS + this, where the source is calibrated
+    archive: Archive | None = None  # of a watch
 
     @abstractmethod
     def spectra(self, resolution: Resolution) -> "Spectra":
@@ -79,6 +81,11 @@ class Source(ABC):
     def can_scan(self) -> bool:
         """Whether it has all of its samples."""
         return True
+
+    @property
+    def finer_bins(self) -> float:
+        """Of which each bin of its spectra holds the highest."""
+        return 1.0
 
     @property
     def oldest(self) -> int:
@@ -160,6 +167,11 @@ class Source(ABC):
             yield start, end
             start = end
 
+    def holds(self, samples: range) -> bool:
+        """Whether all of them can be read."""
+        spans = self.spans(samples.start, samples.stop)
+        return sum(last - first for first, last in spans) == len(samples)
+
     def time_at(self, sample: float) -> datetime | None:
         segment = self.segment_at(int(sample))
         if segment.start_time is None:
@@ -201,6 +213,15 @@ class Spectra(ABC):
     def preview(self, start: int, row_samples: int, row_count: int) -> Rows:
         """Rows from a little of each: as quick for an hour as a second, but a burst can hide."""
 
+    def parts(self, start: int, stop: int, row_samples: int) -> Iterator["Part"]:
+        """Whom to ask for each stretch that can be read, to make rows of that length."""
+        return ((self, first, last) for first, last in self.source.spans(start, stop))
+
+    def work(self, start: int, row_samples: int, row_count: int) -> float:
+        """The blocks that those rows would take."""
+        parts = self.parts(start, start + row_samples * row_count, row_samples)
+        return sum((last - first) / part.block_samples for part, first, last in parts)
+
     def zoomed(self, bins: range) -> "Spectra":
         """Only these bins, each the highest of its step, if they are too many to draw."""
         return self
@@ -216,6 +237,9 @@ class Spectra(ABC):
     def frequencies_hz(self, sample: int) -> Floats:
         """(bins,) absolute, at the tuning of that moment."""
         return self.source.segment_at(sample).origin_hz + self.offsets_hz
+
+
+Part = tuple[Spectra, int, int]  # with a first sample, and the one after the last
 
 
 def with_delays(segments: Sequence[Segment], sample_rate_hz: float) -> list[Segment]:

@@ -4,7 +4,6 @@ import hashlib
 from abc import abstractmethod
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache
 from itertools import pairwise
 from typing import Self
 
@@ -16,7 +15,7 @@ from bandwatch.dsp.bands import Band
 from bandwatch.dsp.resolution import Resolution
 from bandwatch.dsp.spectrogram import Rows, blank_rows
 from bandwatch.errors import BandwatchError
-from bandwatch.sources.grid import MISSING, OVERLOADED_SHARE, Grid, Sweeps, to_counts, to_db
+from bandwatch.sources.grid import MISSING, OVERLOADED_SHARE, Grid, Sweeps, to_counts, to_power
 from bandwatch.sources.lapse import Cause
 from bandwatch.sources.source import Segment, Source, Spectra
 from bandwatch.units import format_seconds
@@ -45,6 +44,10 @@ class SpectraSource(Source):
     def span_hz(self) -> Band:
         low_hz, high_hz = self.grid.band_hz(0, self.grid.bin_count)
         return low_hz - self.grid.center_hz, high_hz - self.grid.center_hz
+
+    @property
+    def finer_bins(self) -> float:
+        return self.grid.finer_bins
 
     @property
     def sweep_note(self) -> str:
@@ -171,13 +174,6 @@ def _spread_out(times_s: Floats) -> Floats:
     return np.asarray(times_s + unit_s * places / shares)
 
 
-@cache
-def _powers() -> Floats:
-    """By a level's bits. What is missing, or was not swept, has none."""
-    levels_db = to_db(np.arange(1 << 16, dtype=np.uint16).view(np.int16))
-    return np.nan_to_num(10 ** (levels_db / 10))
-
-
 class _AsStored(Spectra):
     source: SpectraSource
     hop_samples = window_samples = 1
@@ -226,11 +222,11 @@ class _AsStored(Spectra):
         levels = self.source.read_sweeps(start, stop - start)["levels"]
         is_good, levels = levels.max(axis=1, keepdims=True) > MISSING, levels[:, low:high]
         if high - low == len(bins) and bins.step == 1:
-            return _powers()[levels.view(np.uint16)], is_good
+            return to_power(levels), is_good
         columns = (swept[low:high] - bins.start) // bins.step
         firsts = np.flatnonzero(np.diff(columns, prepend=-1))
         power = np.zeros((len(levels), len(bins)), np.float32)
         if len(firsts):
             highest = np.maximum.reduceat(levels, firsts, axis=1)
-            power[:, columns[firsts]] = _powers()[highest.view(np.uint16)]
+            power[:, columns[firsts]] = to_power(highest)
         return power, is_good

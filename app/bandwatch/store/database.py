@@ -12,6 +12,7 @@ import msgspec
 from bandwatch.errors import BandwatchError
 from bandwatch.migration import LaterVersionError
 from bandwatch.store.migrations import VERSION, bring_up_to_date, version_of
+from bandwatch.store.packing import PackingError
 
 _BUSY_S = 30  # how long to wait for another process's transaction
 _COPY_LOCK = threading.RLock()
@@ -73,6 +74,7 @@ def _as_our_error(path: Path) -> Iterator[None]:
     except (
         sqlite3.Error,
         OSError,
+        PackingError,
         msgspec.MsgspecError,
         LookupError,
         ValueError,

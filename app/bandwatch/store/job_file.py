@@ -1,36 +1,51 @@
 """The job file: one SQLite database, the same for live and recorded work."""
 
+import math
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, Self, TypeVar
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from bandwatch.anomaly import model_file
 from bandwatch.anomaly.coverage import Watched
 from bandwatch.anomaly.events.event import Event
+from bandwatch.anomaly.features.tuning import Tuning
+from bandwatch.anomaly.limits.line import LimitLine
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scan import Scan
-from bandwatch.anomaly.scores import FRAME_FIELDS, FrameScores
+from bandwatch.anomaly.scores import (
+    FRAME_FIELDS,
+    MOST_WATCH_ROWS,
+    FrameScores,
+    condensed,
+    frames_within,
+)
 from bandwatch.dsp.bands import Band, shifted
 from bandwatch.errors import BandwatchError
 from bandwatch.files import is_writable
 from bandwatch.recordings.sidecar import mark, stand_in
+from bandwatch.sources.archive import Archive, ArchiveRows, finest_row_samples
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.samples import SampleSource
 from bandwatch.sources.source import Segment, Source
 from bandwatch.store import frame_blocks
 from bandwatch.store.database import is_current, reading, writing
+from bandwatch.store.spectra_blocks import StoredArchive, add_rows
 from bandwatch.survey.notes import Clip, Details, Notes, Place, Review, Verdict
 
 SUFFIX = ".bandwatch"
 RUN_FILE = f"job{SUFFIX}"
 
 _ALWAYS = range(1 << 62)
+_EVENTS = msgspec.json.Decoder(Event)
 
 Value = TypeVar("Value")
 
@@ -56,6 +71,7 @@ class LogEntry:
     events: dict[int, Event] = field(default_factory=dict)  # likewise, by number
     withdrawn: set[int] = field(default_factory=set)
     clips: dict[int, Clip] = field(default_factory=dict)
+    spectra: list[ArchiveRows] = field(default_factory=list)
     watched: Watched | None = None
 
 
@@ -85,15 +101,17 @@ class JobFile:
             shutil.copyfile(path, elsewhere)
         return cls(elsewhere, origin_hz)
 
-    def begin_scan(self, source: Source, model: Model, threshold: float) -> None:
+    def begin_scan(
+        self, source: Source, model: Model, threshold: float, limit: LimitLine | None
+    ) -> None:
         with writing(self.path) as database:
-            _begin_scan(database, source, model, threshold)
+            _begin_scan(database, source, model, threshold, limit)
 
     def save_scan(self, scan: Scan) -> None:
         """Replace the stored scan. Reviews and notes stay."""
         events = {event.number: event for event in scan.events}
         with writing(self.path) as database:
-            _begin_scan(database, scan.source, scan.model, scan.threshold)
+            _begin_scan(database, scan.source, scan.model, scan.threshold, scan.limit)
             _log(database, LogEntry([(scan.model, scan.scores)], [*scan.source.segments], events))
 
     def log(self, entry: LogEntry) -> None:
@@ -166,8 +184,11 @@ class JobFile:
             rows = database.execute("SELECT segment FROM segments ORDER BY start")
             return [msgspec.json.decode(text, type=Segment) for (text,) in rows]
 
+    def details(self) -> Details:
+        return self._get("details", Details) or Details()
+
     def notes(self) -> Notes:
-        notes = Notes(self._get("details", Details) or Details(), self.ignored_bands())
+        notes = Notes(self.details(), self.ignored_bands(), self.clips())
         with reading(self.path) as database:
             for place, verdict, note in database.execute("SELECT * FROM reviews ORDER BY rowid"):
                 notes.reviews.add(self._unpack(place), Review(Verdict(verdict), note))
@@ -175,43 +196,72 @@ class JobFile:
                 notes.modulations.add(self._unpack(place), name)
             for place, name in database.execute("SELECT * FROM emitters ORDER BY rowid"):
                 notes.emitter_names.add(self._unpack(place), name)
-            for number, clip in database.execute("SELECT * FROM clips"):
-                notes.clips[number] = msgspec.json.decode(clip, type=Clip)
         return notes
+
+    def clips(self) -> dict[int, Clip]:
+        with reading(self.path) as database:
+            rows = database.execute("SELECT * FROM clips")
+            return {number: msgspec.json.decode(clip, type=Clip) for number, clip in rows}
 
     def scores(self, samples: range = _ALWAYS) -> FrameScores:
         """Of the frames that share a sample with these. The rest of the file is not read."""
-        query = """
-            SELECT columns, rows, detections FROM frames JOIN layouts ON layouts.id = layout
-            WHERE start < ?2
-            AND start >= (SELECT coalesce(max(start), 0) FROM frames WHERE start <= ?1)
-            ORDER BY start
-        """
         with reading(self.path) as database:
-            rows = database.execute(query, (samples.start, samples.stop))
-            return FrameScores.join([frame_blocks.unpack(*row) for row in rows]).within(samples)
+            return FrameScores.join(list(frame_blocks.blocks(database, samples))).within(samples)
+
+    def frames(self, samples: range, frame_samples: int, most: int) -> NDArray[Any]:
+        """Likewise, condensed if there are more than so many."""
+        needed = len(samples) / frame_samples / most
+        sizes = 1, *frame_blocks.SUMMARY_FRAMES
+        size = next((size for size in sizes if size >= needed), sizes[-1])
+        row_samples = frame_samples * max(size, math.ceil(needed))
+        with reading(self.path) as database:
+            parts = list(frame_blocks.summaries(database, samples, size)) or [
+                condensed(block.frames, row_samples)
+                for block in frame_blocks.blocks(database, samples)
+            ]
+        rows = np.concatenate(parts or [FrameScores().frames], dtype=FRAME_FIELDS)
+        return frames_within(condensed(rows, row_samples), samples)
+
+    def archive(self, tuning: Tuning, sample_rate_hz: float) -> Archive:
+        """The spectrum that a watch at that tuning keeps here."""
+        row_samples = max(finest_row_samples(sample_rate_hz), tuning.geometry.frame_samples)
+        return StoredArchive(
+            tuning.frequencies_hz, tuning.bin_hz, tuning.rbw_hz, row_samples, self.path
+        )
 
     def events(self, samples: range = _ALWAYS) -> list[Event]:
         """Those that share a sample with these, in order."""
         with reading(self.path) as database:
             query = "SELECT event FROM events WHERE stop > ? AND start < ?"
             rows = database.execute(query, (samples.start, samples.stop))
-            events = [msgspec.json.decode(text, type=Event) for (text,) in rows]
-        return sorted(events, key=lambda event: (event.start, event.band_hz, event.number))
+            events = [_EVENTS.decode(text) for (text,) in rows]
+        return sorted(events, key=attrgetter("start", "band_hz", "number"))
 
-    def scan(self, source: Source) -> Scan:
+    def scan(self, source: Source, *, has_events: bool = True) -> Scan:
         """Of a watch that is still running, as far as it had got when this began."""
         watched, model = self.watched(), self.model()
-        samples = range(watched.stop) if watched else _ALWAYS
+        samples = range(watched.start, watched.stop) if watched else range(source.sample_count)
         with reading(self.path) as database:
             query = "SELECT (SELECT min(start) FROM frames WHERE model = id), sha256 FROM models"
             used = {start: sha256 for start, sha256 in database.execute(query) if start is not None}
         revisions = {}
         if set(used.values()) - {model.file_sha256}:
             revisions = {start: self.model(used[start]) for start in sorted(used)}
-        scores, events = self.scores(samples), self.events(samples)
-        threshold = self.threshold() or model.threshold
-        return Scan(source, model, scores, threshold, events, watched, revisions)
+        frame_samples = model.tuning.geometry.frame_samples
+        is_long = not source.can_scan and len(samples) > MOST_WATCH_ROWS * frame_samples
+        return Scan(
+            source,
+            model,
+            FrameScores(self.frames(samples, frame_samples, MOST_WATCH_ROWS))
+            if is_long
+            else self.scores(samples),
+            self.threshold() or model.threshold,
+            self.events(samples) if has_events else [],
+            watched,
+            revisions,
+            self._get("limit", LimitLine),
+            self.scores if is_long or source.archive else None,
+        )
 
     def _pack(self, place: Place) -> str:
         return _json(replace(place, band_hz=shifted(place.band_hz, -self.origin_hz)))
@@ -223,7 +273,7 @@ class JobFile:
     def _get(self, name: str, kind: type[Value]) -> Value | None:
         with reading(self.path) as database:
             row = database.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
-            return msgspec.json.decode(row[0], type=kind) if row else None
+            return msgspec.json.decode(row[0], type=kind) if row and row[0] != "null" else None
 
 
 def _json(value: Any) -> str:
@@ -242,27 +292,28 @@ def _keep_model(database: Connection, model: Model) -> str:
     return sha256
 
 
-def _begin_scan(database: Connection, source: Source, model: Model, threshold: float) -> None:
-    for table in ("segments", "frames", "events", "models"):
+def _begin_scan(
+    database: Connection, source: Source, model: Model, threshold: float, limit: LimitLine | None
+) -> None:
+    for table in ("segments", "frames", "frame_summaries", "spectra", "events", "models"):
         database.execute(f"DELETE FROM {table}")
     datatype = source.datatype if isinstance(source, SampleSource) else None
     marks = (source.fingerprint(), mark(source.path)) if source.path else ("", "")
     scanned = Scanned(source.name, source.sample_rate_hz, datatype, source.hardware, *marks)
     _set(database, "scanned", scanned)
+    _set(database, "limit", limit)
     _set(database, "threshold", threshold)
     _set(database, "model_sha256", _keep_model(database, model))
 
 
 def _log(database: Connection, entry: LogEntry) -> None:
-    columns = frame_blocks.describe(FRAME_FIELDS)
-    database.execute("INSERT OR IGNORE INTO layouts (columns) VALUES (?)", (columns,))
-    add_block = """
-        INSERT INTO frames (start, stop, rows, detections, model, layout) VALUES (?, ?, ?, ?,
-        (SELECT id FROM models WHERE sha256 = ?), (SELECT id FROM layouts WHERE columns = ?))
-    """
     for model, scores in entry.scores:
-        sha256 = _keep_model(database, model)
-        database.executemany(add_block, ((*b, sha256, columns) for b in frame_blocks.pack(scores)))
+        query = "SELECT id FROM models WHERE sha256 = ?"
+        (number,) = database.execute(query, (_keep_model(database, model),)).fetchone()
+        frame_samples, is_watch = model.tuning.geometry.frame_samples, bool(entry.watched)
+        frame_blocks.add_scores(database, scores, number, frame_samples, is_watch=is_watch)
+    if entry.spectra:
+        add_rows(database, entry.spectra)
     segments = ((segment.start, _json(segment)) for segment in entry.segments)
     database.executemany("REPLACE INTO segments VALUES (?, ?)", segments)
     database.executemany("DELETE FROM events WHERE number = ?", ((n,) for n in entry.withdrawn))

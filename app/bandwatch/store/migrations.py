@@ -47,6 +47,17 @@ CREATE TABLE emitters (place TEXT, name TEXT)
 """
 _BLOCK_FRAMES_2 = 4096
 
+_VERSION_3 = """
+ALTER TABLE frames ADD COLUMN is_packed INTEGER DEFAULT 0;
+CREATE TABLE frame_summaries (
+    row_frames INTEGER, start INTEGER, layout INTEGER REFERENCES layouts, rows BLOB,
+    PRIMARY KEY (row_frames, start)
+);
+CREATE TABLE spectra (
+    row_samples INTEGER, first INTEGER, stop INTEGER, block BLOB, PRIMARY KEY (row_samples, first)
+)
+"""
+
 
 def _to_version_2(database: Connection) -> None:
     """Frames and events are indexed by time and in absolute hertz, and models are kept."""
@@ -101,6 +112,11 @@ def _add_blocks_2(database: Connection, frames: Any, detections: list[dict[str, 
         taken = until
 
 
+def _to_version_3(database: Connection) -> None:
+    """A run keeps its spectrum, and new blocks of frames are packed and summarised."""
+    _run(database, _VERSION_3)
+
+
 def _moved(band: list[float], by_hz: float) -> list[float]:
     return [edge + by_hz for edge in band]
 
@@ -111,7 +127,7 @@ def _run(database: Connection, script: str) -> None:
         database.execute(statement)
 
 
-_MIGRATIONS = [_to_version_2]
+_MIGRATIONS = [_to_version_2, _to_version_3]
 VERSION = latest_version(_MIGRATIONS)
 
 

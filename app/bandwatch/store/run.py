@@ -3,8 +3,8 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import count, islice
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +27,29 @@ CLIPS_FOLDER, SWEEP_LOG = "clips", f"log{log_file.SUFFIX}"
 
 
 @dataclass(kw_only=True, eq=False)
-class RunSource(SampleSource):
-    """An earlier run. It has the whole run's length, and samples only where there are clips."""
+class _Run(Source):
+    """It has the whole run's length. Places count by the clock, from the start of the watch."""
+
+    began_s: float | None  # 0.1.0 did not keep it
+
+    @property
+    def can_scan(self) -> bool:
+        return False
+
+    def place_s(self, sample: int) -> float:
+        if self.began_s is None:
+            return super().place_s(sample)
+        return self.elapsed_s(sample) - self.began_s
+
+    def sample_for(self, place_s: float) -> int:
+        if self.began_s is None:
+            return super().sample_for(place_s)
+        return self.sample_at(self.began_s + place_s)
+
+
+@dataclass(kw_only=True, eq=False)
+class RunSource(_Run, SampleSource):
+    """An earlier run, which has samples only where there are clips."""
 
     folder: Path
     clips: list[Clip]  # ascending in both start and stop
@@ -36,13 +57,9 @@ class RunSource(SampleSource):
     def __post_init__(self) -> None:
         self._opened: dict[str, Recording] = {}
 
-    @property
-    def can_scan(self) -> bool:
-        return False
-
     def spans(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
-        for clip in islice(self.clips, self._first_ending_after(start), None):
-            if clip.start >= stop:
+        for index in range(self._first_ending_after(start), len(self.clips)):
+            if (clip := self.clips[index]).start >= stop:
                 return
             yield from super().spans(max(start, clip.start), min(stop, clip.stop))
             start = clip.stop
@@ -61,17 +78,13 @@ class RunSource(SampleSource):
 
 
 @dataclass(kw_only=True, eq=False)
-class SweepRun(SpectraSource):
+class SweepRun(_Run, SpectraSource):
     """An earlier run of sweeps, numbered as its radio made them."""
 
     file: LogFile
 
     def __post_init__(self) -> None:
         self._held = range(first := self.file.header.first, first + self.file.sweep_count)
-
-    @property
-    def can_scan(self) -> bool:
-        return False
 
     @property
     def oldest(self) -> int:
@@ -112,20 +125,27 @@ def new_run(folder: Path) -> JobFile:
 def open_run(path: Path) -> tuple[Source, JobFile]:
     folder = path.parent if path.name == RUN_FILE else path
     job = JobFile(folder / RUN_FILE)
-    scanned, notes, watched = job.scanned(), job.notes(), job.watched()
+    scanned, watched = job.scanned(), job.watched()
     if scanned is None or not (segments := job.segments()):
         raise BandwatchError(f"The run in {folder} ended before it had watched anything.")
     if not watched:
         segments = with_delays(segments, scanned.sample_rate_hz)
+    elif watched.stop:  # the radio may have gone on a little
+        segments = [
+            replace(s, stop=min(s.stop, watched.stop)) for s in segments if s.start < watched.stop
+        ]
     common: dict[str, Any] = {
         "name": shown(folder.resolve().name),
         "sample_rate_hz": scanned.sample_rate_hz,
         "hardware": scanned.hardware,
         "segments": segments,
+        "began_s": watched and watched.began_s,
     }
+    if (archive := job.archive(job.model().tuning, scanned.sample_rate_hz)).samples():
+        common["archive"] = archive
     source: Source
     if scanned.datatype:
-        clips = _kept_clips(folder, notes.clips.values())
+        clips = _kept_clips(folder, job.clips().values())
         source = RunSource(**common, datatype=scanned.datatype, folder=folder, clips=clips)
     else:
         file = LogFile.open(folder / SWEEP_LOG)

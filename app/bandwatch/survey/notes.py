@@ -1,6 +1,7 @@
 """What the technician adds to a scan."""
 
-from collections import Counter, defaultdict
+import math
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -12,7 +13,8 @@ from bandwatch.errors import BandwatchError
 from bandwatch.sources.source import Source
 from bandwatch.units import Levels
 
-_BUCKET_SAMPLES = 1 << 21  # two of the longest frames
+_BUCKET_RATIO = 8
+_REACH_BUCKETS = 16  # a brief place further than this into a long event says nothing of it
 # An event is in a place if they share this much of the shorter time, and of the wider band.
 _SAME_TIME, _SAME_BAND = 1 / 2, 1 / 3
 
@@ -93,12 +95,14 @@ class Place:
     def holds(self, event: Event) -> bool:
         shortest = min(self.stop - self.start, event.stop - event.start)
         widest_hz = max(width(self.band_hz), event.bandwidth_hz)
-        # Conditions span the band, and are told apart by their kind.
-        is_of_receiver = self.reason.is_condition or event.reason.is_condition
+        # Conditions span the band, and a crossing lies on its signal's own event.
+        is_told_by_kind = any(
+            r.is_condition or r is Reason.LIMIT for r in (self.reason, event.reason)
+        )
         return (
             overlap((self.start, self.stop), (event.start, event.stop)) > _SAME_TIME * shortest
             and overlap(self.band_hz, event.band_hz) > _SAME_BAND * widest_hz
-            and (self.reason == event.reason or not is_of_receiver)
+            and (self.reason == event.reason or not is_told_by_kind)
         )
 
 
@@ -107,15 +111,14 @@ class ByPlace(Generic[Noted]):
 
     def __init__(self) -> None:
         self._entries: list[tuple[Place, Noted]] = []
-        # Indices in that list, by where a short place starts. Long ones are few, and under None.
-        self._near: dict[int | None, list[int]] = defaultdict(list)
+        # Indices in that list: by a bucket's size, which no place in it exceeds, and its number.
+        self._buckets: dict[int, dict[int, list[int]]] = {}
 
     def add(self, place: Place, noted: Noted) -> None:
-        is_long = place.stop - place.start > _BUCKET_SAMPLES
+        size = _BUCKET_RATIO ** math.ceil(math.log(max(1, place.stop - place.start), _BUCKET_RATIO))
         self._entries.append((place, noted))
-        self._near[None if is_long else place.start // _BUCKET_SAMPLES].append(
-            len(self._entries) - 1
-        )
+        bucket = self._buckets.setdefault(size, {}).setdefault(place.start // size, [])
+        bucket.append(len(self._entries) - 1)
 
     def latest(self) -> Iterable[Noted]:
         """One for each place that something was noted of."""
@@ -124,14 +127,15 @@ class ByPlace(Generic[Noted]):
         }.values()
 
     def at(self, event: Event) -> Noted | None:
-        if not self._entries:
-            return None
-        bucket = event.start // _BUCKET_SAMPLES
-        near = (
-            i for key in (None, bucket - 1, bucket, bucket + 1) for i in self._near.get(key, ())
-        )
-        latest = max((i for i in near if self._entries[i][0].holds(event)), default=None)
-        return None if latest is None else self._entries[latest][1]
+        near = [
+            index
+            for size, buckets in list(self._buckets.items())
+            for first in [event.start // size]
+            for number in range(first - 1, min(event.stop // size, first + _REACH_BUCKETS) + 1)
+            for index in buckets.get(number, ())
+        ]
+        held = (self._entries[index] for index in sorted(near, reverse=True))
+        return next((noted for place, noted in held if place.holds(event)), None) if near else None
 
 
 @dataclass

@@ -28,6 +28,7 @@ class Detection:
     since: int | None = None  # the first sample of the average that shows it, if no frame does
     is_hop_step: bool = False  # in a sweep: the receiver's own, and no signal
     is_stronger: bool = False  # it fills the place of one of the site's steady signals
+    is_crossing: bool = False  # of a limit line, which `above_normal_db` is then measured from
 
     @property
     def first_sample(self) -> int:

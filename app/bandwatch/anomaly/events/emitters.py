@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bandwatch.anomaly.events.event import Event
+from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.dsp.bands import overlap
 
 _LEAST_BINS = 6  # narrower events cannot be told apart by their width
@@ -27,7 +27,7 @@ class Emitter:
 
     @cached_property
     def clearest(self) -> Event:
-        return max(self.events, key=lambda event: event.score)
+        return max(self.events, key=lambda event: (event.score, event.above_normal_db))
 
     @cached_property
     def strongest(self) -> Event:
@@ -70,49 +70,57 @@ def group(
 
     `name_of` is None for an event that has not been sorted, which goes where most of its like went.
     """
-    events, emitters = list(events), dict[str | int, list[Event]]()
-    keys: dict[int, str | int] = {}
-    for index, alike in enumerate(_alike(events, bin_hz)):
-        names = [name_of(event) for event in alike]
-        usual = Counter(name for name in names if name is not None).most_common(1) or [("", 0)]
-        for event, name in zip(alike, names, strict=True):
-            keys[id(event)] = (usual[0][0] if name is None else name) or index
-    for event in events:
-        emitters.setdefault(keys[id(event)], []).append(event)
+    events, grouper = list(events), Grouper(bin_hz)
+    numbers, names = list(map(grouper.number_of, events)), list(map(name_of, events))
+    usual, emitters = dict[int, str](), dict[str | int, list[Event]]()
+    for (number, name), _ in Counter(zip(numbers, names, strict=True)).most_common():
+        if name is not None:
+            usual.setdefault(number, name)
+    for event, number, name in zip(events, numbers, names, strict=True):
+        key = (usual.get(number) if name is None else name) or number
+        emitters.setdefault(key, []).append(event)
     return [Emitter(each, key if isinstance(key, str) else "") for key, each in emitters.items()]
 
 
-def _alike(events: Iterable[Event], bin_hz: float) -> list[list[Event]]:
-    """Events of one kind with about the same centre, width and level."""
-    groups: list[list[Event]] = []
-    # By kind, octave of width and place: a group is looked for only in the squares around one.
-    squares: dict[tuple[object, int, int], list[list[Event]]] = {}
-    least_hz = _LEAST_BINS * bin_hz
-    for event in events:
-        kind = event.reason.is_signal or event.reason
-        width_hz = max(event.bandwidth_hz, least_hz)
-        octave = round(math.log2(width_hz))
-        nearby = (
-            members
-            for o in (octave, octave - 1, octave + 1)
-            for step in (0, -1, 1)
-            for members in squares.get((kind, o, int(event.center_hz // 2**o) + step), ())
+class Grouper:
+    """Numbers events of one kind with about the same centre, width and level, as they come."""
+
+    def __init__(self, bin_hz: float) -> None:
+        self._least_hz = _LEAST_BINS * bin_hz
+        self._groups: list[_Group] = []
+        # By kind, octave of width and place: a group is looked for only in the squares around one.
+        self._squares: dict[tuple[object, int, int], list[int]] = {}
+
+    def __len__(self) -> int:
+        return len(self._groups)
+
+    def number_of(self, event: Event) -> int:
+        """From 0. Its level is set against the latest, which follows one that is walked up to."""
+        reason, center_hz = event.reason, event.center_hz
+        kind = reason if reason is Reason.LIMIT else reason.is_signal or reason
+        own = _Group(center_hz, max(event.bandwidth_hz, self._least_hz), event.peak_dbfs)
+        octave = round(math.log2(own.width_hz))
+        for o in (octave, octave - 1, octave + 1):
+            for step in (0, -1, 1):
+                for number in self._squares.get((kind, o, int(center_hz // 2**o) + step), ()):
+                    if self._groups[number].is_like(own):
+                        self._groups[number].latest_dbfs = event.peak_dbfs
+                        return number
+        self._squares.setdefault((kind, octave, int(center_hz // 2**octave)), []).append(len(self))
+        self._groups.append(own)
+        return len(self) - 1
+
+
+@dataclass(slots=True)
+class _Group:
+    center_hz: float  # of its first event
+    width_hz: float
+    latest_dbfs: float
+
+    def is_like(self, other: "_Group") -> bool:
+        wider_hz = max(self.width_hz, other.width_hz)
+        return (
+            abs(self.center_hz - other.center_hz) <= _CENTRE_SHARE * wider_hz
+            and wider_hz <= _WIDTH_RATIO * min(self.width_hz, other.width_hz)
+            and abs(self.latest_dbfs - other.latest_dbfs) <= _LEVEL_DB
         )
-        members = next((m for m in nearby if _is_repeat(m, event, least_hz)), None)
-        if members is None:
-            groups.append(members := [])
-            square = kind, octave, int(event.center_hz // 2**octave)
-            squares.setdefault(square, []).append(members)
-        members.append(event)
-    return groups
-
-
-def _is_repeat(earlier: list[Event], event: Event, least_hz: float) -> bool:
-    """Its level is set against the latest, which follows an emitter that is being walked up to."""
-    first = earlier[0]
-    narrower, wider = sorted((max(first.bandwidth_hz, least_hz), max(event.bandwidth_hz, least_hz)))
-    return (
-        abs(first.center_hz - event.center_hz) <= _CENTRE_SHARE * wider
-        and wider <= _WIDTH_RATIO * narrower
-        and abs(earlier[-1].peak_dbfs - event.peak_dbfs) <= _LEVEL_DB
-    )

@@ -19,6 +19,7 @@ class Reason(StrEnum):
     LEVEL = "gain change or raised noise floor"  # the site has no signal of its own to tell by
     CLIPPING = "receiver clipping"
     HOP = "level step in one hop"
+    LIMIT = "over the limit"
 
     @property
     def heading(self) -> str:
@@ -26,12 +27,26 @@ class Reason(StrEnum):
 
     @property
     def is_signal(self) -> bool:
-        return self in (Reason.CARRIER, Reason.SIGNAL, Reason.STRONGER, Reason.FLOOR, Reason.BURST)
+        return self not in _NO_SIGNALS
 
     @property
     def is_condition(self) -> bool:
         """Of the receiver, and so of no emitter."""
-        return self in (Reason.GAIN, Reason.CLIPPING, Reason.HOP)
+        return self in _CONDITIONS
+
+    @property
+    def is_scored(self) -> bool:
+        """Whether it takes a score over the threshold to raise it."""
+        return not self.is_condition and self is not Reason.LIMIT
+
+    @property
+    def yardstick(self) -> str:
+        """What an event's `above_normal_db` is measured from."""
+        return "the limit" if self is Reason.LIMIT else "normal"
+
+
+_CONDITIONS = {Reason.GAIN, Reason.CLIPPING, Reason.HOP}
+_NO_SIGNALS = {*_CONDITIONS, Reason.VANISHED, Reason.LEVEL}
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,7 +42,7 @@ def match(
     events: Sequence[Event], labels: Sequence[Label], source: Source, tuning: Tuning
 ) -> Matches:
     """`events` are in order of their starts."""
-    signals, frame = [e for e in events if not e.reason.is_condition], tuning.geometry.frame_samples
+    signals, frame = [e for e in events if e.reason.is_scored], tuning.geometry.frame_samples
     starts = np.array([event.start for event in signals])
     furthest = np.maximum.accumulate([event.stop for event in signals])
     labelled, candidates = np.zeros(len(signals)), []
@@ -68,7 +68,7 @@ def match(
         if hits and _spanned_share([signals[i] for i in hits], label, tuning) >= _SPANNED_SHARE:
             finders.update(hits)
             found_count += 1
-    conditions = len(events) - len(signals)
+    conditions = sum(event.reason.is_condition for event in events)
     return Matches(len(labels), found_count, len(finders), len(signals) - len(true), conditions)
 
 

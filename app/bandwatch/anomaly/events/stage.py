@@ -3,6 +3,7 @@
 import math
 from itertools import count
 
+from bandwatch.anomaly.events.crossings import Crossings
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.events.receiver_state import FrameState, ReceiverState
@@ -27,6 +28,7 @@ class EventStage:
         self._tuning, self.threshold = model.tuning, threshold
         self._step_db, self._numbers = model.profile.baseline.step_db, count()
         self._receiver = ReceiverState(model, self._numbers)
+        self._crossings = Crossings(model.tuning, self._numbers)
         # A step of gain switches the site's steady signals, which then click.
         self._click_samples = CLICK_ROWS * model.tuning.geometry.row_samples
         self._lines_hz = model.tuning.band_hz[0] + model.tuning.bin_hz * model.floor.lines
@@ -47,6 +49,9 @@ class EventStage:
                 closed += self._close(math.inf)
                 previous = None
             self._receiver.add(frame, self.threshold)
+            for found in (found for found in detections if found.is_crossing):
+                self._crossings.add(found, self.threshold)
+            detections = [found for found in detections if not found.is_crossing]
             if previous and abs(frame.level_db - previous.level_db) > self._step_db:
                 detections = self._without_step(previous, frame, detections)
             self._follow(detections)
@@ -54,7 +59,8 @@ class EventStage:
         return closed
 
     def open_events(self) -> list[Event]:
-        return self._events(self._tracks) + self._receiver.open_events()
+        others = self._receiver.open_events() + self._crossings.open_events()
+        return self._events(self._tracks) + others
 
     def _follow(self, detections: list[Detection]) -> None:
         """Each joins the nearest track, and makes one of those that it is plainly more of."""
@@ -93,7 +99,8 @@ class EventStage:
     def _close(self, sample: float) -> list[Event]:
         ended = [track for track in self._tracks if track.expires(self.threshold) < sample]
         self._tracks = [track for track in self._tracks if track not in ended]
-        return self._events(ended) + self._receiver.take_finished(sample)
+        others = self._receiver.take_finished(sample) + self._crossings.take_finished(sample)
+        return self._events(ended) + others
 
     def _events(self, tracks: list[Track]) -> list[Event]:
         return [

@@ -65,13 +65,9 @@ class Track:
 
     def expires(self, threshold: float) -> float:
         """The sample by which it must be seen again, to count as the same event."""
-        frame_s, rate_hz = self.tuning.frame_s, self.tuning.sample_rate_hz
-        frames = (
-            self.tuning.missed_frames if self._is_marginal(self.best, threshold) else _KEYING_FRAMES
-        )
-        hold_s = max(_KEYING_S, frame_s * frames) + _LOOKS_S * (self.latest.since is not None)
-        fade_s = _FADE_SHARE * (self.stop - self.start) / rate_hz
-        return self.stop + (hold_s + min(fade_s, _LONGEST_S)) * rate_hz
+        rate_hz, is_marginal = self.tuning.sample_rate_hz, self._is_marginal(self.best, threshold)
+        pause_s = hold_s(self.tuning, (self.stop - self.start) / rate_hz, is_marginal)
+        return self.stop + (pause_s + _LOOKS_S * (self.latest.since is not None)) * rate_hz
 
     def distance(self, new: Detection, threshold: float) -> float:
         """Under 1 if it can be more of this signal."""
@@ -137,6 +133,12 @@ class Track:
         else:
             reason = Reason.SIGNAL
         return (low_hz, high_hz), reason
+
+
+def hold_s(tuning: Tuning, lasted_s: float, is_marginal: bool) -> float:
+    """How long a signal may pause, and still be the same event."""
+    frames = tuning.missed_frames if is_marginal else _KEYING_FRAMES
+    return max(_KEYING_S, tuning.frame_s * frames) + min(_FADE_SHARE * lasted_s, _LONGEST_S)
 
 
 def _is_flat(detection: Detection) -> bool:

@@ -1,6 +1,6 @@
 """Frames: the spectrogram pictures that a model scores one by one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from bandwatch.anomaly.features.geometry import COLUMNS, ROWS, Geometry
 from bandwatch.anomaly.features.shapes import Cells, FrameCells, Spectrogram
 from bandwatch.anomaly.features.tuning import Tuning
+from bandwatch.anomaly.scores import FRAME_FIELDS
 from bandwatch.arrays import Bools, Floats
 from bandwatch.dsp.block import Block
 from bandwatch.dsp.converter import inspect
 from bandwatch.dsp.kernel import kernel
-from bandwatch.dsp.spectrogram import spectrogram
+from bandwatch.dsp.spectrogram import Rows, blank_rows, spectrogram
 from bandwatch.sources.samples import SampleSource
 from bandwatch.sources.source import Source
 
@@ -91,6 +92,24 @@ def read_frame(
         start == segment.start and any(source.gaps(range(start - 1, start + 1))),
         bad_samples,
     )
+
+
+def frame_table(frames: Sequence[Frame]) -> NDArray[Any]:
+    """Of FRAME_FIELDS, with what no model is needed for."""
+    table = np.zeros(len(frames), FRAME_FIELDS)
+    for name in ("start", "stop", "clipped_share", "bad_samples", "follows_gap"):
+        table[name] = [getattr(frame, name) for frame in frames]
+    return table
+
+
+def frame_spectra(frames: Sequence[Frame]) -> Rows:
+    """A row for each. Its peak is the highest of the frame's own rows."""
+    spectra = blank_rows(len(frames), frames[0].power.shape[1])
+    for index, frame in enumerate(frames):
+        is_good = ~np.isnan(frame.power[:, 0])
+        if len(power := frame.power if is_good.all() else frame.power[is_good]):
+            spectra.mean[index], spectra.peak[index] = power.mean(axis=0), power.max(axis=0)
+    return spectra
 
 
 @kernel

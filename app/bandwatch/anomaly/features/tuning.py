@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from bandwatch.anomaly.features.geometry import Geometry
+from bandwatch.arrays import Floats
 from bandwatch.dsp.bands import Band, shifted
 from bandwatch.sources.samples import SampleSource
 from bandwatch.sources.source import Segment, Source
@@ -41,6 +44,11 @@ class Tuning:
     def band_hz(self) -> Band:
         edges_hz = self.offset_hz(-0.5), self.offset_hz(self.geometry.bins - 0.5)
         return shifted(edges_hz, self.center_frequency_hz or 0)
+
+    @property
+    def frequencies_hz(self) -> Floats:
+        """(bins,) that are measured."""
+        return self.band_hz[0] + (np.arange(self.geometry.bins) + 0.5) * self.bin_hz
 
     @property
     def span_hz(self) -> float:

@@ -12,7 +12,7 @@ from bandwatch.progress import Progress
 from bandwatch.sources.grid import to_db
 from bandwatch.sources.stored_spectra import sweeps_of
 
-_HEADROOM = 1.4  # over the most that was added
+_HEADROOM, _MOST_HEADROOM_DB = 0.4, 3  # of the most that was added
 
 
 def widened(
@@ -29,10 +29,8 @@ def widened(
                 progress("Learning", at / len(run))
                 batch = run[max(0, at - CONTEXT) : at + size]
                 levels = sweeps_of(scan.source).read_sweeps(int(batch[0]), len(batch))["levels"]
-                highest_db = [
-                    each.max(axis=0) for each in scorer.pooled_db(scorer.maps(to_db(levels)))
-                ]
-                np.maximum(
-                    spreads_db, np.multiply(highest_db, _HEADROOM / ALARMING_Z), out=spreads_db
-                )
+                pooled_db = scorer.pooled_db(scorer.maps(to_db(levels)))
+                highest_db = np.array([each.max(axis=0) for each in pooled_db])
+                highest_db += np.minimum(_HEADROOM * highest_db, _MOST_HEADROOM_DB)
+                np.maximum(spreads_db, highest_db / ALARMING_Z, out=spreads_db)
     return model.weights | {"spreads_db": spreads_db}

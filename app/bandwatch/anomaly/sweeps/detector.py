@@ -1,6 +1,6 @@
 """A model of sweeps at work. A sweep's score depends on it, the few before it, and the model."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -8,27 +8,32 @@ from bandwatch.analysis.waterfall import shrink
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.features.frames import Span
 from bandwatch.anomaly.model import Model
-from bandwatch.anomaly.scores import FRAME_FIELDS, FrameMaps, FrameScores
+from bandwatch.anomaly.scores import FrameMaps, FrameScores
 from bandwatch.anomaly.sweeps.features import NormalTrace
+from bandwatch.anomaly.sweeps.frames import is_repeat, sweep_spectra, sweep_table
 from bandwatch.anomaly.sweeps.locating import MOST_DETECTIONS, Mark, SweepLocator
 from bandwatch.anomaly.sweeps.network import TileVae
 from bandwatch.anomaly.sweeps.pooling import CONTEXT, STATISTICS
 from bandwatch.anomaly.sweeps.scorer import SweepMaps, SweepScorer
 from bandwatch.anomaly.sweeps.tuning import SweepTuning
 from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD, fuse
-from bandwatch.arrays import Bools, Floats
+from bandwatch.arrays import Floats
+from bandwatch.dsp.bands import overlap
+from bandwatch.dsp.block import decibels
+from bandwatch.dsp.converter import CLIPPING_PRODUCT
+from bandwatch.dsp.spectrogram import Rows
 from bandwatch.errors import ModelError
 from bandwatch.parallel import ordered_map
 from bandwatch.progress import Progress, silent
-from bandwatch.sources.grid import Grid, to_db
+from bandwatch.sources.grid import OVERLOADED_SHARE, to_db
 from bandwatch.sources.source import Source
 from bandwatch.sources.stored_spectra import SpectraSource, sweeps_of
 
 _MARKS_PER_DETECTION = 8
-_MISSING_SHARE = 0.1  # of its levels, from which a sweep counts as not observed
 _UNLIKE_DB = 6
 _PICTURE_COLUMNS = 1024
 _ALLOWED_SCORE = 1.0
+_CLIPPING_DBFS = -10  # from which a signal can be what overloads a hop
 
 
 class SweepDetector:
@@ -65,9 +70,9 @@ class SweepDetector:
         """Its pooling over time is all that it needs."""
         return lambda scores: scores
 
-    def score_spans(self, source: Source, spans: Iterable[Span]) -> FrameScores:
-        starts = [start for start, _ in spans]
-        return self._score_runs(source, range(starts[0], starts[-1] + 1))
+    def watch(self, source: SpectraSource, spans: Sequence[Span]) -> tuple[FrameScores, Rows]:
+        run = range(spans[0][0], spans[-1][1])
+        return self._score_runs(source, run), sweep_spectra(source, run)
 
     def maps(self, source: Source, span: Span) -> FrameMaps:
         """The sweep with those before it, as amplitudes over normal; weighted, it alone."""
@@ -106,23 +111,20 @@ class SweepDetector:
         highest = [tail.score(each.max(axis=1)) for tail, each in zip(tails, z, strict=True)]
         scores, detections = fuse(np.max(highest, axis=0), len(tails)), list[Detection]()
         locator = SweepLocator(self.scorer.normal, levels_db, maps, first)
-        is_repeat = _is_repeat(levels_db)[own]
-        scores[is_repeat] = 0  # frozen noise would pool up like a steady signal
+        scores[is_repeat(records)[own]] = 0  # frozen noise would pool up like a steady signal
         for index, row in enumerate(range(own.start, len(records))):
             detections += self._hop_steps(maps, row, first + row)
             if scores[index] >= LOWEST_THRESHOLD:
                 marks = self._marks([each[index] for each in z])
                 found = [d for d in locator.detections(row, marks) if not self.model.allows(d)]
+                found = self._without_products(found, records["clipped"][row])
                 scores[index] = max((each.score for each in found), default=_ALLOWED_SCORE)
                 detections += found
 
-        table, strays = np.zeros(len(run), FRAME_FIELDS), maps.strays
-        table["start"], table["stop"], table["score"] = run, np.add(run, 1), scores
+        table, strays = sweep_table(source, run, records), maps.strays
+        table["score"] = scores
         table["level_db"], table["gain_db"] = strays.levels_db[own], strays.gains_db[own]
         table["unlike_share"] = np.mean(np.abs(strays.db[own]) > _UNLIKE_DB, axis=1)
-        table["clipped_share"] = records["clipped"][own].max(axis=1)
-        table["bad_samples"] = _is_partial(levels_db, self._grid)[own] | is_repeat
-        table["follows_gap"][0] = any(source.gaps(range(max(0, run.start - 1), run.start + 1)))
         table["noise_attention"] = _attention(maps)[own].sum(axis=1)
         amplitudes = (
             np.exp(db[own] * np.float32(np.log(10) / 20)) for db in (strays.db, maps.rebuilt_db)
@@ -155,6 +157,18 @@ class SweepDetector:
             ]
         return sorted(marks, key=lambda mark: -mark.score)
 
+    def _without_products(self, found: list[Detection], clipped_shares: Floats) -> list[Detection]:
+        """What a new signal's clipping can have made in its hop belongs to that signal."""
+        for hop in np.flatnonzero(clipped_shares > OVERLOADED_SHARE).tolist():
+            band_hz = self._grid.band_hz(*self._grid.hops[hop])
+            inside = [each for each in found if overlap(each.band_hz, band_hz) > 0]
+            products_dbfs = float(decibels(CLIPPING_PRODUCT * float(clipped_shares[hop])))
+            strongest_dbfs = max((each.peak_dbfs for each in inside), default=-np.inf)
+            if strongest_dbfs > _CLIPPING_DBFS:
+                least_dbfs = min(products_dbfs, strongest_dbfs)
+                found = [d for d in found if d not in inside or d.peak_dbfs >= least_dbfs]
+        return found
+
     def _hop_steps(self, maps: SweepMaps, row: int, sweep: int) -> Iterator[Detection]:
         grid, steps_db = self._grid, maps.strays.hop_steps_db[row]
         for hop in np.flatnonzero(steps_db).tolist():
@@ -172,18 +186,6 @@ def _context_start(source: Source, sweep: int) -> int:
     return min(
         sweep, max((gap.start for gap in source.gaps(range(first, sweep + 1))), default=first)
     )
-
-
-def _is_partial(levels_db: Floats, grid: Grid) -> Bools:
-    """(sweeps,): whether it lacks a hop or many levels."""
-    is_missing = np.isnan(levels_db)
-    lacks_hop = np.logical_and.reduceat(is_missing, grid.seams[:-1], axis=1).any(axis=1)
-    return np.asarray(lacks_hop | (is_missing.mean(axis=1) > _MISSING_SHARE))
-
-
-def _is_repeat(levels_db: Floats) -> Bools:
-    is_same = (levels_db[1:] == levels_db[:-1]) | np.isnan(levels_db[1:])
-    return np.append(False, is_same.all(axis=1))
 
 
 def _attention(maps: SweepMaps) -> Floats:

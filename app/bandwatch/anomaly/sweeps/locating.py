@@ -12,6 +12,7 @@ from bandwatch.anomaly.sweeps.pooling import SHOWN_SHARE, Statistic
 from bandwatch.anomaly.sweeps.scorer import SweepMaps
 from bandwatch.arrays import Bools, Floats
 from bandwatch.dsp.block import decibels
+from bandwatch.dsp.measurements import averaged
 
 MOST_DETECTIONS = 64  # in one sweep
 
@@ -109,6 +110,7 @@ class SweepLocator:
         band_hz, inside_db = grid.band_hz(first, last + 1), np.abs(changes_db[low : high + 1])
         change_db = inside_db.max() if len(inside_db) <= _NARROW_BINS else np.median(inside_db)
         stop, is_known = self._start + rows.stop, self._normal.is_signal[reach][low : high + 1]
+        total = averaged(np.pad(added, 1), grid.finer_bins).sum()
         return Detection(
             stop - 1,
             stop,
@@ -120,7 +122,7 @@ class SweepLocator:
             mark.statistic.sign * max(0.01, float(change_db)),
             mark.score,
             sum(grid.band_hz(top, top + 1)) / 2,
-            float(decibels(added.sum() * grid.bin_hz / grid.rbw_hz)) if has_risen else None,
+            float(decibels(total * grid.bin_hz / grid.rbw_hz)) if has_risen else None,
             since=self._start + rows.start if rows.stop - rows.start > 1 else None,
             is_stronger=has_risen and not covered and bool(is_known.mean() > 0.5),
         )

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from bandwatch.anomaly.features.geometry import Geometry
 from bandwatch.anomaly.features.tuning import Tuning
+from bandwatch.arrays import Floats
 from bandwatch.dsp.bands import Band
 from bandwatch.sources.grid import Grid
 from bandwatch.sources.samples import samples_of
@@ -47,6 +48,10 @@ class SweepTuning(Tuning):
         return self.grid.band_hz(0, self.grid.bin_count)
 
     @property
+    def frequencies_hz(self) -> Floats:
+        return self.grid.low_hz + (self.grid.swept + 0.5) * self.grid.bin_hz
+
+    @property
     def span_hz(self) -> float:
         return self.grid.bin_count * self.grid.bin_hz
 
@@ -58,8 +63,7 @@ class SweepTuning(Tuning):
         return replace(self, sample_rate_hz=source.sample_rate_hz)
 
 
-def tuning_of(source: Source) -> Tuning:
-    """As it begins."""
+def tuning_of(source: Source, sample: int = 0) -> Tuning:
     if isinstance(source, SpectraSource):
         return SweepTuning.of_sweeps(source)
-    return Tuning.of(samples_of(source), source.segments[0])
+    return Tuning.of(samples_of(source), source.segment_at(sample))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bandwatch.anomaly.events.detection import AllowRule
+from bandwatch.anomaly.events.detection import AllowRule, Detection
 from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scan import Scan
@@ -29,14 +29,10 @@ def with_allow_rule(scan: Scan, events: Sequence[Event]) -> Model:
 def allow_rule(scan: Scan, events: Sequence[Event]) -> AllowRule:
     tuning = scan.model.tuning
     vanishes = events[0].reason is Reason.VANISHED
-    detections = [
-        detection
-        for event in events[:: max(1, len(events) // _SAMPLED_EVENTS)]
-        for detection in scan.scores.within(range(event.start, event.stop)).detections
-        if detection.start < event.stop
-        and detection.stop > event.start
-        and overlap(detection.band_hz, event.band_hz) > width(detection.band_hz) / 2
-    ]
+    if any(event.reason is Reason.LIMIT for event in events):
+        raise ModelError("A limit holds for normal signals too. Dismiss it, or change the limit.")
+    sampled = events[:: max(1, len(events) // _SAMPLED_EVENTS)]
+    detections = [detection for event in sampled for detection in _detections_of(scan, event)]
     if not detections or not (events[0].reason.is_signal or vanishes):
         raise ModelError(
             "A change of the whole band's level cannot be taught. Train again as things are now."
@@ -54,3 +50,23 @@ def allow_rule(scan: Scan, events: Sequence[Event]) -> AllowRule:
         vanishes,
         min(*lengths, tuning.geometry.frame_samples) // _BRIEFER,
     )
+
+
+def as_detection(event: Event) -> Detection:
+    """A watch keeps few of a busy time's detections, and then its events stand in for them."""
+    bands_hz = event.band_hz, event.band_hz, event.band_hz
+    levels = event.peak_dbfs, event.above_normal_db, event.score
+    return Detection(event.start, event.stop, *bands_hz, False, *levels)
+
+
+def _detections_of(scan: Scan, event: Event) -> list[Detection]:
+    own = [
+        detection
+        for detection in scan.scores_of(event).detections
+        if detection.start < event.stop
+        and detection.stop > event.start
+        and not detection.is_crossing
+        and overlap(detection.band_hz, event.band_hz) > width(detection.band_hz) / 2
+    ]
+    is_whole_band = event.band_hz == scan.model.tuning.band_hz
+    return own if own or is_whole_band or not scan.stored else [as_detection(event)]

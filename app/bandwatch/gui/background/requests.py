@@ -6,8 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bandwatch.analysis.comparison.comparison import Comparison
 from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.features.frames import Span
+from bandwatch.anomaly.limits.line import LimitLine
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.model_file import load_model
 from bandwatch.anomaly.scan import Scan
@@ -16,15 +18,19 @@ from bandwatch.glimpse import Search
 from bandwatch.gui.background.request import Context, Lane, Request, Result
 from bandwatch.job import naming, scanning, training, watching
 from bandwatch.job.adding import Proposal, add_emitter, add_to_normal
+from bandwatch.job.comparing import report_comparison
 from bandwatch.job.exporting import Findings
+from bandwatch.job.job import Job
 from bandwatch.job.library import KeptModel, list_models
-from bandwatch.job.opening import Opened, open_jobs
+from bandwatch.job.opening import Opened, open_jobs, with_events
 from bandwatch.live.update import Update, WatchPlan
 from bandwatch.radio.discovery import Discovery, find_radios
 from bandwatch.radio.history import Live
 from bandwatch.recordings import Overrides
 from bandwatch.recordings.label_sheet import import_labels
+from bandwatch.recordings.trace_sheet import Trace, read_trace
 from bandwatch.recordings.writing import export_samples
+from bandwatch.reports.tables import write_changes
 from bandwatch.sources.labels import Label
 from bandwatch.sources.samples import samples_of
 from bandwatch.sources.source import Source
@@ -58,12 +64,29 @@ class Open(Request[Opened, None]):
 
 
 @dataclass(frozen=True)
+class ReadEvents(Request[Survey, None]):
+    job: Job
+    scan: Scan
+
+    def run(self, context: Context[None]) -> Survey:
+        return with_events(self.job, self.scan)
+
+
+@dataclass(frozen=True)
 class ImportLabels(Request[list[list[Label]], None]):
     path: Path
     sources: tuple[Source, ...]
 
     def run(self, context: Context[None]) -> list[list[Label]]:
         return import_labels(self.path, self.sources)
+
+
+@dataclass(frozen=True)
+class ReadTrace(Request[Trace, None]):
+    path: Path
+
+    def run(self, context: Context[None]) -> Trace:
+        return read_trace(self.path)
 
 
 @dataclass(frozen=True)
@@ -150,10 +173,11 @@ class Score(Request[None, FrameScores]):
     lane = Lane.LONG
     source: Source
     model: Model
+    limit: LimitLine | None
 
     def run(self, context: Context[FrameScores]) -> None:
         unsent, sent_at = [], time.monotonic()
-        for scores in scanning.stream(self.source, self.model, context.progress):
+        for scores in scanning.stream(self.source, self.model, context.progress, limit=self.limit):
             unsent.append(scores)
             if time.monotonic() - sent_at > _SEND_EVERY_S:
                 context.send(FrameScores.join(unsent))
@@ -167,10 +191,11 @@ class MakeEvents(Request[Survey, None]):
     model: Model
     scores: FrameScores
     threshold: float
+    limit: LimitLine | None
     notes: Notes
 
     def run(self, context: Context[None]) -> Survey:
-        scan = Scan.of(self.source, self.model, self.scores, self.threshold)
+        scan = Scan.of(self.source, self.model, self.scores, self.threshold, self.limit)
         return Survey(scan, self.notes).prepared()
 
 
@@ -279,6 +304,23 @@ class ExportEvents(Request[Path, None]):
 
     def run(self, context: Context[None]) -> Path:
         self.findings.write_events(self.path)
+        return self.path
+
+
+@dataclass(frozen=True)
+class ExportComparison(Request[Path, None]):
+    """The report, or the list of changes if the name ends in .csv."""
+
+    lane = Lane.LONG
+    comparison: Comparison
+    path: Path
+    details: Details
+
+    def run(self, context: Context[None]) -> Path:
+        if self.path.suffix.lower() == ".csv":
+            write_changes(self.comparison, self.path)
+        else:
+            report_comparison(self.comparison, self.path, self.details)
         return self.path
 
 

@@ -1,5 +1,7 @@
 """The message banner and the status bar."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +17,7 @@ from bandwatch.gui.workspace import Workspace
 from bandwatch.sources.samples import samples_of
 from bandwatch.sources.source import Source
 from bandwatch.sources.stored_spectra import SpectraSource
-from bandwatch.units import format_frequency, format_hz, format_rate, format_seconds, format_utc
+from bandwatch.units import format_frequency, format_hz, format_rate, format_seconds, format_time
 
 _LONGEST_MESSAGE = 600
 _CLIPPING_PROBES, _PROBE_SAMPLES = 16, 1 << 16
@@ -27,7 +29,9 @@ class Banner(QFrame):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self.label, self.is_error = workspace, text_label(), False
-        layout = row(self.label, button("Close", self.hide))
+        self._offered: Callable[[], object] = self.hide
+        self.offer = button("", lambda: self._offered())
+        layout = row(self.label, self.offer, button("Close", self.hide))
         layout.setStretch(0, 1)
         layout.setContentsMargins(10, 4, 6, 4)
         self.setLayout(layout)
@@ -35,7 +39,15 @@ class Banner(QFrame):
         workspace.said.connect(self._say)
         workspace.restyled.connect(self._colour)
 
+    def suggest(self, message: str, act: str, then: Callable[[], object]) -> None:
+        self._say(message, is_error=False)
+        self._offered = then
+        self.offer.setText(act)
+        self.offer.setMinimumWidth(self.offer.sizeHint().width())
+        self.offer.show()
+
     def _say(self, message: str, is_error: bool) -> None:
+        self.offer.hide()
         self.label.setText(message[:_LONGEST_MESSAGE])
         self.is_error = is_error
         self._colour()
@@ -90,7 +102,7 @@ class StatusBar(QStatusBar):
         source = self._workspace.source
         bin_hz = self._workspace.spectra.bin_hz
         time = source.time_at(round(seconds * source.sample_rate_hz))
-        when = format_utc(time) if time else f"{seconds:.4f} s"
+        when = format_time(time.astimezone(self._workspace.zone)) if time else f"{seconds:.4f} s"
         self._pointer.setText(
             f"{format_frequency(self._workspace.origin_hz + offset_hz, bin_hz)}, {when}"
         )
@@ -113,6 +125,8 @@ class StatusBar(QStatusBar):
         rbw = f"RBW {format_hz(workspace.spectra.rbw_hz, digits=3)}"
         coverage = workspace.job.coverage
         facts = [format_rate(source.sample_rate_hz), rbw] if source.has_samples else [rbw]
+        if source.archive and not math.isclose(source.archive.rbw_hz, workspace.spectra.rbw_hz):
+            facts.append(f"in the history {format_hz(source.archive.rbw_hz, digits=3)}")
         if isinstance(source, SpectraSource):
             facts.append(f"sweep {format_seconds(1 / source.sample_rate_hz)}")
         self.facts.setToolTip(source.sweep_note if isinstance(source, SpectraSource) else "")

@@ -5,6 +5,7 @@ from PyQt6.QtWidgets import QWidget
 from bandwatch.gui.controllers.adding import Adder
 from bandwatch.gui.controllers.exporting import Exporter
 from bandwatch.gui.controllers.labelling import Labeller
+from bandwatch.gui.controllers.limits import Limits
 from bandwatch.gui.controllers.models import Models
 from bandwatch.gui.controllers.opening import Opener
 from bandwatch.gui.controllers.radio import RadioController
@@ -20,6 +21,7 @@ class Controllers:
     def __init__(self, window: QWidget, workspace: Workspace) -> None:
         self.opener, self.exporter = Opener(window, workspace), Exporter(window, workspace)
         self.labeller, self.scanner = Labeller(window, workspace), Scanner(workspace)
+        self.limits = Limits(window, workspace, self.scanner)
         self.models = Models(window, workspace, self.scanner)
         self.adder = Adder(window, workspace, self.models, self.scanner)
         self.reviewer = Reviewer(window, workspace, self.adder)

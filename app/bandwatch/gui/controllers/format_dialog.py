@@ -12,8 +12,9 @@ from bandwatch.dsp.resolution import Resolution
 from bandwatch.errors import BandwatchError
 from bandwatch.gui import theme
 from bandwatch.gui.background.request import Context, Request
+from bandwatch.gui.widgets.axes import FrequencyAxis
 from bandwatch.gui.widgets.basic import HertzField, check_box, column, row, text_label, throttled
-from bandwatch.gui.widgets.plots import FrequencyAxis, Plot, paint, place
+from bandwatch.gui.widgets.plots import Plot, paint, place
 from bandwatch.gui.workspace import Workspace
 from bandwatch.recordings import Overrides, open_recording
 from bandwatch.recordings.questions import MissingDetailError, Question

@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from PyQt6.QtCore import QTimer
 from PyQt6.QtWidgets import QFileDialog, QWidget
 
+from bandwatch.anomaly.scan import Scan
 from bandwatch.errors import BandwatchError
-from bandwatch.gui.background.requests import Open
+from bandwatch.gui.background.requests import Open, ReadEvents
 from bandwatch.gui.controllers.format_dialog import FormatDialog
 from bandwatch.gui.workspace import Workspace
+from bandwatch.job.job import Job
 from bandwatch.job.opening import Opened, correct, demo_job, demo_sweep_job
 from bandwatch.recordings import Overrides
 from bandwatch.recordings.folders import SAMPLE_SUFFIXES
@@ -18,7 +21,9 @@ from bandwatch.recordings.questions import Question
 from bandwatch.recordings.recording import Recording
 from bandwatch.recordings.unpacking import COMPRESSED_SUFFIXES
 from bandwatch.store.job_file import SUFFIX
+from bandwatch.survey.survey import Survey
 
+_PICTURE_MS = 250
 _SUFFIXES = {*SAMPLE_SUFFIXES, *COMPRESSED_SUFFIXES, sigmf.META, SUFFIX} - {sigmf.DATA}
 _PATTERNS = " ".join(f"*{suffix}" for suffix in sorted(_SUFFIXES))
 
@@ -86,10 +91,28 @@ class Opener:
             self._ask(question, again)
         if opened.jobs:
             workspace.settings.remember(request.paths[0])
+            if Path(workspace.settings.last_run).resolve() == request.paths[0].resolve():
+                workspace.settings.last_run = ""
             workspace.open(opened.jobs)
+        if opened.eventless:
+            self._read_events(opened.jobs[0], opened.eventless)
         if opened.problems:
             first, *others = opened.problems
             workspace.fail(f"{first} {len(others)} more could not be opened." if others else first)
+
+    def _read_events(self, job: Job, scan: Scan) -> None:
+        def show(survey: Survey) -> None:
+            job.survey = survey
+            if job is self._workspace.job:
+                self._workspace.announce()
+                self._workspace.surveyed.emit()
+
+        def read() -> None:
+            if job is self._workspace.job:
+                self._workspace.tasks.start(ReadEvents(job, scan), show, title="Reading events")
+
+        # Grouping them would hold up the first picture.
+        QTimer.singleShot(_PICTURE_MS if scan.is_condensed else 0, read)
 
     def _last_folder(self) -> str:
         recent = self._workspace.settings.recent

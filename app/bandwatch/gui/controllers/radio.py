@@ -22,6 +22,7 @@ from bandwatch.gui.controllers.models import Models
 from bandwatch.gui.controllers.scanning import Scanner
 from bandwatch.gui.controllers.watch_feed import WatchFeed
 from bandwatch.gui.widgets.basic import confirm, timer
+from bandwatch.gui.widgets.notifier import Notifier
 from bandwatch.gui.workspace import Workspace
 from bandwatch.job.job import Job
 from bandwatch.job.watching import WatchMirror, open_watch
@@ -36,10 +37,11 @@ from bandwatch.radio.sweep_history import SweepHistory
 from bandwatch.radio.sweep_saver import SweepSaver
 from bandwatch.radio.sweeper import Sweeper
 from bandwatch.recordings.sweeps import log_file
-from bandwatch.sources.source import Segment
+from bandwatch.sources.source import Segment, Source
 from bandwatch.units import format_seconds
 
 _SAVED_S = 10
+_SWEEPS_ARE_SAVED = "Sweeps are saved already. To record samples, double-click a signal."
 
 
 class RadioController(QObject):
@@ -60,12 +62,15 @@ class RadioController(QObject):
         self._stopped: Receiver | Sweeper | None = (
             None  # which may not have let go of the radio yet
         )
+        self.notifier = Notifier(window, workspace.settings)
         self.recorder: Recorder | None = None
         self.saver: SweepSaver | None = None
         self.parked: tuple[Sweeper, Job] | None = None  # the sweep that has lent its radio
         self.job: Job | None = None  # the radio's, whether or not it is on show
         self.feed: WatchFeed | None = None  # of the running watch
         self._watch: Task | None = None
+        self._watched_job: Job | None = None  # of a sweep and its parked radio, the one at work
+        self._learned_job: Job | None = None
         self._learning: Task | None = None
         self._awaited: list[tuple[Future[Any], Callable[[Future[Any]], None]]] = []
         timer(self, 50, self._poll).start()
@@ -150,26 +155,28 @@ class RadioController(QObject):
             )
         self.record(False)
         (sweeper, self.job), fixed, self.parked = self.parked, self.receiver, None
-        self.receiver = sweeper
+        self.receiver, self._history = sweeper, None
+        if self._watched_job is not self.job:
+            self.stop_watching()
+        if self._learned_job is not self.job:
+            self._stop_learning()
         self._workspace.tasks.save(fixed.stop if fixed else ignore, lambda _: sweeper.take_back())
         self.show()
         self.changed.emit()
         self.tuned.emit()
 
     def stop(self) -> None:
-        self.stop_watching()
+        self._end_watch()
         if self.parked:
             self.parked[0].stop(wait_s=0)
-        if self.saver:
-            self._workspace.tasks.save(self.saver.stop)
-        self.parked = self.saver = None
+        self._stop_saving()
+        self.parked = None
         self.record(False)
-        if self._learning:
-            self._workspace.tasks.cancel_task(self._learning)
+        self._stop_learning()
         if self.receiver:
             self.receiver.stop(wait_s=0)
             self._stopped = self.receiver
-        self.receiver = self.job = self._learning = None
+        self.receiver = self.job = None
         self.changed.emit()
 
     def close(self) -> None:
@@ -213,6 +220,7 @@ class RadioController(QObject):
 
     def learn(self) -> None:
         """Listen, train and then watch, all while the waterfall runs."""
+        self._leave_the_sweep_watched()
         history, site = self._running().history, self.job.notes.details.site if self.job else ""
         request = Learn(history, self._workspace.settings.listen_s, site)
 
@@ -222,26 +230,33 @@ class RadioController(QObject):
                 self.changed.emit()
 
         self.show()
+        self._learned_job = self.job
         self._workspace.tasks.start(PrepareToWatch())
         task = self._learning = self._models.start_training(request, self._begin_watch, ended)
         self.changed.emit()
 
     def watch(self) -> None:
         self._running()
+        self._leave_the_sweep_watched()
         self.show()
-        model = self._workspace.model
-        if model is None:
-            raise ModelError("There is no model yet. Click Learn normal.")
-        if self.is_watching and self.job and self.job.model is model:
-            self._workspace.say("The radio is being watched already.")
+        workspace, job = self._workspace, self.job
+        assert job is not None
+        if not (workspace.model or workspace.limit):
+            raise ModelError("There is no model yet. Click Learn normal, or set a limit.")
+        model, limit = workspace.checks_for(job)
+        if (
+            self.is_watching
+            and job.model
+            and (job.model.profile, job.limit) == (model.profile, limit)
+        ):
+            workspace.say("The radio is being watched already.")
         else:
             self._begin_watch(model)
 
     def stop_watching(self) -> None:
-        if self._watch:
-            self._workspace.tasks.stop(self._watch)
-            self._watch = self.feed = None
-            self.changed.emit()
+        if self._watch and self._watched_job:
+            self._end_watch()
+            self._save_sweeps(self._watched_job.source)
 
     def record(self, is_on: bool) -> None:
         try:
@@ -251,9 +266,7 @@ class RadioController(QObject):
             if is_on:
                 history = self._running().history
                 if not isinstance(history, History):
-                    raise RadioError(
-                        "Sweeps are saved already. To record samples, double-click a signal."
-                    )
+                    raise RadioError(_SWEEPS_ARE_SAVED)
                 start = history.sample_count
                 start = start if history.is_lost else _aligned(history, start)
                 recorder = self.recorder = Recorder(history, self._new_path("recording"), start)
@@ -264,6 +277,8 @@ class RadioController(QObject):
     def save_last_seconds(self) -> None:
         """They can be saved after the radio has stopped too, for as long as it is on show."""
         history = self._history
+        if history is None and self.is_running:
+            raise RadioError(_SWEEPS_ARE_SAVED)
         if history is None:
             raise RadioError("Start a radio first, in the Radio panel.")
         count = min(round(_SAVED_S * history.sample_rate_hz), history.capacity * 7 // 8)
@@ -287,13 +302,20 @@ class RadioController(QObject):
     def _begin_watch(self, model: Model) -> None:
         workspace, history, job = self._workspace, self._running().history, self.job
         assert job is not None
-        file = open_watch(history, model, self._new_path("run"), job.notes)
-        self.stop_watching()
+        limit = workspace.limit(job.notes.details.levels(history)) if workspace.limit else None
+        file = open_watch(history, model, self._new_path("run"), job.notes, limit)
+        self._end_watch()
+        if isinstance(history, SweepHistory):
+            self._stop_saving()  # the run keeps them from here on, within its budget
+        workspace.settings.remember(file.path.parent)
+        workspace.settings.last_run = str(file.path.parent)
+        workspace.tasks.save(workspace.settings.save)  # now, as a night can end in a power cut
+        self._watched_job = job
         threshold = model.threshold_for(workspace.false_events_per_hour)
         budget_bytes = workspace.settings.clip_budget_mb * 10**6
-        plan = WatchPlan(threshold, history.present_s, clip_budget_bytes=budget_bytes)
+        plan = WatchPlan(threshold, history.present_s, clip_budget_bytes=budget_bytes, limit=limit)
         feed = self.feed = WatchFeed(
-            workspace, self._scanner, WatchMirror(job, history, model, file)
+            workspace, self._scanner, self.notifier, WatchMirror(job, history, model, file, limit)
         )
         task = self._watch = workspace.tasks.start(
             Watch(history, model, file, plan),
@@ -303,6 +325,35 @@ class RadioController(QObject):
         workspace.surveyed.emit()
         workspace.say(f"This run is kept in {file.path.parent}")
         self.changed.emit()
+
+    def _end_watch(self) -> None:
+        if self._watch:
+            self._workspace.tasks.stop(self._watch)
+            self._watch = self.feed = None
+            self.changed.emit()
+
+    def _save_sweeps(self, history: Source, start: int | None = None) -> None:
+        if isinstance(history, SweepHistory) and not history.is_closed:
+            path = Path(f"{self._new_path('sweep')}{log_file.SUFFIX}")
+            self.saver = SweepSaver(history, path, history.sample_count if start is None else start)
+            self._workspace.say(f"{history.sweep_note} Sweeps are saved in {path}")
+
+    def _stop_saving(self) -> None:
+        if self.saver:
+            self._workspace.tasks.save(self.saver.stop)
+        self.saver = None
+
+    def _stop_learning(self) -> None:
+        if self._learning:
+            self._workspace.tasks.cancel_task(self._learning)
+        self._learning = None
+
+    def _leave_the_sweep_watched(self) -> None:
+        if self.parked and self.job is not self._watched_job and self.is_watching:
+            raise RadioError(
+                "This would end the watch of the sweep. Press B to go back to it, or click Stop "
+                "watching first."
+            )
 
     def _running(self) -> Receiver | Sweeper:
         if self.receiver is None or not self.is_running:
@@ -344,10 +395,7 @@ class RadioController(QObject):
         self.show()
         self._on_tuned(started)
         self.changed.emit()
-        if isinstance(history, SweepHistory):
-            path = Path(f"{self._new_path('sweep')}{log_file.SUFFIX}")
-            self.saver = SweepSaver(history, path)
-            self._workspace.say(f"{history.sweep_note} Sweeps are saved in {path}")
+        self._save_sweeps(history, 0)
 
     def _on_tuned(self, answer: Future[Any]) -> None:
         if error := answer.exception():

@@ -4,7 +4,6 @@ from functools import partial
 
 from PyQt6.QtCore import QObject
 
-from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scores import FrameScores, GrowingScores
 from bandwatch.gui.background.requests import GroupEvents, MakeEvents, NameEvent, Save, Score
 from bandwatch.gui.widgets.basic import throttled
@@ -28,10 +27,10 @@ class Scanner(QObject):
 
     def scan(self) -> None:
         workspace = self._workspace
-        source, model = scannable(workspace.source), workspace.required_model()
+        source, (model, _) = scannable(workspace.source), workspace.checks_for(workspace.job)
         model.check(source)
         others = [job for job in workspace.jobs if job is not workspace.job]
-        self._scan([workspace.job, *others], model)
+        self._scan([workspace.job, *others])
 
     def set_sensitivity(self, false_events_per_hour: float) -> None:
         self._workspace.false_events_per_hour = false_events_per_hour
@@ -83,19 +82,20 @@ class Scanner(QObject):
         self._is_naming = True
         self._tasks.start(NameEvent(job.source, event), keep, on_error=lambda _: keep(""))
 
-    def _scan(self, jobs: list[Job], model: Model) -> None:
+    def _scan(self, jobs: list[Job]) -> None:
         job, workspace, growing = jobs[0], self._workspace, GrowingScores()
+        model, limit = workspace.checks_for(job)
 
         def add(scores: FrameScores) -> None:
             if job.scores is not growing:  # the last scan stays until this one has results
-                job.begin_scan(model, growing)
+                job.begin_scan(model, growing, limit)
                 workspace.surveyed.emit()
             growing.add(scores)
             workspace.scored.emit()
 
         def go_on() -> None:
             if jobs[1:]:
-                self._scan(jobs[1:], model)
+                self._scan(jobs[1:])
 
         def done(_: None) -> None:
             self._make_events(job, tell=True)
@@ -105,13 +105,15 @@ class Scanner(QObject):
             workspace.fail(message)
             go_on()
 
-        request, title = Score(job.source, model), "Preparing to scan"
+        request, title = Score(job.source, model, limit), "Preparing to scan"
         self._tasks.start(request, done, on_part=add, on_error=failed, title=title, key="scan")
 
     def _make_events(self, job: Job, *, tell: bool = False) -> None:
         if model := job.model:
             threshold = model.threshold_for(self._workspace.false_events_per_hour)
-            request = MakeEvents(job.source, model, job.scores.snapshot(), threshold, job.notes)
+            request = MakeEvents(
+                job.source, model, job.scores.snapshot(), threshold, job.limit, job.notes
+            )
             self.survey(job, request, tell=tell)
 
     def _follow_threshold(self) -> None:

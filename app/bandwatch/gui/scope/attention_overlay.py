@@ -3,9 +3,10 @@
 import numpy as np
 import pyqtgraph as pg
 
-from bandwatch.anomaly.scores import FrameMaps, frames_within
+from bandwatch.anomaly.scores import FrameMaps
 from bandwatch.gui.background.requests import DrawFrames
 from bandwatch.gui.background.tasks import ignore
+from bandwatch.gui.scope.visible_frames import VisibleFrames
 from bandwatch.gui.widgets.basic import throttled
 from bandwatch.gui.widgets.plots import Plot, place
 
@@ -14,30 +15,30 @@ _COLOURS = np.column_stack([np.tile([255, 70, 40], (256, 1)), np.arange(256)]).a
 
 
 class AttentionOverlay:
-    def __init__(self, plot: Plot) -> None:
-        self._plot, self._workspace = plot, plot.workspace
+    def __init__(self, plot: Plot, frames: VisibleFrames) -> None:
+        self._plot, self._workspace, self._frames = plot, plot.workspace, frames
         self.images: dict[int, pg.ImageItem] = {}  # by the frame's first sample
         self._owner: object = None
         refresh = throttled(plot, 200, self._refresh)
         for signal in (self._workspace.viewed, self._workspace.scored, self._workspace.restyled):
             signal.connect(refresh)
+        frames.read.connect(refresh)
 
     def _refresh(self) -> None:
         workspace, job = self._workspace, self._workspace.job
         wanted = {}
         if workspace.display.shows_attention and job.model:
-            frames = frames_within(job.scores.frames, workspace.visible)
+            frames = self._frames.visible()
+            frames = frames[
+                frames["stop"] - frames["start"] <= job.model.tuning.geometry.frame_samples
+            ]
             flagged = frames[frames["score"] >= workspace.threshold][-_MOST_FRAMES:]
             wanted = dict(flagged[["start", "stop"]].tolist())
         is_stale, self._owner = self._owner is not job.scores, job.scores
         for start in [start for start in self.images if is_stale or start not in wanted]:
             self._plot.box.removeItem(self.images.pop(start))
         source = job.source
-        spans = [
-            s
-            for s in wanted.items()
-            if s[0] not in self.images and next(source.spans(*s), None) == s
-        ]
+        spans = [s for s in wanted.items() if s[0] not in self.images and source.holds(range(*s))]
         if spans and job.model and (is_stale or not workspace.tasks.is_busy("overlay")):
             scored = tuple((span, job.model_at(span[0]) or job.model) for span in spans)
             workspace.tasks.start(

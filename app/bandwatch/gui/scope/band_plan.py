@@ -46,6 +46,7 @@ class BandPlanStrip(QWidget):
         (low_hz, high_hz), area = box.viewRange()[0], box.sceneBoundingRect()
         strip = QRectF(area.left(), 0, area.width(), self.height() - 1)
         scale = area.width() / (high_hz - low_hz)
+        places = []
         for band in self.plan:
             left = area.left() + (band.low_hz - self._tuned_hz - low_hz) * scale
             place = QRectF(left, 0, (band.high_hz - band.low_hz) * scale, strip.height()) & strip
@@ -53,11 +54,18 @@ class BandPlanStrip(QWidget):
                 painter.setPen(QColor(theme.line))
                 painter.setBrush(QColor(theme.raised))
                 painter.drawRect(place)
-                painter.setPen(QColor(theme.faint))
-                name = self.fontMetrics().elidedText(
-                    band.name, Qt.TextElideMode.ElideRight, int(place.width()) - 4
-                )
-                painter.drawText(place, Qt.AlignmentFlag.AlignCenter, name)
+                places.append((band.name, place))
+        painter.setPen(QColor(theme.faint))
+        for index, (name, place) in enumerate(places):
+            for _, over in places[index + 1 :]:  # a name keeps to the side that is left of its band
+                if over.intersects(place):
+                    sides = QRectF(place), QRectF(place)
+                    sides[0].setRight(over.left())
+                    sides[1].setLeft(over.right())
+                    place = max(sides, key=QRectF.width)
+            room = int(place.width()) - 4
+            shown = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, room)
+            painter.drawText(place, Qt.AlignmentFlag.AlignCenter, shown)
 
     def _follow_tuning(self) -> None:
         tuned_hz = self._workspace.source.segment_at(self._workspace.focus).center_frequency_hz

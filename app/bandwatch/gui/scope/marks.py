@@ -9,11 +9,12 @@ import pyqtgraph as pg
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QBrush, QColor, QPainter
 
-from bandwatch.anomaly.events.event import Event
+from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.gui import theme
 from bandwatch.gui.selection import Selection
 from bandwatch.gui.workspace import Workspace
 from bandwatch.sources.labels import Label
+from bandwatch.sources.stored_spectra import SpectraSource
 from bandwatch.survey.notes import Verdict
 from bandwatch.units import format_seconds, format_tuning
 
@@ -91,6 +92,7 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
         hatch = QBrush(QColor(200, 200, 200, 110), Qt.BrushStyle.BDiagPattern)
         for band in notes.ignored_bands:
             painter.fillRect(self._box(transform, Selection(visible, band), 0), hatch)
+        self._paint_unswept(painter, transform)
         self._paint_breaks(painter, transform)
 
         labels = self._labels.within(visible)
@@ -117,13 +119,26 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
             box = self._box(transform, Selection.of_event(event), _PADDING_PIXELS)
             painter.drawRect(box)
             if len(events) <= _MOST_CAPTIONS:
-                painter.drawText(
-                    box.topLeft() + QPointF(max(0, -box.left()), -6), str(event.reason)
+                # A crossing often lies on the detector's event, so its caption goes beside it.
+                is_beside = event.reason is Reason.LIMIT
+                offset = (
+                    QPointF(box.width() + 6, 10) if is_beside else QPointF(max(0, -box.left()), -6)
                 )
+                painter.drawText(box.topLeft() + offset, str(event.reason))
 
         if selection := self.dragged or workspace.selection:
             painter.setPen(pg.mkPen(theme.SELECTION))
             painter.drawRect(self._box(transform, selection, 1))
+
+    def _paint_unswept(self, painter: QPainter, transform: Any) -> None:
+        source, visible = self._workspace.source, self._workspace.visible
+        ranges_hz = source.grid.ranges_hz if isinstance(source, SpectraSource) else []
+        painter.setPen(pg.mkPen(theme.SELECTION))
+        for (_, low_hz), (high_hz, _) in pairwise(ranges_hz[:_MOST_BOXES]):
+            box = self._box(transform, Selection(visible, (low_hz, high_hz)), 0)
+            painter.fillRect(box, QColor(theme.LAPSE_GROUND))
+            painter.fillRect(box, QBrush(QColor(theme.LAPSE), Qt.BrushStyle.BDiagPattern))
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, "not swept" * (box.width() > 70))
 
     def _paint_breaks(self, painter: QPainter, transform: Any) -> None:
         source, visible = self._workspace.source, self._workspace.visible

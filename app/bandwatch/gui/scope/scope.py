@@ -8,6 +8,7 @@ from PyQt6.QtWidgets import QGridLayout, QWidget
 
 from bandwatch.gui.scope.band_plan import BandPlanStrip
 from bandwatch.gui.scope.markers import Markers, SpectrumBar
+from bandwatch.gui.scope.reference_lines import ReferenceLines
 from bandwatch.gui.scope.score_strip import ScoreStrip
 from bandwatch.gui.scope.spectrum_view import SpectrumView
 from bandwatch.gui.scope.timeline import Timeline
@@ -26,10 +27,11 @@ class Scope(QWidget):
         self._workspace = workspace
         self.waterfall = WaterfallView(workspace)
         self.spectrum = SpectrumView(workspace, self.waterfall)
+        self.lines = ReferenceLines(self.spectrum)
         self.markers = Markers(self.spectrum)
         self.bar = SpectrumBar(self.spectrum, self.markers)
         self.band_plan = BandPlanStrip(self.waterfall)
-        self.scores = ScoreStrip(workspace)
+        self.scores = ScoreStrip(workspace, self.waterfall.frames)
         self.timeline = Timeline(workspace, self.waterfall.picture)
         self.speed = 1.0
 

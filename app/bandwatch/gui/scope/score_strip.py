@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from PyQt6.QtCore import Qt, pyqtSignal
 
 from bandwatch.anomaly.evaluation import SCORE_TITLES
-from bandwatch.anomaly.scores import SCORES, frames_within
+from bandwatch.anomaly.scores import SCORES
 from bandwatch.arrays import Floats
+from bandwatch.gui.scope.visible_frames import VisibleFrames
 from bandwatch.gui.scope.waterfall_view import frame_selection
 from bandwatch.gui.widgets.plots import BOTTOM_AXIS_PIXELS, Plot
 from bandwatch.gui.workspace import Workspace
@@ -33,7 +34,7 @@ class ScoreStrip(Plot):
     threshold_dragged = pyqtSignal(float)
     handled = pyqtSignal()
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, frames: VisibleFrames) -> None:
         super().__init__(workspace)
         self.setFixedWidth(_WIDTH_PIXELS)
         self.setToolTip(
@@ -50,8 +51,8 @@ class ScoreStrip(Plot):
             lambda line: self.threshold_dragged.emit(line.value())
         )
         self.scene().sigMouseClicked.connect(self._click)
-        self._is_stale = True
-        for signal in (workspace.viewed, workspace.scored, workspace.restyled):
+        self._is_stale, self.frames = True, frames
+        for signal in (frames.read, workspace.viewed, workspace.scored, workspace.restyled):
             signal.connect(lambda: setattr(self, "_is_stale", True))
 
     def refresh(self) -> None:
@@ -59,7 +60,7 @@ class ScoreStrip(Plot):
             return
         self._is_stale, workspace = False, self.workspace
         name, threshold = workspace.display.score, workspace.threshold or 5
-        frames = frames_within(workspace.job.scores.frames, workspace.visible)
+        frames = self.frames.visible()
         self.name_axis("bottom", SCORE_TITLES[name].removeprefix("Reconstruction ").capitalize())
         self._line.setVisible(name == "score" and len(frames) > 0)
         if not self._line.moving:

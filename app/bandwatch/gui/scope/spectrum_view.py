@@ -5,6 +5,7 @@ selection, or else of all that is on show.
 """
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from PyQt6.QtCore import pyqtSignal
@@ -14,6 +15,7 @@ from bandwatch.arrays import Floats
 from bandwatch.dsp.block import decibels
 from bandwatch.dsp.spectrogram import Rows
 from bandwatch.dsp.traces import Persistence, Traces
+from bandwatch.errors import BandwatchError
 from bandwatch.gui import theme
 from bandwatch.gui.background.request import Context, Request
 from bandwatch.gui.background.tasks import ignore
@@ -23,6 +25,8 @@ from bandwatch.gui.scope.waterfall_view import WaterfallView
 from bandwatch.gui.widgets.basic import throttled
 from bandwatch.gui.widgets.plots import LEFT_AXIS_PIXELS, Plot, paint, place
 from bandwatch.gui.workspace import Workspace
+from bandwatch.job.job import Job
+from bandwatch.recordings.trace_sheet import Trace
 from bandwatch.sources.source import Spectra
 
 # Each trace's title and its colour in the theme, in the order of drawing.
@@ -70,10 +74,12 @@ class SpectrumView(Plot):
         self._persistence: Persistence | None = None
         self._next, self._tuned_hz, self._range_db = 0, 0.0, (0.0, 0.0)
         self._asked: object = None
+        self.least_top_db = -np.inf  # that the scale must reach, for a line that is drawn over it
         self._levels: tuple[object, dict[str, Floats]] = None, {}
         self._recompute = throttled(self, 80, self._from_selection)
-        for signal in (workspace.opened, workspace.restyled):
-            signal.connect(self.reset)
+        self._live_traces = WeakKeyDictionary[Job, tuple[Traces, float]]()
+        workspace.opened.connect(self._open)
+        workspace.restyled.connect(self.reset)
         for signal in (waterfall.rows_changed, workspace.viewed, workspace.selected):
             signal.connect(self._recompute)
         workspace.model_changed.connect(self.redraw)
@@ -132,6 +138,22 @@ class SpectrumView(Plot):
     def offsets_hz(self) -> Floats:
         return self.workspace.spectra.offsets_hz
 
+    def trace(self, name: str) -> Trace:
+        """One of TRACES as it is now, in the unit on show."""
+        workspace, traces = self.workspace, self._traces
+        power = self._normal() if name == "normal" else getattr(traces, name, None)
+        if power is None:
+            raise BandwatchError(f"There is no {TRACES[name][0].lower()} trace yet.")
+        is_peak = workspace.display.detector == "peak" and name not in ("average", "normal")
+        return Trace(
+            f"{TRACES[name][0]} of {workspace.source.name}",
+            (workspace.origin_hz + self.offsets_hz())[power > 0],
+            workspace.levels.shift(decibels(power[power > 0])),
+            workspace.levels.unit,
+            "peak" if is_peak else "mean",
+            workspace.spectra.rbw_hz,
+        )
+
     def traces(self) -> dict[str, Floats]:
         unit, levels = self.workspace.levels.unit.lower(), self.levels_db()
         frequencies = {"frequency_hz": self.workspace.origin_hz + self.offsets_hz()}
@@ -168,6 +190,12 @@ class SpectrumView(Plot):
                 self.workspace.levels.shift(np.array(self._range_db)),
             )
         self.redrawn.emit()
+
+    def _open(self) -> None:
+        """A sweep that was left for a moment comes back with its holds."""
+        left = self._live_traces.get(self.workspace.job)
+        self.reset()
+        self._traces, self._tuned_hz = left or (None, self._tuned_hz)
 
     def _advance_sweeps(self) -> None:
         """From the source, since the waterfall keeps only some of a wide sweep's bins."""
@@ -222,6 +250,8 @@ class SpectrumView(Plot):
             self._traces.add(rows)
         else:
             self._traces = Traces(rows, display.detector)
+        if self.workspace.source.is_live and self.workspace.is_playing:
+            self._live_traces[self.workspace.job] = self._traces, self._tuned_hz
         self._fit_scale(self._traces)
         if self.shows_persistence:
             power = getattr(rows, display.detector)[:: len(rows.mean) // 256 + 1]
@@ -236,7 +266,7 @@ class SpectrumView(Plot):
         heard = traces.average[traces.average > 0]  # a sweep has none between its ranges
         rank = min(8, len(heard) // 8)
         floor_db = float(decibels(np.partition(heard, rank)[rank] if len(heard) else 0))
-        top_db = float(decibels(traces.max_hold.max()))
+        top_db = max(float(decibels(traces.max_hold.max())), self.least_top_db)
         low_db, high_db = max(floor_db - 4, top_db - 130) // 10 * 10, (top_db + 12) // 10 * 10
         if self._range_db[0] < self._range_db[1]:
             low_db, high_db = min(low_db, self._range_db[0]), max(high_db, self._range_db[1])
@@ -248,6 +278,6 @@ class SpectrumView(Plot):
         """The model's floor, as it would read at the resolution on show."""
         workspace, source = self.workspace, self.workspace.source
         model = workspace.job.model or workspace.model
-        if not model or not model.fits(source, workspace.focus):
+        if not (model and model.is_learned) or not model.fits(source, workspace.focus):
             return None
         return model.normal_power(workspace.spectra)

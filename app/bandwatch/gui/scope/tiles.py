@@ -14,6 +14,7 @@ from bandwatch.dsp.resolution import Resolution
 from bandwatch.dsp.spectrogram import Rows, blank_rows
 from bandwatch.gui.background.request import describe
 from bandwatch.radio.history import OverrunError
+from bandwatch.sources.archived_spectra import shown_spectra
 from bandwatch.sources.source import Source, Spectra
 
 TILE_ROWS = 128
@@ -34,7 +35,7 @@ class Key(NamedTuple):
         return self.number * TILE_ROWS * self.row_samples
 
     def spectra(self, source: Source) -> Spectra:
-        spectra = source.spectra(self.resolution)
+        spectra = shown_spectra(source, self.resolution)
         return spectra.zoomed(self.bins) if self.bins else spectra
 
 
@@ -156,16 +157,13 @@ class Tiles:
             tile.key.spectra(self.source),
         )
         is_coarse = row_samples > _PREVIEWED_WINDOWS * spectra.window_samples
-        if is_coarse and not (tile.version or self.source.is_live):
+        first, left = tile.done, self._available_rows(tile.key) - tile.done
+        count = _rows_at_once(spectra, start + first * row_samples, row_samples, left)
+        if is_coarse and not (count == left or tile.version or self.source.is_live):
             rows = spectra.preview(start, row_samples, TILE_ROWS)
             tile.rows.mean[:], tile.rows.peak[:] = rows
             self._borrow(tile)
         else:
-            first = tile.done
-            count = min(
-                max(1, _STEP_BLOCKS * spectra.block_samples // row_samples),
-                self._available_rows(tile.key) - first,
-            )
             start += first * row_samples
             rows = waterfall.waterfall(spectra, start, row_samples, count)
             tile.rows.mean[first : first + count], tile.rows.peak[first : first + count] = rows
@@ -184,6 +182,13 @@ class Tiles:
         parent = self.overview[rows[0] // TILE_ROWS]
         held = rows % TILE_ROWS < parent.done
         tile.rows.peak[held] = parent.rows.peak[rows[held] % TILE_ROWS]
+
+
+def _rows_at_once(spectra: Spectra, start: int, row_samples: int, row_count: int) -> int:
+    """Those that an archive has cost next to nothing, and the rest a block for so many samples."""
+    while row_count > 1 and spectra.work(start, row_samples, row_count) > _STEP_BLOCKS:
+        row_count //= 2
+    return row_count
 
 
 def rows_between(tiles: list[Tile], samples: range) -> Rows | None:

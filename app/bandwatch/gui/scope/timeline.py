@@ -17,11 +17,13 @@ from bandwatch.gui.scope.lapse_marks import LapseMarks
 from bandwatch.gui.scope.score_strip import steps
 from bandwatch.gui.scope.tiles import Key
 from bandwatch.gui.scope.waterfall_image import WaterfallImage
+from bandwatch.gui.widgets.axes import TimeAxis
 from bandwatch.gui.widgets.basic import timer
-from bandwatch.gui.widgets.plots import Plot, TimeAxis, paint, place
+from bandwatch.gui.widgets.plots import Plot, paint, place
 from bandwatch.gui.workspace import Workspace
 
 _HEIGHT_PIXELS, _BANDS = 72, 32
+_GRAINS = 4096
 _TIP = (
     "The whole recording. Orange marks flagged frames, pink the hits of Find, and red stripes time "
     "that was not observed. Click or drag to seek."
@@ -83,7 +85,11 @@ class Timeline(Plot):
     def _refresh(self) -> None:
         workspace, job = self.workspace, self.workspace.job
         samples = job.samples
-        laid_out = job, samples, job.survey, round(job.source.outage_s, 1)
+        grain = (
+            1 << (len(samples) // _GRAINS).bit_length()
+        )  # a long watch grows by less than a pixel
+        outage_s = round(job.source.outage_s, 1)
+        laid_out = job, samples.start // grain, samples.stop // grain, job.survey, outage_s
         if laid_out != self._laid_out:
             self._laid_out = laid_out
             self._lay_out(samples)
@@ -95,7 +101,7 @@ class Timeline(Plot):
         state = (
             laid_out,
             sum(tile.version for tile in self._picture.tiles.overview),
-            len(job.scores.frames),
+            not job.source.is_live and len(job.scores.frames),
             workspace.threshold,
             id(workspace.hits.get(job)),
             workspace.settings.colour_map,
@@ -110,8 +116,7 @@ class Timeline(Plot):
     def _lay_out(self, samples: range) -> None:
         source, lapses = self.workspace.source, self.workspace.job.lapses(samples)
         scale = self._time.time_scale = TimeScale(source, samples, lapses)
-        began = scale.time_at(0)
-        self._time.set_origin(began.timestamp() % 86_400 if began else 0)
+        self._time.renew()
         self.box.setRange(xRange=(0, max(scale.length, 1e-9)), yRange=(0, 1), padding=0)
         self.missed.set_lapses(lapses, scale)
 

@@ -37,7 +37,14 @@ class WaterfallImage:
         self.levels_db = -100.0, 0.0
         self._levels_for: object = None
         self._coloured: dict[Key, tuple[object, NDArray[np.uint8]]] = {}
-        self._drawn: object = None
+        self._drawn: tuple[object, ...] | None = None
+
+    @property
+    def is_up_to_date(self) -> bool:
+        """Whether all that the tiles on show have got so far is drawn."""
+        return self._drawn is not None and self._drawn[-1] == [
+            (t.key, t.version) for t in self.shown
+        ]
 
     def reopen(self) -> None:
         self.tiles.close()

@@ -1,26 +1,28 @@
 """The waterfall: newest at the top, so that it falls while playing."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import pyqtgraph as pg
 from PyQt6.QtCore import QPointF, Qt, pyqtSignal
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QMenu
 
-from bandwatch.anomaly.scores import frames_within
-from bandwatch.dsp.bands import shifted, width
+from bandwatch.anomaly.scores import frame_holding
+from bandwatch.dsp.bands import Band, shifted, width
 from bandwatch.gui.scope.attention_overlay import AttentionOverlay
 from bandwatch.gui.scope.marks import Marks
+from bandwatch.gui.scope.visible_frames import VisibleFrames
 from bandwatch.gui.scope.waterfall_image import WaterfallImage
 from bandwatch.gui.selection import Selection
+from bandwatch.gui.widgets.axes import FrequencyAxis, TimeAxis
 from bandwatch.gui.widgets.plots import (
     BOTTOM_AXIS_PIXELS,
     LEFT_AXIS_PIXELS,
-    FrequencyAxis,
     Plot,
-    TimeAxis,
 )
 from bandwatch.gui.workspace import Workspace
+from bandwatch.job.job import Job
 
 _ZOOM_PER_NOTCH, _FEWEST_BINS = 0.75, 16
 
@@ -63,9 +65,11 @@ class WaterfallView(Plot):
         frequency.setHeight(BOTTOM_AXIS_PIXELS)
         self._failed.connect(workspace.fail)
         self.picture = WaterfallImage(workspace, self.image(), self._failed.emit)
-        self.overlay = AttentionOverlay(self)
+        self.frames = VisibleFrames(workspace)
+        self.overlay = AttentionOverlay(self, self.frames)
         self.marks = self.add(Marks(workspace))
         self.marks.setZValue(10)
+        self._job, self._left_hz = workspace.job, WeakKeyDictionary[Job, Band]()
         self.selection_actions: list[QAction] = []
         self.box.dragged.connect(self._drag)
         self.box.clicked.connect(self._click)
@@ -74,6 +78,7 @@ class WaterfallView(Plot):
         workspace.opened.connect(self._open)
         workspace.viewed.connect(self._follow_view)
         workspace.selected.connect(self._follow_view)
+        workspace.restyled.connect(self._follow_view)
 
     def refresh(self) -> None:
         """Called on every tick of the window's clock."""
@@ -103,7 +108,9 @@ class WaterfallView(Plot):
     def show_everything(self) -> None:
         source = self.workspace.source
         self.box.setXRange(*source.span_hz, padding=0)
-        self.workspace.view(source.duration_s, source.duration_s)
+        self.workspace.view(
+            source.duration_s, len(self.workspace.job.samples) / source.sample_rate_hz
+        )
 
     def fill_menu(self, menu: QMenu) -> None:
         menu.addActions(self.selection_actions)
@@ -112,16 +119,19 @@ class WaterfallView(Plot):
 
     def _open(self) -> None:
         self.picture.reopen()
+        if self._job.source.is_live:  # it may come back, as a sweep does after parking
+            self._left_hz[self._job] = self.box.viewRange()[0]
+        self._job = self.workspace.job
         low_hz, high_hz = self.workspace.source.span_hz
         least_hz = min((high_hz - low_hz) / 2000, _FEWEST_BINS * self.workspace.spectra.bin_hz)
         self.box.setLimits(xMin=low_hz, xMax=high_hz, minXRange=least_hz)
-        self.box.setXRange(low_hz, high_hz, padding=0)
+        self.box.setXRange(*self._left_hz.pop(self._job, (low_hz, high_hz)), padding=0)
 
     def _follow_view(self) -> None:
         workspace, source = self.workspace, self.workspace.source
         center_hz = source.segment_at(workspace.focus).center_frequency_hz
         self.name_axis("bottom", self._frequency.tune(center_hz, source.span_hz))
-        self.name_axis("left", self._time.follow(workspace.focus))
+        self.name_axis("left", self._time.follow())
         self.box.setYRange(workspace.now_s - workspace.span_s, workspace.now_s, padding=0)
 
     def _drag(self, event: Any) -> None:
@@ -194,7 +204,9 @@ class WaterfallView(Plot):
 def frame_selection(workspace: Workspace, seconds: float) -> Selection | None:
     """The scanned frame at a moment."""
     sample = round(seconds * workspace.source.sample_rate_hz)
-    frames = frames_within(workspace.job.scores.frames, range(sample, sample + 1))
-    return (
-        Selection(range(int(frames["start"][0]), int(frames["stop"][0]))) if len(frames) else None
-    )
+    job = workspace.job
+    if job.model and (
+        span := frame_holding(job.scores.frames, sample, job.model.tuning.geometry.frame_samples)
+    ):
+        return Selection(range(*span))
+    return None

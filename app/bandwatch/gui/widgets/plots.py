@@ -1,8 +1,6 @@
-"""A plot that follows the theme and can be saved, and axes for frequency and time."""
+"""A plot that follows the theme and can be saved."""
 
-import math
-from collections.abc import Callable, Sequence
-from datetime import datetime
+from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -15,13 +13,11 @@ from PyQt6.QtGui import QContextMenuEvent
 from PyQt6.QtWidgets import QMenu
 
 from bandwatch.arrays import Floats
-from bandwatch.dsp.bands import Band
 from bandwatch.errors import BandwatchError
 from bandwatch.gui.theme import Theme, colour_table
 from bandwatch.gui.widgets.basic import ask_where_to_save
 from bandwatch.gui.workspace import Workspace
 from bandwatch.recordings.spreadsheet import write_sheet
-from bandwatch.units import hertz_unit
 
 LEFT_AXIS_PIXELS, BOTTOM_AXIS_PIXELS = 78, 38
 
@@ -118,76 +114,3 @@ def paint(image: pg.ImageItem, indices: NDArray[np.uint8], colour_map: str) -> N
 
 def place(image: pg.ImageItem, across: Sequence[float], up: Sequence[float]) -> None:
     image.setRect(QRectF(across[0], up[0], across[1] - across[0], up[1] - up[0]))
-
-
-class ShiftedAxis(pg.AxisItem):  # type: ignore[misc]
-    """Plots hold offsets, which stay exact; ticks fall on round values of offset plus origin."""
-
-    def __init__(self, side: str, write: Callable[[float, float], str]) -> None:
-        super().__init__(side)
-        self.origin, self._write = 0.0, write
-        self.setStyle(maxTickLevel=1, maxTextLevel=0)
-
-    def set_origin(self, origin: float) -> None:
-        if origin != self.origin:
-            self.origin, self.picture = origin, None
-            self.update()
-
-    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
-        levels = super().tickValues(low + self.origin, high + self.origin, size)
-        return [(step, [tick - self.origin for tick in ticks]) for step, ticks in levels]
-
-    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        return [self._write(value, spacing) for value in values]
-
-
-class FrequencyAxis(ShiftedAxis):
-    def __init__(self) -> None:
-        super().__init__("bottom", self._number)
-        self._hertz = 1.0
-
-    def tune(self, center_hz: float | None, span_hz: Band) -> str:
-        """Give the title that the axis now needs."""
-        self._hertz, unit = hertz_unit(abs(center_hz or 0) + span_hz[1])
-        self.set_origin(center_hz or 0)
-        return (
-            f"Frequency ({unit})" if center_hz is not None else f"Offset ({unit}); tuning unknown"
-        )
-
-    def _number(self, offset_hz: float, step_hz: float) -> str:
-        return f"{(self.origin + offset_hz) / self._hertz:z.{_decimals(step_hz / self._hertz)}f}"
-
-
-class TimeAxis(ShiftedAxis):
-    """UTC where the source knows it, and else seconds from its start."""
-
-    def __init__(self, side: str, workspace: Workspace) -> None:
-        super().__init__(side, self._clock)
-        self._workspace = workspace
-
-    def follow(self, sample: int) -> str:
-        source = self._workspace.source
-        segment = source.segment_at(sample)
-        began = segment.start_time
-        self.set_origin(
-            began.timestamp() % 86_400 - segment.start / source.sample_rate_hz if began else 0
-        )
-        return "UTC" if began else "Time (s)"
-
-    def time_at(self, seconds: float) -> datetime | None:
-        source = self._workspace.source
-        return source.time_at(seconds * source.sample_rate_hz)
-
-    def _clock(self, seconds: float, step_s: float) -> str:
-        decimals = _decimals(step_s)
-        if seconds < -step_s / 1000:
-            return ""
-        time = self.time_at(seconds + 10**-decimals / 20)
-        if time is None:
-            return f"{seconds:z.{decimals}f}"
-        whole = f"{time:%H:%M:%S.%f}"[: 9 + decimals].rstrip(".")
-        return whole[0 if decimals < 2 else 3 if decimals < 5 else 6 :]  # what fits the axis
-
-
-def _decimals(step: float) -> int:
-    return max(0, math.ceil(-math.log10(step) - 1e-9))

@@ -3,7 +3,7 @@
 import numpy as np
 from PyQt6.QtWidgets import QWidget
 
-from bandwatch.anomaly.scores import FrameMaps, frames_within
+from bandwatch.anomaly.scores import FrameMaps
 from bandwatch.dsp.block import decibels
 from bandwatch.gui import theme
 from bandwatch.gui.background.requests import DrawFrames
@@ -44,11 +44,9 @@ class FrameView(QWidget):
     def _follow(self) -> None:
         workspace, job = self._workspace, self._workspace.job
         samples = workspace.selection.samples if workspace.selection else range(0)
-        frames = frames_within(job.scores.frames, samples)
         if not samples and job.survey and job.survey.events and not job.source.is_live:
-            first = job.survey.events[0]
-            frames = frames_within(job.scores.frames, range(first.start, first.stop))
-        frame = frames[frames["score"].argmax()] if len(frames) else None
+            samples = range(job.survey.events[0].start, job.survey.events[0].stop)
+        frame = job.clearest_frame(samples)
         span = None if frame is None else (int(frame["start"]), int(frame["stop"]))
         if (span, job.scores) == self._asked:
             return

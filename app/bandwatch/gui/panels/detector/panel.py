@@ -108,6 +108,7 @@ class DetectorPanel(QWidget):
             text += " Click Scan to use it here."
         self.model_label.setText("Learning what is normal here…" if is_training else text)
         scored = workspace.job.model or model
+        scored = scored if scored and scored.is_learned else None
         self.sensitivity.setEnabled(scored is not None)
         threshold = workspace.threshold
         self.expectation.setText(self._expected(scored, threshold) if scored and threshold else "")

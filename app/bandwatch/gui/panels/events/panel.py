@@ -142,7 +142,7 @@ class EventsPanel(QWidget):
         return sorted({index.row() for index in self.table.selectedIndexes()})
 
     def _ask(self, **changes: Any) -> None:
-        query = self._query = replace(self._query, **changes)
+        query = self._query = replace(self._query, zone=self._workspace.zone, **changes)
         if (survey := self._workspace.job.survey) is None:
             self._workspace.tasks.cancel("rows")
             self._show(None, [], {})
@@ -157,6 +157,9 @@ class EventsPanel(QWidget):
         positions, self._row_of = [bar.value() for bar in bars], row_of
         chosen = [self.rows.rows[index].event.number for index in self._selected_rows()]
         self.rows.replace_rows(survey, rows)
+        if rows:  # a time may have a day
+            first = self.fontMetrics().horizontalAdvance(self.rows.data(self.rows.index(0, 0)))
+            self.table.setColumnWidth(0, max(self.table.columnWidth(0), first + 20))
         self._follow_selection()
         if len(chosen) > 1 and (selection := self.table.selectionModel()):
             for index in (row_of[number] for number in chosen if number in row_of):

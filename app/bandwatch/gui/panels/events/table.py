@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 from typing import Any, NamedTuple
 
 from PyQt6.QtCore import QAbstractTableModel, QModelIndex, Qt
 
+from bandwatch.analysis.clock_ticks import DAY_S
 from bandwatch.anomaly.events.emitters import Emitter
 from bandwatch.anomaly.events.event import Event
 from bandwatch.gui.background.request import Context, Request
@@ -21,6 +23,7 @@ class Row(NamedTuple):
     verdict: str
     note: str
     modulation: str
+    zone: tzinfo | None  # that its time is given in
 
     @property
     def event(self) -> Event:
@@ -36,8 +39,10 @@ class Column(NamedTuple):
 
 def _when(row: Row, survey: Survey) -> str:
     first = row.emitter.events[0]
-    time = survey.scan.source.time_at(first.start)
-    return f"{time:%H:%M:%S}" if time else f"{first.start_s:.2f} s"
+    if (time := survey.scan.source.time_at(first.start)) is None:
+        return f"{first.start_s:.2f} s"
+    time, is_long = time.astimezone(row.zone), survey.scan.coverage.elapsed_s > DAY_S / 2
+    return f"{time:%a} {time.day} " * is_long + f"{time:%H:%M:%S}"
 
 
 def _frequency(row: Row, survey: Survey) -> str:
@@ -57,7 +62,12 @@ COLUMNS = (
     Column("First", "000.00 s", lambda r: r.emitter.events[0].start, _when),
     Column("Frequency", "0000.000 MHz", lambda r: r.event.center_hz, _frequency),
     Column("What", "new steady signal", lambda r: r.emitter.name or r.event.reason, _what),
-    Column("Score", "Score", lambda r: r.event.score, lambda r, _: f"{r.event.score:.1f}"),
+    Column(
+        "Score",
+        "Score",
+        lambda r: r.event.score,
+        lambda r, _: f"{r.event.score:.1f}" * r.event.reason.is_scored,
+    ),
     Column("Verdict", "normal here", lambda r: r.verdict, lambda r, _: r.verdict),
     Column("Heard", "00, every 000 ms", lambda r: len(r.emitter.events), _heard),
     Column("Modulation", "none of these (00%)", lambda r: r.modulation, lambda r, _: r.modulation),
@@ -95,6 +105,7 @@ class Query:
     words: tuple[str, ...] = ()
     column: int = 0
     descending: bool = False
+    zone: tzinfo | None = UTC
 
 
 @dataclass(frozen=True)
@@ -115,7 +126,9 @@ def _list_rows(survey: Survey, query: Query) -> tuple[list[Row], dict[int, int]]
         for emitter in (
             [whole] if query.groups_repeats else (Emitter([e], whole.name) for e in whole.events)
         ):
-            row = Row(emitter, *summarise(map(notes.review, emitter.events)), modulation)
+            row = Row(
+                emitter, *summarise(map(notes.review, emitter.events)), modulation, query.zone
+            )
             if query.words:
                 text = " ".join(COLUMNS[i].text(row, survey) for i in (1, 2, 4, 6, 11)).casefold()
                 if not all(word in text for word in query.words):

@@ -13,6 +13,7 @@ from bandwatch.gui.panels.radio.controls import RadioControls, StartControls
 from bandwatch.gui.panels.radio.sweep_controls import SweepControls
 from bandwatch.gui.widgets.basic import button, check_box, column, row, text_label
 from bandwatch.gui.workspace import Workspace
+from bandwatch.live.alerts import QUIET_S
 from bandwatch.radio.arguments import NETWORK_DRIVERS, USB_DRIVERS
 from bandwatch.radio.discovery import Discovery
 from bandwatch.radio.hops import SweepRequest
@@ -76,8 +77,17 @@ class RadioPanel(QWidget):
                 "When it is spent, events are still logged. Nothing is deleted.",
             ),
         )
-        sound = check_box(
-            "Sound on a new event", settings.sound, partial(setattr, settings, "sound")
+        tip = f"For a new emitter or a lost radio, at most once in {QUIET_S} s."
+        alerts = row(
+            text_label("Alerts", tight=True),
+            check_box("Sound", settings.sound, partial(setattr, settings, "sound"), tip),
+            check_box(
+                "Desktop notification",
+                settings.notifies,
+                partial(setattr, settings, "notifies"),
+                tip,
+            ),
+            None,
         )
         chooser = row(self.device, button("Find", self.search), self.start_button)
         chooser.setStretch(0, 1)
@@ -89,7 +99,7 @@ class RadioPanel(QWidget):
             row(self.save_button, self._folder),
         )
         self.setLayout(
-            column(chooser, self.status, *parts, storage, sound, self._network, None, margin=6)
+            column(chooser, self.status, *parts, storage, alerts, self._network, None, margin=6)
         )
         self.device.currentTextChanged.connect(self._suggest)
         radio.changed.connect(self._follow)

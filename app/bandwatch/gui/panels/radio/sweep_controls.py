@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QComboBox, QFormLayout, QGroupBox, QLineEdit, QStack
 
 from bandwatch.dsp.bands import Band
 from bandwatch.errors import BandwatchError, RadioError
-from bandwatch.gui.widgets.basic import HertzField, button, row
+from bandwatch.gui.widgets.basic import HertzField, button, row, text_label
 from bandwatch.radio.hops import DETECTORS, SweepRequest, parse_ranges
 from bandwatch.recordings.band_plan import own_band_plan
 from bandwatch.units import format_hz
@@ -40,15 +40,17 @@ class SweepControls(QGroupBox):
         pages.setFixedHeight(self.way.sizeHint().height())
         self.way.currentIndexChanged.connect(pages.setCurrentIndex)
         self.way.currentIndexChanged.connect(self._list_bands)
-        self.rbw, self.detector = HertzField(None, "RBW: automatic"), QComboBox()
+        self.rbw, self.detector = HertzField(None, "automatic"), QComboBox()
         self.rbw.setToolTip("The resolution, such as 10k. A finer one hears weaker carriers.")
         self.detector.addItems(DETECTORS)
         self.detector.setToolTip("Of the time that each hop is heard. Peak keeps a brief pulse.")
         self.button = button("Sweep", lambda: sweep(self.request()), "Every sweep is saved.")
+        for field in (self.start, self.stop, self.centre, self.span, self.ranges, self.rbw):
+            field.returnPressed.connect(self.button.click)
         form = QFormLayout(self)
         form.setContentsMargins(4, 4, 4, 4)
         form.addRow(self.way, pages)
-        form.addRow(row(self.rbw, self.detector, self.button))
+        form.addRow(row(text_label("RBW", tight=True), self.rbw, self.detector, self.button))
 
     def request(self) -> SweepRequest:
         return SweepRequest(self._ranges_hz(), self.rbw.value(), self.detector.currentText())

@@ -1,0 +1,1 @@
+"""Limit lines, and the detections that cross them. They need no model."""
