@@ -22,8 +22,9 @@ PACKAGES = """
     python3-venv libgl1 libegl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon0
     libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libsoapysdr0.8
     soapysdr0.8-module-rtlsdr soapysdr0.8-module-hackrf soapysdr0.8-module-airspy
+    libportaudio2 libasound2-plugins
 """
-TEST_PACKAGES = "g++ libsoapysdr-dev"
+TEST_PACKAGES = "g++ libsoapysdr-dev pulseaudio pulseaudio-utils"
 
 
 def main(arguments: list[str]) -> int:

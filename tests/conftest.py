@@ -18,6 +18,7 @@ from tests.signals import FRAME, quiet_band, source_of
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ["DBUS_SESSION_BUS_ADDRESS"] = "disabled:"  # or alerts would reach the real desktop
+os.environ["ALSA_CONFIG_PATH"] = os.devnull  # and sound its speakers
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -18,6 +18,7 @@ from bandwatch.job.comparing import compare, report_comparison, stretch
 from bandwatch.job.exporting import report
 from bandwatch.job.library import list_models
 from bandwatch.job.limits import limit_line
+from bandwatch.job.listening import listen
 from bandwatch.job.naming import name_emitters
 from bandwatch.job.opening import open_job, open_scanned
 from bandwatch.job.receiving import record
@@ -69,6 +70,7 @@ __all__ = [
     "identify",
     "limit_line",
     "list_models",
+    "listen",
     "load_model",
     "measure_channel",
     "name_emitters",

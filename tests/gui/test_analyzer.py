@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PyQt6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PyQt6.QtGui import QDropEvent
+from scipy.io import wavfile
 
 from bandwatch import api
 from bandwatch.gui.selection import Selection
@@ -14,6 +15,8 @@ from bandwatch.gui.settings import config_folder
 from bandwatch.job.job import Job
 from bandwatch.recordings.band_plan import read_band_plan
 from bandwatch.shipped import shipped
+from tests.audio.server import tone_in
+from tests.audio.test_demodulation import modulated
 from tests.gui.user import LEFT, NONE
 from tests.signals import core, encode, noise, sweeps, tone, write_sigmf
 
@@ -218,3 +221,29 @@ def test_a_source_of_spectra_alone_is_shown_marked_and_measured(launch, tmp_path
     window.docks.reveal("Measure")
     user.drag((9e6, 700), (13e6, 1100))
     user.wait(lambda: "-40.00 dBFS at 446.00 MHz" in window.measure.values["Peak"].text())
+
+
+def test_a_signal_is_heard_in_the_mode_of_its_name_and_saved_with_no_sound_device(launch, tmp_path):
+    write_sigmf(tmp_path / "r", modulated("am", 250e3) + noise(250_000, -70))
+    user = launch(tmp_path / "r.sigmf-meta")
+    user.wait_for_source("r.sigmf-meta")
+    user.tool("Listen")
+    user.wait_to_hear("Select an event")
+    user.workspace.limit = lambda levels: api.limit_line(-40)
+    user.tool("Scan")
+    user.wait_for_events(1)
+    user.wait(lambda: not user.workspace.tasks.is_busy())
+    job, bar = user.workspace.job, user.window.listen_bar
+    job.keep_modulation(job.survey.events[0], "OOK (90%)")
+    user.window.events.step(1)
+    user.tool("Listen")
+    user.wait_to_hear("No sound device")
+    assert (bar.mode.currentText(), bar.carrier.value()) == (
+        "AM",
+        pytest.approx(433.9812e6, abs=300),
+    )
+    user.chosen = tmp_path / "heard.wav"
+    user.press(bar.save)
+    user.wait_to_hear("Saved")
+    tone_hz, sinad_db = tone_in(wavfile.read(user.chosen)[1][9600:-4800])
+    assert (tone_hz, sinad_db > 40) == (pytest.approx(1000, abs=2), True)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from bandwatch.cli import compare, detect, emitters, look, models, radio, sweep, window
+from bandwatch.cli import compare, detect, emitters, listen, look, models, radio, sweep, window
 from bandwatch.cli.options import with_groups
 from bandwatch.errors import BandwatchError
 
@@ -32,6 +32,7 @@ COMMANDS: dict[str, Callable[..., int | None]] = {
     "report": detect.report,
     "compare": compare.compare,
     "find": look.find,
+    "listen": listen.listen,
     "devices": radio.devices,
     "record": radio.record,
     "sweep": sweep.sweep,

@@ -73,6 +73,11 @@ class Tuner:
         made = scipy.fft.ifft(spectrum)[len(bins) // 8 :][: self.step_samples // self.decimation]
         return np.asarray(made, np.complex64)
 
+    def stream(self, blocks: Iterable[Samples], count: int) -> Iterator[Complexes]:
+        """Of so many samples at most, each step as soon as its blocks have been drawn."""
+        for stretch, fresh in _overlapping(blocks, self.size, count):
+            yield self.filter(stretch)[: -(-fresh // self.decimation)]
+
 
 def tune(
     blocks: Iterable[Samples],
@@ -92,9 +97,7 @@ def tune(
     decimation = Tuner.decimation_for(sample_rate_hz, band_hz, count // min_samples)
     tuner = Tuner(sample_rate_hz, band_hz, decimation)
     used = min(sample_count, min(-(-count // decimation), max_samples) * decimation)
-    made = [np.zeros(0, np.complex64)]
-    for stretch, fresh in _overlapping(blocks, tuner.size, used):
-        made.append(tuner.filter(stretch)[: -(-fresh // decimation)])
+    made = [np.zeros(0, np.complex64), *tuner.stream(blocks, used)]
     return Tuned(np.concatenate(made), sample_rate_hz / decimation, tuner.center_hz, decimation)
 
 

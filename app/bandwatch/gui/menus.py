@@ -11,6 +11,7 @@ from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QComboBox, QMainWindow, QMenu, QMenuBar, QMessageBox, QToolBar
 
 from bandwatch.gui import theme
+from bandwatch.gui.bars.listen import ListenBar
 from bandwatch.gui.controllers import Controllers
 from bandwatch.gui.docks import Docks
 from bandwatch.gui.panels.events.panel import EventsPanel
@@ -37,10 +38,12 @@ class Menus:
         controllers: Controllers,
         scope: Scope,
         events: EventsPanel,
+        listen_bar: ListenBar,
         docks: Docks,
     ) -> None:
         self._window, self._workspace, self._controllers = window, workspace, controllers
         self._scope, self._events_panel, self._docks = scope, events, docks
+        self._listen_bar = listen_bar
         self.actions: dict[str, QAction] = {}
         self._icons: dict[QAction, str] = {}
         self._bar = QMenuBar()
@@ -61,6 +64,7 @@ class Menus:
             self.actions[name]
             for name in (
                 "Zoom to selection",
+                "Listen",
                 "Label as anomaly",
                 "Rename label",
                 "Delete label",
@@ -163,6 +167,7 @@ class Menus:
         add("Tune down", partial(tuner.step, -1), "[")
         add("Tune up", partial(tuner.step, 1), "]")
         add("Back to the sweep", self._controllers.radio.go_back, "B")
+        add("Listen", self._listen_bar.listen, "A")
 
     def _detect(self) -> None:
         models, scanner = self._controllers.models, self._controllers.scanner
@@ -243,6 +248,7 @@ class Menus:
             "Radio": ("radio", "Find and start a radio."),
             "Play": ("play", "Play or pause (Space). A radio goes on capturing while paused."),
             "Record": ("record", "Record the radio to SigMF."),
+            "Listen": ("listen", "Hear the selected signal, or the one at the marker (A)."),
             "Train": (
                 "train",
                 "Learn what is normal from what is open, or from the stretch that you dragged out.",

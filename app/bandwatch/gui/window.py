@@ -8,6 +8,7 @@ from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PyQt6.QtWidgets import QMainWindow, QWidget
 
 from bandwatch.gui import theme
+from bandwatch.gui.bars.listen import ListenBar
 from bandwatch.gui.bars.radio import RadioBar
 from bandwatch.gui.bars.status import Banner, StatusBar
 from bandwatch.gui.controllers import Controllers
@@ -40,6 +41,7 @@ class MainWindow(QMainWindow):
         )
         self.controllers = controllers = Controllers(self, workspace)
         self.radio_bar = RadioBar(workspace, controllers.radio)
+        self.listen_bar = ListenBar(workspace, self.scope.markers)
         self.detector = DetectorPanel(workspace, controllers.models, controllers.scanner)
         self.events = EventsPanel(workspace, controllers.reviewer)
         self.modulation, self.measure = ModulationPanel(workspace), MeasurePanel(workspace)
@@ -57,10 +59,12 @@ class MainWindow(QMainWindow):
             "Compare": self.compare,
         }
         self.docks = Docks(self, panels, self.scope.waterfall)
-        self.menus = Menus(self, workspace, controllers, self.scope, self.events, self.docks)
+        self.menus = Menus(
+            self, workspace, controllers, self.scope, self.events, self.listen_bar, self.docks
+        )
         self._may_close = False
 
-        middle, layout = QWidget(), column(self.radio_bar, self.banner, self.scope)
+        middle, layout = QWidget(), column(self.radio_bar, self.banner, self.listen_bar, self.scope)
         layout.setSpacing(0)
         layout.setStretchFactor(self.scope, 1)
         middle.setLayout(layout)

@@ -11,6 +11,9 @@ from bandwatch.recordings import folders
 from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.formats.signatures import MODEL, foreign_kind, read_head
 
+# RIFF's chunk for the software that made a file.
+SOUND_MARK = b"LIST\x1c\0\0\0INFOISFT\x10\0\0\0Bandwatch sound\0"
+
 
 def check_outputs(
     outputs: Iterable[Path | None], inputs: Iterable[Path | None] = (), model: Path | None = None
@@ -55,4 +58,11 @@ def _check_writable(path: Path) -> None:
 def _is_part_of_a_recording(path: Path) -> bool:
     """Or would be taken for one, once it was written."""
     is_stored = path.suffix.lower() in (sigmf.META, folders.JOB) or folders.is_recording(path)
-    return bool((path.exists() and is_stored) or folders.owner_of(path))
+    return bool((path.exists() and is_stored and not _is_sound(path)) or folders.owner_of(path))
+
+
+def _is_sound(path: Path) -> bool:
+    """One that we demodulated. Any other WAV file may be a receiver's."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - len(SOUND_MARK)))
+        return file.read() == SOUND_MARK

@@ -25,6 +25,7 @@ class Lane(Enum):
     LONG = auto()
     QUICK = auto()
     WATCH = auto()
+    SOUND = auto()
 
 
 class Kind(Enum):
@@ -81,6 +82,7 @@ class Request(ABC, Generic[Result, Part]):
     """A frozen dataclass of all that the work needs, taken when it was asked for."""
 
     lane: ClassVar[Lane] = Lane.THREAD
+    if_it_dies: ClassVar[str] = "The work stopped short, perhaps for lack of memory. Try it again."
 
     @abstractmethod
     def run(self, context: Context[Part]) -> Result: ...

@@ -14,6 +14,10 @@ from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.model_file import load_model
 from bandwatch.anomaly.scan import Scan
 from bandwatch.anomaly.scores import FrameMaps, FrameScores
+from bandwatch.audio.controls import Controls
+from bandwatch.audio.player import NO_DEVICE, play
+from bandwatch.audio.sound import write_sound
+from bandwatch.dsp.demodulation import Station
 from bandwatch.glimpse import Search
 from bandwatch.gui.background.request import Context, Lane, Request, Result
 from bandwatch.job import naming, scanning, training, watching
@@ -280,6 +284,30 @@ class Watch(Request[None, Update]):
         watched = self.history, self.model, self.file, self.plan
         for update in watching.updates(*watched, context.is_cancelled):
             context.send(update)
+
+
+@dataclass(frozen=True)
+class Play(Request[None, None]):
+    lane, if_it_dies = Lane.SOUND, NO_DEVICE
+    source: Source
+    samples: range
+    controls: Controls
+
+    def run(self, context: Context[None]) -> None:
+        play(self.source, self.samples, self.controls, context.is_cancelled)
+
+
+@dataclass(frozen=True)
+class ExportSound(Request[float, None]):
+    source: Source
+    samples: range
+    station: Station
+    path: Path
+    squelch_dbfs: float | None
+
+    def run(self, context: Context[None]) -> float:
+        what = self.source, self.samples, self.station
+        return write_sound(*what, self.path, self.squelch_dbfs, context.progress)
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,6 @@ from typing import Any
 
 from bandwatch.gui.background.request import Context, Kind, Message, Request, describe
 
-_STOPPED_SHORT = "The work stopped short, perhaps for lack of memory. Try it again."
-
 
 class Worker:
     """It starts when it is first needed, and again if it dies. A thread tends it."""
@@ -63,7 +61,7 @@ class Worker:
             self._post(message)
         except (EOFError, OSError):
             self._link = None
-            self._post(Message(number, Kind.FAILED, _STOPPED_SHORT))
+            self._post(Message(number, Kind.FAILED, request.if_it_dies))
         except Exception as error:
             self._post(Message(number, Kind.FAILED, describe(error)))
         finally:

@@ -1,0 +1,1 @@
+"""Listening to a source: its sound, as a file or through a sound device."""
