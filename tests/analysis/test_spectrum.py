@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from bandwatch import api
 from bandwatch.analysis.channel_power import measure_channel
 from bandwatch.analysis.spectrum import sample_range, spectrum
 from bandwatch.dsp.measurements import peaks
@@ -101,3 +102,23 @@ def test_bad_samples_are_left_out():
 def test_a_start_past_the_end_is_refused():
     with pytest.raises(BandwatchError, match="4 ms long"):
         sample_range(source_of(noise(1000)), 1)
+
+
+def band_limited(count, low, high, dbfs, seed):
+    """Noise between two shares of the rate, with the density that `dbfs` has over all of it."""
+    shares = np.fft.fftfreq(count)
+    return np.fft.ifft(np.fft.fft(noise(count, dbfs, seed)) * ((low < shares) & (shares < high)))
+
+
+def test_noise_is_taken_from_beside_a_signal_and_not_from_a_filters_stopband():
+    count = 1 << 18
+    samples = band_limited(count, -0.25, 0.25, -50, 0) + band_limited(count, -0.05, 0.05, -12, 1)
+    source = source_of(samples + noise(count, -110, 2))
+    found = api.measure_channel(source, range(count), (433.9075e6, 433.9325e6)).measurements
+    assert found.snr_db == pytest.approx(38, abs=0.5)
+
+
+def test_a_part_of_a_wide_signal_is_not_taken_for_noise():
+    source = source_of(band_limited(1 << 18, 0.1, 0.4, -30, 0) + noise(1 << 18, -50, 1))
+    channel = api.measure_channel(source, range(1 << 18), (433.98e6, 433.99e6))
+    assert (channel.measurements.snr_db, channel.occupancy) == (pytest.approx(20, abs=0.5), 1)

@@ -16,7 +16,7 @@ import sys
 from select import select
 from bandwatch import api
 from bandwatch.audio.controls import Controls
-from bandwatch.audio.player import play
+from bandwatch.audio.player import play, play_tone
 from bandwatch.dsp.demodulation import Mode, Station
 from bandwatch.radio.receiver import Receiver
 from tests.audio.test_demodulation import CENTER_HZ, OFFSET_HZ, modulated
@@ -30,6 +30,9 @@ else:
     source = api.MemorySource.of(modulated("nfm 2500", 250e3, 30), 250e3, CENTER_HZ)
     controls.station = Station(Mode.NFM, CENTER_HZ + OFFSET_HZ)
 try:
+    if sys.argv[1] == "tone":
+        controls.values["pitch_hz"] = 1000
+        play_tone(controls, lambda: select([0], [], [], 0)[0])
     play(source, range(source.sample_count), controls, lambda: select([0], [], [], 0)[0])
 except api.BandwatchError as error:
     print(error, flush=True)
@@ -43,7 +46,7 @@ def play(what, environment):
     )
 
 
-@pytest.mark.parametrize("what", ["recording", "radio"])
+@pytest.mark.parametrize("what", ["recording", "radio", "tone"])
 def test_a_tone_reaches_the_sink_clean(what, air, tmp_path_factory, monkeypatch):
     if not shutil.which("pulseaudio"):
         assert "CI" not in os.environ, "CI must play sound"

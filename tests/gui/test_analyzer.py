@@ -190,7 +190,7 @@ def test_the_shipped_band_plan_is_read():
 
 def test_every_toolbar_button_has_an_icon(user):
     buttons = [action for action in user.window.menus.toolbar.actions() if action.toolTip()]
-    assert len(buttons) == 7
+    assert len(buttons) == 9
     assert not any(action.icon().isNull() for action in buttons)
 
 

@@ -17,11 +17,11 @@ from bandwatch.anomaly.features.frames import Span
 from bandwatch.anomaly.limits.line import LimitLine
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scores import FrameScores, frame_holding
-from bandwatch.arrays import Bools
+from bandwatch.arrays import Bools, Floats
 from bandwatch.errors import BandwatchError
 from bandwatch.sources.lapse import Cause, Lapse
 from bandwatch.sources.source import Source
-from bandwatch.units import format_seconds, format_utc
+from bandwatch.units import format_hz, format_seconds, format_utc
 
 _EVENT_REACH_FRAMES = 256
 
@@ -159,6 +159,8 @@ class Scan:
             if cause in missed_s:
                 duration = format_seconds(missed_s[cause])
                 notices.append(f"{duration} of it {wording}, and was not observed.")
+        if not self.model.is_learned:
+            notices.append("Only the limit line was checked, with no model.")
         return self.caveats + notices
 
     @cached_property
@@ -172,12 +174,20 @@ class Scan:
             )
         elif watched.is_radio_lost if watched else self.source.outage_s:
             caveats.append("The radio was still lost at the end.")
+        if self.limit and np.isinf(self.limit.levels_at(self._inner_hz)).any():
+            edges = " to ".join(format_hz(hz) for hz in self.limit.band_hz)
+            caveats.append(f"The limit runs only from {edges}, and none holds beyond that.")
         segments = self.source.segments_within(self.samples.start, self.samples.stop)
         if caveat := self.model.gain_caveat(segment.gain_db for segment in segments):
             caveats.append(caveat)
         if not any(event.reason is Reason.CLIPPING for event in self.events):
             caveats += usual_clipping(self.frames)
         return [*caveats, *reduced_sensitivity(self.events, self._when)]
+
+    @property
+    def _inner_hz(self) -> Floats:
+        """Without the outermost bins, which a reference's points may just miss."""
+        return self.model.tuning.frequencies_hz[1:-1]
 
     def _when(self, event: Event) -> str:
         time = self.source.time_at(event.start)

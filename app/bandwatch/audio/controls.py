@@ -14,7 +14,14 @@ _FIELDS = np.dtype(
     [(name, "i8") for name in ("mode", "dropout_count")]
     + [
         (name, "f8")
-        for name in ("carrier_hz", "bandwidth_hz", "volume", "squelch_dbfs", "power_dbfs")
+        for name in (
+            "carrier_hz",
+            "bandwidth_hz",
+            "volume",
+            "squelch_dbfs",
+            "power_dbfs",
+            "pitch_hz",
+        )
     ]
 )
 
@@ -22,7 +29,7 @@ _FIELDS = np.dtype(
 class Controls:
     """A pickled copy is the same controls.
 
-    In `values` the listener sets the volume and the squelch, and the player the power and dropouts.
+    In `values` the listener sets the volume, squelch and pitch, and the player the rest.
     """
 
     def __init__(self) -> None:

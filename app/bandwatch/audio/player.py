@@ -6,7 +6,7 @@ PortAudio aborts on some broken set-ups, so this belongs in a process that can b
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -19,11 +19,12 @@ from bandwatch.errors import BandwatchError
 from bandwatch.radio.history import History, OverrunError
 from bandwatch.sources.source import Source
 
-NO_DEVICE = "No sound device can be used. The sound can still be saved as WAV."
+NO_DEVICE = "No sound device can be used. All else works, and sound can be saved as WAV."
 
-_DEVICE_S = 0.12  # that the device can hold
+_DEVICE_S, _TONE_DEVICE_S = 0.12, 0.06  # that the device can hold
 _CUSHION_S = 0.07  # of silence ahead of the sound, which late samples can use up
 _MOST_BEHIND_S = 0.15  # beyond which it skips to a radio's present
+_TONE_LOUDNESS = 0.2
 _WRITE_S, _POLL_S = 0.02, 0.003
 
 
@@ -31,17 +32,37 @@ def play(
     source: Source, samples: range, controls: Controls, should_stop: Callable[[], bool]
 ) -> None:
     """A radio's present, or else these samples."""
+    with _device(_DEVICE_S) as device:
+        player = _Player(device, controls, should_stop)
+        if isinstance(source, History):
+            player.follow(source)
+        else:
+            player.replay(source, samples)
+
+
+def play_tone(controls: Controls, should_stop: Callable[[], bool]) -> None:
+    """At the controls' pitch, gliding as that changes. At 0 Hz it is silent."""
+    size, cycles, pitch_hz = round(_WRITE_S * AUDIO_RATE_HZ), 0.0, 0.0
+    with _device(_TONE_DEVICE_S) as device:
+        while not should_stop():
+            was_hz, pitch_hz = pitch_hz, float(controls.values["pitch_hz"])
+            steps = np.linspace(was_hz or pitch_hz, pitch_hz or was_hz, size) / AUDIO_RATE_HZ
+            loudness = _TONE_LOUDNESS * np.linspace(bool(was_hz), bool(pitch_hz), size)
+            device.write(
+                (loudness * np.sin(2 * np.pi * (cycles + steps.cumsum()))).astype(np.float32)
+            )
+            cycles = (cycles + steps.sum()) % 1
+
+
+@contextmanager
+def _device(latency_s: float) -> Iterator[Any]:
     try:
         import sounddevice
     except OSError as error:
         raise BandwatchError("Sound needs PortAudio. Install libportaudio2.") from error
     try:
-        with sounddevice.OutputStream(AUDIO_RATE_HZ, channels=1, latency=_DEVICE_S) as device:
-            player = _Player(device, controls, should_stop)
-            if isinstance(source, History):
-                player.follow(source)
-            else:
-                player.replay(source, samples)
+        with sounddevice.OutputStream(AUDIO_RATE_HZ, channels=1, latency=latency_s) as device:
+            yield device
     except sounddevice.PortAudioError as error:
         raise BandwatchError(NO_DEVICE) from error
 

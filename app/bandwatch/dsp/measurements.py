@@ -12,6 +12,7 @@ from bandwatch.errors import BandwatchError
 
 BUSY_DB = 6  # over its noise, from which a channel is occupied
 _FLOOR_BINS = 1024
+_SHELF_BINS, _SHELF_RUNS, _SHELF_RATIO = 12, 16, 1.4  # two runs of bins within 1.5 dB are level
 
 
 class ChannelMeasurements(NamedTuple):
@@ -71,13 +72,22 @@ class Spectrum:
             * self.bin_hz
         )
 
-    def noise_density_dbfs_hz(self) -> float:
-        return float(decibels(noise_power(self.mean_power) / self.rbw_hz))
+    def noise_density_dbfs_hz(self, band_hz: Band | None = None) -> float:
+        """Of the whole span; or beside a band, since a filter's stopband may lie further out."""
+        power, level = self.mean_power, noise_power(self.mean_power)
+        if band_hz and (
+            shelf := _noise_beside(power, shares := band_shares(self.frequencies_hz, band_hz))
+        ):
+            # One that is level with its shelf, beside a quiet centre, is inside a wide signal.
+            centre = np.median(np.array_split(power, 9)[4]) if len(power) > 9 else shelf
+            is_inside = np.average(power, weights=shares) < 2 * shelf and 4 * centre < shelf
+            level = level if is_inside else shelf
+        return float(decibels(level / self.rbw_hz))
 
     def snr_db(self, band_hz: Band) -> float:
         """The signal in the band over the noise in that same band."""
         width_hz = band_shares(self.frequencies_hz, band_hz).sum() * self.bin_hz
-        noise = 10 ** (self.noise_density_dbfs_hz() / 10) * width_hz
+        noise = 10 ** (self.noise_density_dbfs_hz(band_hz) / 10) * width_hz
         ratio = self._in_band(band_hz).sum() / noise - 1
         return float(decibels(ratio)) if ratio > 0.01 else float("nan")
 
@@ -91,7 +101,7 @@ class Spectrum:
             self.occupied_bandwidth_hz(band_hz),
             self.x_db_bandwidth_hz(band_hz, x_db),
             self.snr_db(band_hz),
-            self.noise_density_dbfs_hz(),
+            self.noise_density_dbfs_hz(band_hz),
             float(self.frequencies_hz[peak]),
             float(self.mean_dbfs[peak]),
         )
@@ -127,6 +137,24 @@ def noise_power(power: Floats) -> float:
         count = power.searchsorted(2 * level, "right")
         level = totals[count - 1] / count
     return float(level)
+
+
+def _noise_beside(power: Floats, shares: Floats) -> float:
+    """The first shelf on either side of a band. 0 if there is no room, or the trace only slopes.
+
+    Signals lie over it, and a stopband under it. Of two, the lower has less of a neighbour in it.
+    """
+    first, last = np.flatnonzero(shares)[[0, -1]].tolist()
+    size, shelves = min(max(_SHELF_BINS, (last - first) // 8), len(power) // 8), []
+    for side in (power[:first][::-1], power[last + 1 :]):
+        runs = side[: len(side) // max(1, size) * size].reshape(-1, max(1, size))[:_SHELF_RUNS]
+        levels = np.median(runs[runs.min(axis=1) > 0], axis=1)
+        lowest = np.minimum.accumulate(levels)
+        is_level = (levels[1:] > lowest[:-1] / _SHELF_RATIO) & (
+            levels[1:] < lowest[:-1] * _SHELF_RATIO
+        )
+        shelves += levels[1:][is_level][:1].tolist()
+    return min(shelves, default=0.0)
 
 
 def noise_trace(power: Floats) -> Floats:

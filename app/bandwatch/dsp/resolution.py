@@ -53,7 +53,8 @@ class Resolution:
 
     @property
     def noise_bandwidth_bins(self) -> float:
-        return float(self.fft_size * np.sum(self.taps() ** 2))
+        level, *others = _COSINE_TERMS[self.window]
+        return 1 + sum(weight**2 for weight in others) / (2 * level**2)
 
     def rbw_hz(self, sample_rate_hz: float) -> float:
         """The resolution bandwidth, as the equivalent noise bandwidth of one bin."""

@@ -14,6 +14,7 @@ from bandwatch.gui import theme
 from bandwatch.gui.bars.listen import ListenBar
 from bandwatch.gui.controllers import Controllers
 from bandwatch.gui.docks import Docks
+from bandwatch.gui.hunt.view import HuntView
 from bandwatch.gui.panels.events.panel import EventsPanel
 from bandwatch.gui.scope.scope import Scope
 from bandwatch.gui.scope.spectrum_view import TRACES
@@ -39,11 +40,12 @@ class Menus:
         scope: Scope,
         events: EventsPanel,
         listen_bar: ListenBar,
+        hunt: HuntView,
         docks: Docks,
     ) -> None:
         self._window, self._workspace, self._controllers = window, workspace, controllers
         self._scope, self._events_panel, self._docks = scope, events, docks
-        self._listen_bar = listen_bar
+        self._listen_bar, self._hunt_view = listen_bar, hunt
         self.actions: dict[str, QAction] = {}
         self._icons: dict[QAction, str] = {}
         self._bar = QMenuBar()
@@ -65,6 +67,7 @@ class Menus:
             for name in (
                 "Zoom to selection",
                 "Listen",
+                "Hunt",
                 "Label as anomaly",
                 "Rename label",
                 "Delete label",
@@ -168,6 +171,7 @@ class Menus:
         add("Tune up", partial(tuner.step, 1), "]")
         add("Back to the sweep", self._controllers.radio.go_back, "B")
         add("Listen", self._listen_bar.listen, "A")
+        add("Hunt", self._hunt, "H")
 
     def _detect(self) -> None:
         models, scanner = self._controllers.models, self._controllers.scanner
@@ -249,6 +253,7 @@ class Menus:
             "Play": ("play", "Play or pause (Space). A radio goes on capturing while paused."),
             "Record": ("record", "Record the radio to SigMF."),
             "Listen": ("listen", "Hear the selected signal, or the one at the marker (A)."),
+            "Hunt": ("hunt", "Follow that signal's level, to walk to its transmitter (H)."),
             "Train": (
                 "train",
                 "Learn what is normal from what is open, or from the stretch that you dragged out.",
@@ -281,6 +286,10 @@ class Menus:
     @property
     def _is_live(self) -> bool:
         return self._workspace.job.source.is_live
+
+    def _hunt(self) -> None:
+        self._hunt_view.hunt(self._scope.markers.chosen_band())
+        self._scope.play(True)
 
     def _list_recent(self) -> None:
         self.recent.clear()

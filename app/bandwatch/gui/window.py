@@ -13,6 +13,7 @@ from bandwatch.gui.bars.radio import RadioBar
 from bandwatch.gui.bars.status import Banner, StatusBar
 from bandwatch.gui.controllers import Controllers
 from bandwatch.gui.docks import Docks
+from bandwatch.gui.hunt.view import HuntView
 from bandwatch.gui.menus import Menus
 from bandwatch.gui.panels.compare.panel import ComparePanel
 from bandwatch.gui.panels.detector.panel import DetectorPanel
@@ -42,6 +43,7 @@ class MainWindow(QMainWindow):
         self.controllers = controllers = Controllers(self, workspace)
         self.radio_bar = RadioBar(workspace, controllers.radio)
         self.listen_bar = ListenBar(workspace, self.scope.markers)
+        self.hunt = HuntView(self, workspace, controllers.radio)
         self.detector = DetectorPanel(workspace, controllers.models, controllers.scanner)
         self.events = EventsPanel(workspace, controllers.reviewer)
         self.modulation, self.measure = ModulationPanel(workspace), MeasurePanel(workspace)
@@ -60,7 +62,14 @@ class MainWindow(QMainWindow):
         }
         self.docks = Docks(self, panels, self.scope.waterfall)
         self.menus = Menus(
-            self, workspace, controllers, self.scope, self.events, self.listen_bar, self.docks
+            self,
+            workspace,
+            controllers,
+            self.scope,
+            self.events,
+            self.listen_bar,
+            self.hunt,
+            self.docks,
         )
         self._may_close = False
 

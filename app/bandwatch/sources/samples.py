@@ -4,6 +4,7 @@ import hashlib
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -75,7 +76,7 @@ class FftSpectra(Spectra):
         self.hop_samples, self.window_samples = resolution.hop, resolution.fft_size
         self.block_samples = _BLOCK_SAMPLES
 
-    @property
+    @cached_property
     def offsets_hz(self) -> Floats:
         return self._resolution.offsets_hz(self.source.sample_rate_hz, self.source.is_complex)
 

@@ -211,7 +211,7 @@ def _blocks(
         first, length, row_count = job
         start = samples.start + first * size
         rows = waterfall(spectra, start, length, row_count)
-        is_good = np.isfinite(rows.mean[:, 0]) & [
+        is_good = (rows.mean.max(axis=1) > 0) & [
             all(
                 segment.center_frequency_hz == stretch.tuned_hz
                 for segment in source.segments_within(at, at + length)

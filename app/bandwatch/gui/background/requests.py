@@ -15,7 +15,7 @@ from bandwatch.anomaly.model_file import load_model
 from bandwatch.anomaly.scan import Scan
 from bandwatch.anomaly.scores import FrameMaps, FrameScores
 from bandwatch.audio.controls import Controls
-from bandwatch.audio.player import NO_DEVICE, play
+from bandwatch.audio.player import NO_DEVICE, play, play_tone
 from bandwatch.audio.sound import write_sound
 from bandwatch.dsp.demodulation import Station
 from bandwatch.glimpse import Search
@@ -295,6 +295,15 @@ class Play(Request[None, None]):
 
     def run(self, context: Context[None]) -> None:
         play(self.source, self.samples, self.controls, context.is_cancelled)
+
+
+@dataclass(frozen=True)
+class PlayTone(Request[None, None]):
+    lane, if_it_dies = Lane.SOUND, NO_DEVICE
+    controls: Controls
+
+    def run(self, context: Context[None]) -> None:
+        play_tone(self.controls, context.is_cancelled)
 
 
 @dataclass(frozen=True)

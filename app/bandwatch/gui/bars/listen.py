@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QFrame, QSizePolicy, QSlider, QSpinBox
 
 from bandwatch.audio.controls import Controls
 from bandwatch.audio.sound import mode_for
-from bandwatch.dsp.bands import Band, width
+from bandwatch.dsp.bands import width
 from bandwatch.dsp.demodulation import Mode, Station
 from bandwatch.errors import BandwatchError
 from bandwatch.gui.background.requests import ExportSound, Play
@@ -79,8 +79,8 @@ class ListenBar(QFrame):
         workspace, source = self._workspace, self._workspace.source
         if not source.has_samples:
             raise BandwatchError("A sweep has no sound. Double-click a signal to park on it.")
-        band_hz, modulation = self._chosen()
-        mode, selection = mode_for(modulation, band_hz), workspace.selection
+        band_hz = self._markers.chosen_band()
+        mode, selection = mode_for(self._modulation(), band_hz), workspace.selection
         is_sideband = mode is Mode.USB
         self.carrier.set_value(
             round(band_hz[0] - width(band_hz) / 4 if is_sideband else sum(band_hz) / 2)
@@ -97,22 +97,14 @@ class ListenBar(QFrame):
         self._workspace.tasks.cancel("sound")
         self.hide()
 
-    def _chosen(self) -> tuple[Band, str]:
-        workspace, selection, survey = (
-            self._workspace,
-            self._workspace.selection,
-            self._workspace.job.survey,
-        )
-        if selection and selection.band_hz:
-            emitters = survey.emitters if survey and selection.event else []
-            own = next((each for each in emitters if selection.event in each.events), None)
-            return selection.band_hz, modulation_of(own, lambda _: survey) if own and survey else ""
-        if self._markers.offset_hz is None:
-            raise BandwatchError(
-                "Select an event, drag over a signal or put the marker on one first."
-            )
-        frequency_hz = workspace.origin_hz + self._markers.offset_hz
-        return (frequency_hz, frequency_hz), ""
+    def _modulation(self) -> str:
+        """Of the selected event's emitter."""
+        selection, survey = self._workspace.selection, self._workspace.job.survey
+        if not (survey and selection and selection.event):
+            return ""
+        number = selection.event.number
+        own = (e for e in survey.emitters if any(each.number == number for each in e.events))
+        return next((modulation_of(emitter, lambda _: survey) for emitter in own), "")
 
     def _station(self) -> Station:
         mode = Mode(self.mode.currentText().lower())

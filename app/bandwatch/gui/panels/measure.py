@@ -13,7 +13,8 @@ from bandwatch.arrays import Floats
 from bandwatch.dsp.bands import Band
 from bandwatch.dsp.resolution import Resolution, Window
 from bandwatch.gui.background.request import Context, Request
-from bandwatch.gui.widgets.basic import column, row, text_label
+from bandwatch.gui.selection import Selection
+from bandwatch.gui.widgets.basic import column, row, text_label, timer
 from bandwatch.gui.widgets.plots import Plot
 from bandwatch.gui.workspace import Workspace
 from bandwatch.sources.source import Source
@@ -22,6 +23,7 @@ from bandwatch.units import format_frequency, format_hz, format_seconds
 _EMPTY = "Drag over a signal on the waterfall, or select an event, to measure it."
 _LEAST_BINS = 10  # the window spreads a carrier over so many, and an event's box may be narrower
 _SKIRT_SHARE = 0.2  # of an event's width, on each side
+_FOLLOW_MS = 250
 _SLOW_SAMPLES = 1 << 27
 _TIPS = {
     "Channel power": "The mean power in the selected band.",
@@ -29,7 +31,7 @@ _TIPS = {
     "99% bandwidth": "The width that holds 99% of the band's power.",
     "x dB bandwidth": "Between the outermost points that far under the peak.",
     "SNR": "The signal over the noise in the same band.",
-    "Noise density": "From the quiet parts of the whole span.",
+    "Noise density": "From the first level stretch on either side of the band.",
     "Occupancy": "The share of time for which the band is 6 dB or more over its noise.",
 }
 
@@ -87,17 +89,32 @@ class MeasurePanel(QWidget):
         self.setLayout(layout)
         workspace.selected.connect(self._ask)
         workspace.restyled.connect(self._ask)
+        timer(self, _FOLLOW_MS, self._follow).start()
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self._ask()
 
     def _ask(self) -> None:
-        workspace = self._workspace
-        selection, source = workspace.selection, workspace.source
-        workspace.tasks.cancel("measure")
+        selection = self._workspace.selection
+        self._workspace.tasks.cancel("measure")
         self._clear("Measuring…" if selection else _EMPTY)
-        if selection is None or not self.isVisible():
+        if selection and self.isVisible():
+            self._measure(selection)
+
+    def _follow(self) -> None:
+        """While it plays, the selected band is measured as it is now."""
+        workspace, selection = self._workspace, self._workspace.selection
+        if not (selection and workspace.is_playing and self.isVisible()):
             return
+        if workspace.source.outage_s:
+            self._clear("The radio is lost.")
+        elif not workspace.tasks.is_busy("measure"):
+            count = max(1, round(_FOLLOW_MS / 1000 * workspace.source.sample_rate_hz))
+            samples = range(max(0, workspace.visible.stop - count), workspace.visible.stop)
+            self._measure(replace(selection, samples=samples), "the latest ")
+
+    def _measure(self, selection: Selection, which: str = "") -> None:
+        workspace, source = self._workspace, self._workspace.source
         resolution = replace(workspace.display.resolution, window=Window.FLAT_TOP)
         low_hz, high_hz = selection.band_hz or source.band_hz(selection.samples.start)
         least_hz = _LEAST_BINS * source.spectra(resolution).bin_hz
@@ -106,7 +123,7 @@ class MeasurePanel(QWidget):
         band_hz = low_hz - spare_hz, high_hz + spare_hz
         duration = format_seconds(len(selection.samples) / source.sample_rate_hz)
         wide = format_hz(band_hz[1] - band_hz[0], digits=4)
-        caption = f"{wide} around {format_hz(sum(band_hz) / 2)}, for {duration}"
+        caption = f"{wide} around {format_hz(sum(band_hz) / 2)}, for {which}{duration}"
 
         workspace.tasks.start(
             _Measure(source, selection.samples, band_hz, resolution, self._x_db.value()),

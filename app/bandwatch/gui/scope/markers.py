@@ -10,13 +10,16 @@ from PyQt6.QtWidgets import QSizePolicy, QWidget
 
 from bandwatch.analysis.waterfall import shrink
 from bandwatch.arrays import Floats
+from bandwatch.dsp.bands import Band, shifted
 from bandwatch.dsp.measurements import peaks
+from bandwatch.errors import BandwatchError
 from bandwatch.gui.scope.spectrum_view import TRACES, SpectrumView
 from bandwatch.gui.theme import tint
 from bandwatch.gui.widgets.basic import button, check_box, row
 from bandwatch.units import format_frequency, format_hz
 
 _SEARCHED_BINS = 8192
+_CHANNEL_HZ = 12.5e3
 _TIPS = {
     "live": "The newest rows while playing; the selection or the view while paused.",
     "average": "Mean power since the last reset.",
@@ -54,6 +57,17 @@ class Markers:
     def clear(self) -> None:
         self.offset_hz = self._reference = None
         self._draw()
+
+    def chosen_band(self) -> Band:
+        """The selection's, or else a channel around the marker."""
+        workspace = self._workspace
+        if workspace.selection and workspace.selection.band_hz:
+            return workspace.selection.band_hz
+        if self.offset_hz is None:
+            raise BandwatchError(
+                "Select an event, drag over a signal or put the marker on one first."
+            )
+        return shifted((-_CHANNEL_HZ / 2, _CHANNEL_HZ / 2), workspace.origin_hz + self.offset_hz)
 
     def _trace(self) -> Floats | None:
         levels = self._view.levels_db()

@@ -7,15 +7,15 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 import pyqtgraph as pg
 from PyQt6.QtCore import QPointF, QRectF, Qt
-from PyQt6.QtGui import QBrush, QColor, QPainter
+from PyQt6.QtGui import QBrush, QColor, QPainter, QTransform
 
 from bandwatch.anomaly.events.event import Event, Reason
+from bandwatch.dsp.bands import shifted
 from bandwatch.gui import theme
 from bandwatch.gui.selection import Selection
 from bandwatch.gui.workspace import Workspace
 from bandwatch.sources.labels import Label
 from bandwatch.sources.stored_spectra import SpectraSource
-from bandwatch.survey.notes import Verdict
 from bandwatch.units import format_seconds, format_tuning
 
 _MOST_BOXES, _MOST_CAPTIONS = 400, 12
@@ -45,6 +45,30 @@ class TimeIndex(Generic[Item]):
         return [self.items[index] for index in found[:: len(found) // most + 1].tolist()]
 
 
+class _Placer:
+    """Where selections lie on screen, for one painting."""
+
+    def __init__(self, workspace: Workspace, transform: QTransform, shown: QRectF) -> None:
+        self._transform, self._source, self.origin_hz = (
+            transform,
+            workspace.source,
+            workspace.origin_hz,
+        )
+        # Zoomed far in, an edge can lie millions of pixels away, and dashes are drawn all the way.
+        self._view = transform.mapRect(shown).adjusted(-20, -20, 20, 20)
+
+    def box(self, selection: Selection, padding: float) -> QRectF:
+        band_hz, samples, rate_hz = (
+            selection.band_hz,
+            selection.samples,
+            self._source.sample_rate_hz,
+        )
+        low_hz, high_hz = shifted(band_hz, -self.origin_hz) if band_hz else self._source.span_hz
+        box = QRectF(low_hz, samples.start / rate_hz, high_hz - low_hz, len(samples) / rate_hz)
+        padded = self._transform.mapRect(box).adjusted(-padding, -padding, padding, padding + 1e-3)
+        return padded.intersected(self._view)
+
+
 class Marks(pg.GraphicsObject):  # type: ignore[misc]
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -69,11 +93,10 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
         source = self._workspace.source
         choices = [Selection.of_event(event) for event in self._events.within(visible)]
         choices += [Selection.of_label(label, source) for label in self._labels.within(visible)]
+        placer = _Placer(self._workspace, self.sceneTransform(), self.boundingRect())
         boxes = [
             (
-                self._box(
-                    self.sceneTransform(), choice, _PADDING_PIXELS * (1 + bool(choice.label))
-                ),
+                placer.box(choice, _PADDING_PIXELS * (1 + bool(choice.label))),
                 choice,
             )
             for choice in choices
@@ -86,20 +109,20 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
         return boxes[min(under)[1]][1] if under else None
 
     def paint(self, painter: QPainter, *_: Any) -> None:
-        workspace, transform = self._workspace, painter.transform()
+        workspace = self._workspace
+        placer = _Placer(workspace, painter.transform(), self.boundingRect())
         source, visible, notes = workspace.source, workspace.visible, workspace.job.notes
         painter.resetTransform()
         hatch = QBrush(QColor(200, 200, 200, 110), Qt.BrushStyle.BDiagPattern)
         for band in notes.ignored_bands:
-            painter.fillRect(self._box(transform, Selection(visible, band), 0), hatch)
-        self._paint_unswept(painter, transform)
-        self._paint_breaks(painter, transform)
+            painter.fillRect(placer.box(Selection(visible, band), 0), hatch)
+        self._paint_unswept(painter, placer)
+        self._paint_breaks(painter, placer)
 
         labels = self._labels.within(visible)
         painter.setPen(pg.mkPen(theme.LABEL, style=Qt.PenStyle.DashLine))
         for label in labels:
-            box = self._box(
-                transform,
+            box = placer.box(
                 Selection.of_label(label, source),
                 2 * _PADDING_PIXELS,
             )
@@ -110,13 +133,12 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
                     (label.text or label.comment)[:30],
                 )
 
-        events = self._events.within(visible)
+        events, pens = self._events.within(visible), (pg.mkPen(theme.EVENT), pg.mkPen("#aab2bd"))
         for event in events:
-            if source.segment_at(event.start).origin_hz != workspace.origin_hz:
+            if source.segment_at(event.start).origin_hz != placer.origin_hz:
                 continue
-            is_cleared = notes.review(event).verdict in (Verdict.DISMISSED, Verdict.NORMAL)
-            painter.setPen(pg.mkPen("#aab2bd" if is_cleared else theme.EVENT))
-            box = self._box(transform, Selection.of_event(event), _PADDING_PIXELS)
+            painter.setPen(pens[notes.review(event).verdict.is_cleared])
+            box = placer.box(Selection.of_event(event), _PADDING_PIXELS)
             painter.drawRect(box)
             if len(events) <= _MOST_CAPTIONS:
                 # A crossing often lies on the detector's event, so its caption goes beside it.
@@ -128,19 +150,19 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
 
         if selection := self.dragged or workspace.selection:
             painter.setPen(pg.mkPen(theme.SELECTION))
-            painter.drawRect(self._box(transform, selection, 1))
+            painter.drawRect(placer.box(selection, 1))
 
-    def _paint_unswept(self, painter: QPainter, transform: Any) -> None:
+    def _paint_unswept(self, painter: QPainter, placer: _Placer) -> None:
         source, visible = self._workspace.source, self._workspace.visible
         ranges_hz = source.grid.ranges_hz if isinstance(source, SpectraSource) else []
         painter.setPen(pg.mkPen(theme.SELECTION))
         for (_, low_hz), (high_hz, _) in pairwise(ranges_hz[:_MOST_BOXES]):
-            box = self._box(transform, Selection(visible, (low_hz, high_hz)), 0)
+            box = placer.box(Selection(visible, (low_hz, high_hz)), 0)
             painter.fillRect(box, QColor(theme.LAPSE_GROUND))
             painter.fillRect(box, QBrush(QColor(theme.LAPSE), Qt.BrushStyle.BDiagPattern))
             painter.drawText(box, Qt.AlignmentFlag.AlignCenter, "not swept" * (box.width() > 70))
 
-    def _paint_breaks(self, painter: QPainter, transform: Any) -> None:
+    def _paint_breaks(self, painter: QPainter, placer: _Placer) -> None:
         source, visible = self._workspace.source, self._workspace.visible
         captions = {
             gap.start: f"{format_seconds(gap.duration_s)} gap: {gap.cause.description}"
@@ -155,22 +177,10 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
                 captions.setdefault(later.start, "gap")
         painter.setPen(pg.mkPen(theme.SELECTION, style=Qt.PenStyle.DotLine))
         for sample, caption in captions.items():
-            line = self._box(transform, Selection(range(sample, sample)), 0)
+            line = placer.box(Selection(range(sample, sample)), 0)
             painter.drawLine(line.topLeft(), line.topRight())
             if len(captions) <= _MOST_CAPTIONS:
                 painter.drawText(line.topLeft() + QPointF(max(0, -line.left()) + 4, -3), caption)
-
-    def _box(self, transform: Any, selection: Selection, padding: float) -> QRectF:
-        source, samples = self._workspace.source, selection.samples
-        low_hz, high_hz = self._workspace.offsets_hz(selection.band_hz)
-        start_s, stop_s = (
-            sample / source.sample_rate_hz for sample in (samples.start, samples.stop)
-        )
-        box: QRectF = transform.mapRect(QRectF(low_hz, start_s, high_hz - low_hz, stop_s - start_s))
-        # Zoomed far in, an edge can lie millions of pixels away, and dashes are drawn all the way.
-        view = transform.mapRect(self.boundingRect()).adjusted(-20, -20, 20, 20)
-        padded = box.adjusted(-padding, -padding, padding, padding + 1e-3)
-        return padded.intersected(view)
 
     def _index_events(self) -> None:
         survey = self._workspace.job.survey

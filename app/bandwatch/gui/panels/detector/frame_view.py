@@ -3,7 +3,7 @@
 import numpy as np
 from PyQt6.QtWidgets import QWidget
 
-from bandwatch.anomaly.scores import FrameMaps
+from bandwatch.anomaly.scores import FrameMaps, frames_within
 from bandwatch.dsp.block import decibels
 from bandwatch.gui import theme
 from bandwatch.gui.background.requests import DrawFrames
@@ -46,11 +46,11 @@ class FrameView(QWidget):
         samples = workspace.selection.samples if workspace.selection else range(0)
         if not samples and job.survey and job.survey.events and not job.source.is_live:
             samples = range(job.survey.events[0].start, job.survey.events[0].stop)
-        frame = job.clearest_frame(samples)
-        span = None if frame is None else (int(frame["start"]), int(frame["stop"]))
-        if (span, job.scores) == self._asked:
+        asked = samples, job.scores, len(frames_within(job.scores.frames, samples))
+        if asked == self._asked:
             return
-        self._asked = span, job.scores
+        self._asked, frame = asked, job.clearest_frame(samples)
+        span = None if frame is None else (int(frame["start"]), int(frame["stop"]))
         workspace.tasks.cancel("frame")
         model = span and job.model_at(span[0])
         if frame is None or span is None or model is None:

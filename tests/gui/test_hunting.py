@@ -1,0 +1,47 @@
+"""The Hunt view and the Measure panel, on a real driver."""
+
+import pytest
+
+from bandwatch import api
+from bandwatch.gui.selection import Selection
+
+
+def start(launch, gain_db):
+    user = launch()
+    radio = user.window.controllers.radio
+    radio.start("driver=rtlsdr", api.RadioSettings(434e6, 2.4e6, gain_db=gain_db))
+    user.wait(lambda: radio.is_running and user.workspace.source.sample_count)
+    return user, radio
+
+
+def test_the_reading_is_the_same_after_a_step_of_gain_and_goes_when_the_radio_does(
+    air, launch, monkeypatch
+):
+    monkeypatch.setenv("AIR_HALF_AT_DB", "30")
+    user, _ = start(launch, 40)
+    view, dial = user.window.hunt, user.window.hunt.dial
+    user.window.scope.markers.offset_hz = air.TONE_HZ - 434e6
+    user.tool("Hunt")
+    user.wait(lambda: "OVERLOAD" in dial.warning)
+    for gain_db in (32.8, 22.9):
+        user.press(view.less)
+        user.wait(lambda gain_db=gain_db: f"The gain is {gain_db} dB" in view.caption.text())
+        count = len(view.needle.readings)
+        user.wait(lambda count=count: len(view.needle.readings) > count + 2)
+        user.wait(lambda: not dial.warning and dial.level_db == pytest.approx(4.2, abs=0.2))
+    assert "The gain is 22.9 dB; levels are as at 40.2 dB." in view.caption.text()
+    assert view.controls.values["pitch_hz"] == pytest.approx(200 * 16**dial.share)
+    air.unplugged.touch()
+    user.wait(lambda: (dial.level_db, dial.warning) == (None, "NO READING"))
+    assert view.controls.values["pitch_hz"] == 0
+
+
+def test_the_measure_panel_follows_a_playing_radio(air, launch):
+    user, _ = start(launch, 30)
+    user.menu("Measure panel")
+    user.workspace.select(Selection(range(1000, 50_000), (434.19e6, 434.21e6)))
+    power = user.window.measure.values["Channel power"]
+    user.wait(lambda: power.text().startswith("-5"))
+    user.menu("Play")
+    air.carrier.touch()
+    user.wait(lambda: power.text().startswith(("-20.0", "-19.9")))
