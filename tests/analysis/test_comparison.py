@@ -64,7 +64,7 @@ def test_each_kind_is_listed_with_its_true_levels(tmp_path, capsys):
 
 
 def test_a_signal_as_weak_as_it_claims_to_see_is_seen():
-    weakest_dbfs = compared(site(0), site(1)).least_db[1]
+    weakest_dbfs = compared(site(0), site(1)).least_db
     after = site(1, [(40e3, weakest_dbfs + 1.5)])
     assert [change[:2] for change in outline(compared(site(0), after))] == [("new", 40)]
 
@@ -76,7 +76,61 @@ def test_bursts_that_have_gone_are_listed_or_left_undecided(number, is_listed):
         c for c in (*comparison.changes, *comparison.undecided) if abs(c.center_hz - 433.96e6) < 500
     ]
     assert [(c.change, c in comparison.changes) for c in gone] == [("gone", is_listed)]
-    assert "too seldom" in comparison.verdict or is_listed
+    assert "too few times" in comparison.verdict or is_listed
+
+
+def keyed(on_share, period=COUNT // 20, dbfs=-25):
+    return tone(COUNT, 40e3 / RATE_HZ, 10 ** (dbfs / 20)) * (
+        np.arange(COUNT) % period < on_share * period
+    )
+
+
+@pytest.mark.parametrize("rest", [keyed(0.15), keyed(1 / 3, COUNT)])
+def test_a_carrier_that_now_comes_and_goes_has_not_gone(rest):
+    comparison = compared(site(0) + keyed(1), site(1) + rest)
+    assert [change[:2] for change in outline(comparison)] == [("weaker", 40)]
+    assert "is still there, but now comes and goes" in comparison.verdict
+
+
+@pytest.mark.parametrize("on_share", [0.4, 0.7])
+def test_a_carrier_that_came_once_and_stayed_long_is_new(on_share):
+    after = site(1) + keyed(on_share, COUNT)
+    assert [change[:2] for change in outline(compared(site(0), after))] == [("new", 40)]
+
+
+@pytest.mark.parametrize("on_share", [0.4, 0.7])
+def test_a_jammer_that_is_on_for_part_of_the_time_is_a_higher_floor(on_share):
+    jammer = noise(COUNT, -30, 5) * (np.arange(COUNT) < on_share * COUNT)
+    (change,) = compared(site(0), site(1) + jammer).changes
+    assert (change.what, change.change_db) == ("noise floor", pytest.approx(10.4, abs=1))
+
+
+def test_a_hopper_that_never_repeats_a_channel_is_one_new_signal():
+    after, dwell = site(1), 4000
+    for at, offset_hz in zip(range(0, COUNT - dwell, 24_000), np.arange(30e3, 95e3, 1.4e3)):  # noqa: B905
+        after[at : at + dwell] += tone(dwell, offset_hz / RATE_HZ, 0.1) * np.hanning(dwell)
+    assert [change[:2] for change in outline(compared(site(0), after))] == [("new", 60)]
+
+
+def test_a_rise_of_everything_is_never_an_all_clear():
+    assert compared(site(0), 4 * site(1)).verdict.startswith("Everything is 12 dB higher")
+    sides = [source_of(samples) for samples in (site(0), 4 * site(1))]
+    for source in sides:
+        source.segments = [replace(source.segments[0], gain_db=30)]
+    assert "the background noise rose by 12 dB" in api.compare(*sides).verdict
+
+
+def test_the_sentence_gives_a_change_without_the_gain():
+    sides = [source_of(s) for s in (site(0, [(40e3, -20)]), 10**0.5 * site(1, [(40e3, -30)]))]
+    for source, gain_db in zip(sides, (20, 30), strict=True):
+        source.segments = [replace(source.segments[0], gain_db=gain_db)]
+    assert "is still there but 10 dB weaker" in api.compare(*sides).verdict
+
+
+def test_a_strong_tone_through_two_different_filters_is_unchanged():
+    before = noise(COUNT, -60) + tone(COUNT, 30.1 / 250, 0.5)
+    after = noise(COUNT, -60 + 10 * np.log10(1.4), 1) + tone(COUNT, 30.1 / 350, 0.5)
+    assert api.compare(source_of(before), source_of(after, 350e3)).changes == []
 
 
 def test_a_change_of_gain_is_told_and_allowed_for():

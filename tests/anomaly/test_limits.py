@@ -29,6 +29,15 @@ def test_a_level_is_crossed_by_what_is_just_over_it(offset_hz, limit_dbfs, count
         assert (event.peak_dbfs, event.above_normal_db) == pytest.approx((-20, 0.3), abs=0.15)
 
 
+def test_a_notch_narrower_than_a_bin_still_counts(tmp_path):
+    points = [(433.8, 0), (433.95009, 0), (433.9501, -40), (433.95011, 0), (434, 0)]
+    rows = "".join(f"{mhz},{dbfs}\n" for mhz, dbfs in points)
+    (tmp_path / "notch.csv").write_text(f"frequency_mhz,level_dbfs\n{rows}")
+    source = source_of(with_burst(noise(20 * FRAME, -50)))
+    (event,) = api.scan(source, None, limit=api.limit_line(tmp_path / "notch.csv")).events
+    assert event.above_normal_db == pytest.approx(20, abs=0.5)
+
+
 def test_the_dc_offset_is_no_crossing_and_a_carrier_at_the_centre_is():
     limit = api.limit_line(-50)
     assert api.scan(source_of(noise(4 * FRAME) + 0.02), None, limit=limit).events == []

@@ -112,6 +112,11 @@ def test_spectrum_counts_a_runs_time_by_the_clock(long_run, tmp_path):
     assert night_dbfs("--start", "3640", "--duration", "60") > -38
 
 
+def test_a_spectrum_of_an_outage_is_refused(long_run, capsys):
+    assert main(["spectrum", str(long_run), "--start", "3610", "--duration", "10"]) != 0
+    assert "was observed then" in capsys.readouterr().err
+
+
 def test_the_report_of_a_long_run_has_its_history(survey, tmp_path):
     api.report([survey], tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text()

@@ -29,6 +29,9 @@ def sample_range(source: Source, start_s: float = 0, duration_s: float | None = 
         raise BandwatchError("The duration must be more than 0 s.")
     start = min(source.sample_for(start_s), source.sample_count - 1)
     stop = source.sample_for(start_s + min(duration_s or length_s, length_s))
+    end_s = start_s + (duration_s or length_s) + 1 / source.sample_rate_hz
+    if stop <= start and source.place_s(start) > end_s:
+        raise BandwatchError(f"Nothing of {source.name} was observed then. Choose another stretch.")
     return range(start, min(source.sample_count, max(start + 1, stop)))
 
 
@@ -53,7 +56,8 @@ def spectrum(
     if not weight:
         raise BandwatchError(f"{source.name} has no good samples there. Choose another stretch.")
     missing_s = (len(samples) - weight) / source.sample_rate_hz
-    left_out = f"{format_seconds(missing_s)} was left out: it is at another tuning, or NaN or Inf."
+    why = "it is at another tuning, not kept, or NaN or Inf"
+    left_out = f"{format_seconds(missing_s)} was left out: {why}."
     notices = (left_out,) if len(samples) - weight >= 1 else ()
     frequencies_hz = spectra.frequencies_hz(samples.start)
     return Spectrum(

@@ -101,14 +101,18 @@ def scan(
     """Score every frame, and list the events. A bad file is reported, and the rest go on."""
     from bandwatch import api
     from bandwatch.job.exporting import report_outputs
+    from bandwatch.job.scanning import scannable
     from bandwatch.recordings.session import list_session
     from bandwatch.recordings.sidecar import shown
     from bandwatch.reports.tables import check_events_name
+    from bandwatch.store.run import is_run, open_run
 
     outputs = report_outputs(report, events) if report else [events]
     check_outputs([frames, *outputs], [*paths, model_path, limiting.path])
     if not (model_path or limiting.limit):
         raise typer.BadParameter("give a model with -m, a limit line with --limit, or both.")
+    for run in filter(is_run, paths):
+        scannable(open_run(run)[0])
     model = api.load_model(model_path) if model_path else None
     with progress_bar() as progress:
         listing = list_session(paths, progress)

@@ -96,9 +96,10 @@ class MainWindow(QMainWindow):
             self.resize(screen.availableSize().shrunkBy(QMargins(0, 0, 0, 30)))
             self.setWindowState(Qt.WindowState.WindowMaximized)
         self.docks.arrange()
+        is_restored = self.restoreState(QByteArray(settings.docks))
         self.show()
         self.scope.waterfall.setFocus()
-        if not self.restoreState(QByteArray(settings.docks)):
+        if not is_restored:
             QTimer.singleShot(0, self.docks.resize)  # which holds only once they are laid out
 
     def offer_last_run(self) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from bandwatch.anomaly.events.emitters import Grouper
@@ -74,7 +74,8 @@ class Reporter:
             yield News(Kind.EVENT, time, text, event, start_s, is_new)
         if watched.is_radio_lost and not self._was_lost:
             text = "Radio lost: nothing is observed until it is back"
-            yield News(Kind.RADIO_LOST, watched.ended, text, start_s=watched.elapsed_s)
+            began = watched.ended - timedelta(seconds=watched.tail_s)
+            yield News(Kind.RADIO_LOST, began, text, start_s=watched.elapsed_s - watched.tail_s)
         self._was_lost = watched.is_radio_lost
 
 

@@ -7,7 +7,7 @@ from importlib.metadata import version
 import numpy as np
 from matplotlib.figure import Figure
 
-from bandwatch.analysis.comparison.changes import Change, Kind, What
+from bandwatch.analysis.comparison.change import Change, What
 from bandwatch.analysis.comparison.comparison import Comparison
 from bandwatch.analysis.comparison.sides import Side
 from bandwatch.analysis.trends import with_breaks
@@ -42,10 +42,10 @@ def before_and_after(comparison: Comparison, details: Details) -> Iterator[Eleme
         yield Heading("Changes")
         yield from _table(comparison, comparison.changes, _LISTED)
     if comparison.undecided:
-        yield Heading("Too seldom to judge")
+        yield Heading("Undecided")
         yield Text(
-            "These were heard on one side only, but so seldom that it may be chance. Observe for "
-            "longer to be sure of them."
+            "These were heard on one side only, but so few times that it may be chance. Observe "
+            "for longer to be sure of them."
         )
         yield from _table(comparison, comparison.undecided, _LISTED_UNDECIDED)
     yield Heading("Job and method")
@@ -108,7 +108,7 @@ def _traces(comparison: Comparison) -> bytes:
     difference.plot(*with_breaks(across, means_db[1] - means_db[0]), GREY, linewidth=0.8)
     least = 0.003 * np.ptp(across)
     for each in (each for each in comparison.changes[:_LISTED] if each.what is not What.FLOOR):
-        colour = GREEN if each.change in (Kind.GONE, Kind.WEAKER) else RED
+        colour = RED if each.is_rise else GREEN
         for axes in (traces, difference):
             low, high = np.divide(each.band_hz, scale)
             axes.axvspan(low - least, high + least, color=colour, alpha=0.15, linewidth=0)

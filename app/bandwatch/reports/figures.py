@@ -97,7 +97,7 @@ def overview(survey: Survey) -> tuple[bytes, bool]:
     else:
         scores.remove()
     if scan.limit:
-        limit_db = scan.limit.levels_at(frequencies_hz)
+        limit_db = scan.limit.levels_in(frequencies_hz)
         traces.append(("Limit", np.where(limit_db < np.inf, limit_db, np.nan), RED))
     if seen.any():
         traces[:0] = [

@@ -5,31 +5,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bandwatch.analysis.comparison.changes import (
-    Change,
-    Kind,
-    What,
-    find_changes,
-)
-from bandwatch.analysis.comparison.floors import floors_db, gain_step_db
+from bandwatch.analysis.comparison.change import Change, Kind, What
+from bandwatch.analysis.comparison.finding import find_changes
+from bandwatch.analysis.comparison.floors import FLOOR_DB, Floors, floors_of, is_gain_known
 from bandwatch.analysis.comparison.sides import Sides, Stretch, common_sides
+from bandwatch.analysis.comparison.verdict import Verdict
 from bandwatch.arrays import Bools
 from bandwatch.progress import Progress, silent
 from bandwatch.sources.stored_spectra import SpectraSource
-from bandwatch.units import counted, format_frequency, format_hz, format_seconds, format_tuning
+from bandwatch.units import format_frequency, format_hz, format_seconds, format_tuning
 
 _NAMED_DRIFTS = 5
-_FLOOR_DB = 2.5  # by which a receiver's own floor can drift
+_UNEVEN_SHARE = 1 / 5  # of the band
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
     sides: Sides
     changes: list[Change]  # by frequency
-    undecided: list[Change]  # heard on one side alone, but too seldom to be sure of
+    undecided: list[Change]  # heard on one side alone, which may be chance
     floor_db: tuple[float, float]  # before and after, in the common RBW
     gain_db: float  # by which all levels moved together, which no change includes
-    least_db: tuple[float, float]  # the weakest steady signal that would be listed: gone, and new
+    least_db: float  # the weakest steady signal that would be listed
     notices: list[str]
 
     @property
@@ -39,20 +36,8 @@ class Comparison:
     @property
     def verdict(self) -> str:
         """One sentence, for someone who knows no RF."""
-        signals = [change for change in self.changes if change.what is not What.FLOOR]
-        clauses = [self._clause([c for c in signals if c.change is kind]) for kind in _TOLD_ORDER]
-        clauses = [clause for clause in clauses if clause]
-        if len(signals) < len(self.changes):
-            moved_db = self.floor_change_db - self.gain_db
-            way = "rose" if moved_db > 0 else "fell"
-            clauses.append(f"the background noise {way} by {abs(moved_db):.0f} dB")
-        has_new = any(c.change is Kind.NEW for c in (*self.changes, *self.undecided))
-        if clauses and not has_new:
-            clauses.append("nothing new has appeared")
-        text = _listed(clauses) or "no lasting change was found between before and after"
-        if count := len(self.undecided):
-            text += f"; {counted(count, 'signal')} came too seldom to judge"
-        return f"{text[0].upper()}{text[1:]}."
+        is_guessed = not is_gain_known(self.sides)
+        return str(Verdict(self.changes, self.undecided, self.gain_db, is_guessed, self.frequency))
 
     @property
     def basis(self) -> str:
@@ -62,14 +47,14 @@ class Comparison:
         return (
             f"It was observed for {before} before and {after} after, from "
             f"{' to '.join(map(self.frequency, sides.frequencies_hz[[0, -1]].tolist()))}. On a "
-            f"quiet channel, a steady signal of {max(self.least_db):.0f} {unit} or more would have "
+            f"quiet channel, a steady signal of {self.least_db:.0f} {unit} or more would have "
             f"been seen. The noise floor went from {self.floor_db[0]:.1f} to "
             f"{self.floor_db[1]:.1f} {unit} ({self.floor_change_db:+z.1f} dB), in an RBW of "
             f"{format_hz(sides.rbw_hz, digits=3)}."
         )
 
     def describe(self, change: Change) -> str:
-        doubt = " (too seldom to judge)" * (change in self.undecided)
+        doubt = " (may be chance)" * (change in self.undecided)
         return (
             f"{change.change.capitalize()}{doubt}: {change.what} at "
             f"{self.frequency(change.center_hz)}, {format_hz(change.bandwidth_hz, digits=3)} wide, "
@@ -79,42 +64,41 @@ class Comparison:
     def frequency(self, frequency_hz: float) -> str:
         return format_frequency(frequency_hz, self.sides.bin_hz / 2)
 
-    def _clause(self, changes: list[Change]) -> str:
-        if not changes:
-            return ""
-        top, count = max(changes, key=lambda change: abs(change.change_db)), len(changes)
-        at, size = self.frequency(top.center_hz), f"{abs(top.change_db):.0f} dB"
-        one, several = {
-            Kind.GONE: (f"the signal at {at} has gone", "have gone"),
-            Kind.WEAKER: (f"the signal at {at} is still there but {size} weaker", "are weaker"),
-            Kind.NEW: (f"a new signal has appeared at {at}", "are new"),
-            Kind.STRONGER: (f"the signal at {at} is {size} stronger", "are stronger"),
-        }[top.change]
-        return one if count == 1 else f"{count} signals {several} (most of all at {at})"
-
-
-_TOLD_ORDER = Kind.GONE, Kind.WEAKER, Kind.NEW, Kind.STRONGER
-
 
 def compare_stretches(before: Stretch, after: Stretch, progress: Progress = silent) -> Comparison:
     sides = common_sides(before, after, progress)
-    floor_db, after_db = floors_db(sides)
-    moved_db = after_db - floor_db
-    gain_db, is_blind = gain_step_db(sides, moved_db), _centres(sides)
-    found = find_changes(sides, gain_db, moved_db, is_blind)
+    floors, is_blind = floors_of(sides), _centres(sides)
+    found = find_changes(sides, floors, is_blind)
     changes = found.changes
-    if abs(moved_db - gain_db) >= _FLOOR_DB:
-        band_hz = float(sides.frequencies_hz[0]), float(sides.frequencies_hz[-1])
-        kind = Kind.STRONGER if moved_db > gain_db else Kind.WEAKER
-        changes.append(Change(band_hz, sum(band_hz) / 2, floor_db, after_db, kind, What.FLOOR))
+    if floor := _floor_change(sides, floors):
+        changes = [floor, *(each for each in changes if not _is_part_of(floor, each))]
     return Comparison(
         sides,
-        sorted(changes, key=lambda change: change.center_hz),
+        sorted(changes, key=lambda each: each.center_hz),
         sorted(found.undecided, key=lambda change: -abs(change.change_db)),
-        (floor_db, after_db),
-        gain_db,
+        (floors.before_db, floors.after_db),
+        floors.gain_db,
         found.least_db,
-        [*_notices(sides, gain_db, is_blind), *_drifts(found.drifted)],
+        [*_notices(sides, floors.gain_db, is_blind), *_drifts(found.drifted)],
+    )
+
+
+def _floor_change(sides: Sides, floors: Floors) -> Change | None:
+    """A floor need not follow the gain, since some of it is the converter's own noise."""
+    low_db, high_db = sorted((0, floors.gain_db))
+    if low_db - FLOOR_DB < floors.moved_db < high_db + FLOOR_DB:
+        return None
+    band_hz = float(sides.frequencies_hz[0]), float(sides.frequencies_hz[-1])
+    kind = Kind.STRONGER if floors.moved_db > high_db else Kind.WEAKER
+    return Change(band_hz, sum(band_hz) / 2, floors.before_db, floors.after_db, kind, What.FLOOR)
+
+
+def _is_part_of(floor: Change, change: Change) -> bool:
+    """A floor seldom moves evenly, and what is left over is wide and no larger."""
+    return (
+        change.is_rise == floor.is_rise
+        and change.bandwidth_hz > _UNEVEN_SHARE * floor.bandwidth_hz
+        and abs(change.change_db) < abs(floor.change_db) + FLOOR_DB
     )
 
 
@@ -174,7 +158,3 @@ def _drifts(drifted: list[Change]) -> Iterator[str]:
         :_NAMED_DRIFTS
     ]:
         yield f"What only drifted in frequency is not listed. It is now at {', '.join(places)}."
-
-
-def _listed(clauses: list[str]) -> str:
-    return ", and ".join(filter(None, (", ".join(clauses[:-1]), *clauses[-1:])))

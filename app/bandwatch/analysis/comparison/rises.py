@@ -7,7 +7,7 @@ import scipy
 from numpy.typing import NDArray
 
 from bandwatch.analysis.comparison.evidence import Spread, rise
-from bandwatch.analysis.comparison.floors import floor_under
+from bandwatch.analysis.comparison.floors import LASTING_SHARE, Floors, floor_under
 from bandwatch.analysis.comparison.sides import Side, Sides
 from bandwatch.arrays import Bools, Floats
 from bandwatch.dsp.block import decibels
@@ -24,20 +24,22 @@ _TRAFFIC_DB, _TRAFFIC_RANK = 6.0, 0.9  # so far up in a tenth of the blocks, a b
 _MOST_LIFT = 1.6
 _WIDTHS = 1, 8, 64  # bins, over which a faint wide signal is averaged
 _LONGEST_CALL_S = 300  # what goes on for longer counts as several transmissions
+_LEAST_SPELL_BLOCKS = 3
+_ALL = slice(None)
 _SELDOM_DB = 10.0  # over all that the other side ever had
 
 
 class View:
     """One side as the tests see it: at the other's gain, and with no less noise."""
 
-    def __init__(self, side: Side, scale: float, noise_ratio: float) -> None:
+    def __init__(self, side: Side, scale: float, top_ups: Floats) -> None:
         self.side, self.scale = side, scale
         # Noise usually lies a little over its quiet moments. Any more than that is traffic.
         lift = min(_MOST_LIFT, noise_power(side.usual_power) / noise_power(side.quiet_power))
-        added = floor_under(side.quiet_power) * lift * scale * max(0, noise_ratio - 1)
-        self.mean = side.mean * np.float32(scale) + added.astype(np.float32)
+        added = np.outer(top_ups, floor_under(side.quiet_power) * lift).astype(np.float32)
+        self.mean = (side.mean + added) * np.float32(scale)
         self.peak_db = decibels(side.peak * np.float32(scale))
-        self.usual = side.usual_power * scale + added
+        self.usual = np.median(self.mean, axis=0)
         self.floor = floor_under(self.usual)
         self.has_signal = self.usual > self.floor * 10 ** (_PRESENT_DB / 10)
 
@@ -54,22 +56,23 @@ class Marks(NamedTuple):
     is_skirt: Bools  # enough to be part of a change beside it
 
 
-def views_of(sides: Sides, gain_db: float, moved_db: float) -> tuple[View, View]:
+def views_of(sides: Sides, floors: Floors) -> tuple[View, View]:
     """The quieter gets the other's noise, so that what a higher floor covers is not "gone"."""
-    more_noise = 10 ** ((moved_db - gain_db) / 10)
-    views = (
-        View(sides.before, 1, more_noise),
-        View(sides.after, 10 ** (-gain_db / 10), 1 / more_noise),
-    )
+    scale = 10 ** (-floors.gain_db / 10)
+    views = View(sides.before, 1, floors.top_ups[0]), View(sides.after, scale, floors.top_ups[1])
     # A noise peak depends on how many FFTs it is the highest of, which need not be the same.
-    noise = (floor_under(10 ** (np.quantile(v.peak_db, 0.25, axis=0) / 10)) for v in views)
+    noise = (
+        floor_under(10 ** (np.quantile(view.peak_db - decibels(lifts)[:, None], 0.25, axis=0) / 10))
+        for view, top_ups in zip(views, floors.top_ups, strict=True)
+        for lifts in [1 - top_ups / (1 + top_ups.max())]
+    )
     least_peak_db = decibels(np.maximum(next(noise), next(noise))) + _CLEAR_DB
     for view in views:
         view.finish(least_peak_db)
     return views
 
 
-def steady_rises(lower: View, higher: View) -> tuple[Marks, Floats]:
+def steady_rises(lower: View, higher: View, skirt_bins: int) -> tuple[Marks, Floats]:
     """And by bin the rise that it would have taken."""
     is_sure, is_skirt = np.zeros((2, len(lower.usual)), bool)
     least_db = np.where(lower.has_signal, _FROM_SIGNAL_DB, _FROM_NOISE_DB)
@@ -86,7 +89,12 @@ def steady_rises(lower: View, higher: View) -> tuple[Marks, Floats]:
         if bins == 1:
             needed_db = np.maximum(least_db, _NOISE_Z * found.error_db)
     # However either side wanders, it is a change if the two never came near each other.
-    is_sure |= higher.mean.min(axis=0) > _beside(lower.mean.max(axis=0)) * 10 ** (_CLEAR_DB / 10)
+    least = higher.mean.min(axis=0)
+    is_sure |= least > _beside(lower.mean.max(axis=0)) * 10 ** (_CLEAR_DB / 10)
+    # Or if one never stopped, and the other was far under it for most of its time.
+    is_sure |= least > _beside(lower.usual) * 10 ** (_SELDOM_DB / 10)
+    if skirt_bins:
+        is_sure &= higher.usual > _beside(lower.usual, skirt_bins)
     return Marks(is_sure, is_skirt), needed_db
 
 
@@ -111,10 +119,36 @@ def intermittent_rises(lower: View, higher: View, drift_bins: int) -> Marks:
     return Marks(is_sure, rise(Spread.of(lower.peak_db), Spread.of(higher.peak_db)).z >= _SKIRT_Z)
 
 
-def seldom_rises(lower: View, higher: View) -> Marks:
-    """Where the higher side has had far more, if only once."""
+def lasting_rises(lower: View, higher: View) -> Bools:
+    """Where the higher side had more for much of its time, if only in one stretch."""
+    return np.asarray(is_over(lower, higher, 0).mean(axis=0) >= LASTING_SHARE)
+
+
+def is_over(lower: View, higher: View, drift_bins: int, bins: slice = _ALL) -> Bools:
+    """(blocks, bins): whether the higher side's mean is clear of all that the lower had."""
+    return np.asarray(
+        higher.mean[:, bins]
+        > _beside(lower.mean[:, bins].max(axis=0), drift_bins) * 10 ** (_CLEAR_DB / 10)
+    )
+
+
+def seldom_rises(lower: View, higher: View, drift_bins: int) -> Marks:
+    """Where the higher side has had far more, if only once, or a little more for a while."""
     over_db = higher.ever_db - _beside(lower.ever_db)
-    return Marks(over_db > _SELDOM_DB, over_db > _CLEAR_DB)
+    counts = is_over(lower, higher, drift_bins).sum(axis=0)
+    is_long = counts >= max(_LEAST_SPELL_BLOCKS, len(higher.mean) // 20)
+    return Marks((over_db > _SELDOM_DB) | is_long, (over_db > _CLEAR_DB) | (counts > 1))
+
+
+def is_roaming(lower: View, higher: View, bins: Bools) -> bool:
+    """Whether what is seldom in any one of these is often in some, as a hopper or a drifter is."""
+
+    def is_on(own: View, other: View, bins: Bools | slice) -> Floats:
+        is_far_over = own.peak_db > _beside(other.ever_db) + _SELDOM_DB
+        return np.asarray(is_far_over[:, bins].any(axis=1, keepdims=True) * np.float32(_TRAFFIC_DB))
+
+    ons = is_on(lower, higher, _ALL), is_on(higher, lower, bins)
+    return bool(rise(*(Spread.of(each, may_drift=False) for each in ons)).z[0] >= _SIGNAL_Z)
 
 
 def _beside(values: NDArray[Any], bins: int = 1) -> NDArray[Any]:

@@ -99,6 +99,12 @@ class Sides:
         """By which a signal or the receiver can have drifted."""
         return max(1, round(_DRIFT * float(np.abs(self.frequencies_hz).max()) / self.bin_hz))
 
+    @property
+    def skirt_bins(self) -> int:
+        """Beside a signal, in which two different filters give it different skirts."""
+        is_alike = math.isclose(self.before.own_rbw_hz, self.after.own_rbw_hz, rel_tol=_SAME_RBW)
+        return 0 if is_alike else math.ceil(2 * self.rbw_hz / self.bin_hz)
+
 
 def common_sides(before: Stretch, after: Stretch, progress: Progress) -> Sides:
     stretches = before, after

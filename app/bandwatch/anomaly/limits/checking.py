@@ -32,9 +32,9 @@ class LimitChecker:
         self._resolution = limit.resolution(source.sample_rate_hz)
         self._spectra = source.spectra(self._resolution)
         self._frequencies_hz = (model.tuning.center_frequency_hz or 0) + self._spectra.offsets_hz
-        self._allowed = (10 ** (limit.levels_at(self._frequencies_hz) / 10)).astype(np.float32)
+        self._allowed = (10 ** (limit.levels_in(self._frequencies_hz) / 10)).astype(np.float32)
         self._most_dc_power = 10 ** (model.dc_limit_dbfs / 10)
-        if not np.isfinite(limit.levels_at(model.tuning.frequencies_hz)).any():
+        if not np.isfinite(self._allowed[model.grid.swept] if model.grid else self._allowed).any():
             raise BandwatchError(
                 f"The limit runs from {' to '.join(map(format_hz, limit.band_hz))}, and none of "
                 f"{source.name} lies there. Check the frequencies of both, and their units."

@@ -26,6 +26,7 @@ class LimitLine:
     detector: str = "peak"  # or "mean", over each frame
     rbw_hz: float | None = None  # to check samples at; by default that of `spectrum`
     window: Window = Window.FLAT_TOP
+    is_reference: bool = False
 
     @classmethod
     def around(cls, reference: Trace, margin_db: float, description: str) -> Self:
@@ -38,7 +39,9 @@ class LimitLine:
             Window, key=lambda w: abs(Resolution(window=w).noise_bandwidth_bins * bin_hz - rbw_hz)
         )
         points = (tuple(each.tolist()) for each in (reference.frequencies_hz, highest + margin_db))
-        return cls(description, next(points), next(points), reference.detector, rbw_hz, window)
+        return cls(
+            description, next(points), next(points), reference.detector, rbw_hz, window, True
+        )
 
     def __repr__(self) -> str:
         return self.description
@@ -53,6 +56,15 @@ class LimitLine:
             return MEASURING
         size = Resolution(window=self.window).noise_bandwidth_bins * sample_rate_hz / self.rbw_hz
         return Resolution(1 << min(max(round(math.log2(size)), _LEAST_FFT), _MOST_FFT), self.window)
+
+    def levels_in(self, frequencies_hz: Floats) -> Floats:
+        """For evenly spaced bins: the lowest in each, so that no notch falls between two."""
+        levels_dbfs, bin_hz = self.levels_at(frequencies_hz), frequencies_hz[1] - frequencies_hz[0]
+        if self.frequencies_hz and not self.is_reference:
+            bins = np.rint((self.frequencies_hz - frequencies_hz[0]) / bin_hz).astype(int)
+            inside = (bins >= 0) & (bins < len(frequencies_hz))
+            np.minimum.at(levels_dbfs, bins[inside], np.array(self.levels_dbfs)[inside])
+        return levels_dbfs
 
     def levels_at(self, frequencies_hz: Floats) -> Floats:
         """Infinite where it sets no limit."""

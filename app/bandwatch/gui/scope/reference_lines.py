@@ -49,7 +49,7 @@ class ReferenceLines:
                 reference_db = np.interp(frequencies_hz, *points, np.nan, np.nan)
         with suppress(BandwatchError):
             limit = workspace.limit(workspace.levels) if workspace.limit else limit
-        limit_db = limit.levels_at(frequencies_hz) if limit else None
+        limit_db = limit.levels_in(frequencies_hz) if limit else None
         self._view.least_top_db = -np.inf
         if limit_db is not None:
             self._view.least_top_db = float(limit_db.max(where=limit_db < np.inf, initial=-np.inf))

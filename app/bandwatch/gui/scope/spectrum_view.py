@@ -142,7 +142,7 @@ class SpectrumView(Plot):
         """One of TRACES as it is now, in the unit on show."""
         workspace, traces = self.workspace, self._traces
         power = self._normal() if name == "normal" else getattr(traces, name, None)
-        if power is None:
+        if power is None or not (power > 0).any():
             raise BandwatchError(f"There is no {TRACES[name][0].lower()} trace yet.")
         is_peak = workspace.display.detector == "peak" and name not in ("average", "normal")
         return Trace(
@@ -242,7 +242,7 @@ class SpectrumView(Plot):
         display = self.workspace.display
         if rows.mean.shape[1] != len(self.offsets_hz()):  # the tiles have yet to catch up
             return
-        if not (is_known := np.isfinite(rows.mean[:, 0])).all():
+        if not (is_known := np.isfinite(rows.mean[:, 0] + rows.peak[:, 0])).all():
             rows = Rows(rows.mean[is_known], rows.peak[is_known])
         if not is_known.any():
             return

@@ -19,7 +19,7 @@ from bandwatch.gui.widgets.basic import ask_where_to_save
 from bandwatch.gui.workspace import Workspace
 from bandwatch.recordings.spreadsheet import write_sheet
 
-LEFT_AXIS_PIXELS, BOTTOM_AXIS_PIXELS = 78, 38
+LEFT_AXIS_PIXELS, BOTTOM_AXIS_PIXELS = 92, 38
 
 
 class Plot(pg.PlotWidget):  # type: ignore[misc]

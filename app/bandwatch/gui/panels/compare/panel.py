@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PyQt6.QtWidgets import QFileDialog, QHBoxLayout, QListWidget, QWidget
 
-from bandwatch.analysis.comparison.changes import Change, What
+from bandwatch.analysis.comparison.change import Change, What
 from bandwatch.analysis.comparison.comparison import Comparison
 from bandwatch.analysis.comparison.sides import Stretch
 from bandwatch.errors import BandwatchError
@@ -147,8 +147,7 @@ class ComparePanel(QWidget):
             self._listed = [*comparison.changes, *comparison.undecided][:_LISTED]
             self.changes.addItems(comparison.describe(change) for change in self._listed)
             self.changes.addItems([*comparison.notices, comparison.basis])
-            if comparison.notices:
-                self._workspace.say(" ".join(comparison.notices))
+            self._workspace.say(" ".join(comparison.notices))
 
     def _zoom(self, index: int) -> None:
         if 0 <= index < len(self._listed):
