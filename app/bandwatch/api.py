@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from bandwatch.analysis.channel_power import measure_channel
+from bandwatch.analysis.locating.bearings import Bearing
+from bandwatch.analysis.locating.chart import Chart, Trail
 from bandwatch.analysis.spectrum import sample_range, spectrum
 from bandwatch.analysis.trends import trends
 from bandwatch.anomaly.evaluation import evaluate
@@ -19,6 +21,8 @@ from bandwatch.job.exporting import report
 from bandwatch.job.library import list_models
 from bandwatch.job.limits import limit_line
 from bandwatch.job.listening import listen
+from bandwatch.job.locating import SerialGps, track_from
+from bandwatch.job.mapping import chart, write_map
 from bandwatch.job.naming import name_emitters
 from bandwatch.job.opening import open_job, open_scanned
 from bandwatch.job.receiving import record
@@ -31,6 +35,7 @@ from bandwatch.radio.hops import SweepRequest
 from bandwatch.radio.settings import RadioSettings
 from bandwatch.recordings import Overrides, open_session
 from bandwatch.recordings import open_source as open_recording
+from bandwatch.recordings.positions.log import read_position_log
 from bandwatch.reports.tables import write_changes, write_events, write_frames
 from bandwatch.simulate.demo import demo_site
 from bandwatch.simulate.wide_site import demo_sweeps
@@ -38,6 +43,7 @@ from bandwatch.sources.channel import Channel
 from bandwatch.sources.memory import MemorySource
 from bandwatch.sources.source import Source
 from bandwatch.sources.stored_spectra import MemorySpectra
+from bandwatch.sources.track import Position
 from bandwatch.survey.activity import Activity
 from bandwatch.survey.modulation import Question, examine, find
 from bandwatch.survey.notes import Details, Verdict
@@ -47,20 +53,26 @@ from bandwatch.units import Levels
 __all__ = [
     "Activity",
     "BandwatchError",
+    "Bearing",
     "Channel",
+    "Chart",
     "Details",
     "Levels",
     "MemorySource",
     "MemorySpectra",
     "Method",
     "Overrides",
+    "Position",
     "RadioSettings",
     "Resolution",
+    "SerialGps",
     "SweepRequest",
+    "Trail",
     "Verdict",
     "Window",
     "add_emitter",
     "add_to_normal",
+    "chart",
     "compare",
     "demo_site",
     "demo_sweeps",
@@ -77,6 +89,7 @@ __all__ = [
     "open_job",
     "open_recording",
     "open_session",
+    "read_position_log",
     "record",
     "reopen",
     "report",
@@ -89,12 +102,14 @@ __all__ = [
     "survey",
     "sweep",
     "teach",
+    "track_from",
     "train",
     "trends",
     "watch",
     "write_changes",
     "write_events",
     "write_frames",
+    "write_map",
 ]  # fmt: skip
 
 

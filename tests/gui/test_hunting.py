@@ -4,6 +4,7 @@ import pytest
 
 from bandwatch import api
 from bandwatch.gui.selection import Selection
+from tests.gps import NO_FIX, gga, terminal
 
 
 def start(launch, gain_db):
@@ -45,3 +46,34 @@ def test_the_measure_panel_follows_a_playing_radio(air, launch):
     user.menu("Play")
     air.carrier.touch()
     user.wait(lambda: power.text().startswith(("-20.0", "-19.9")))
+
+
+def test_a_walk_is_mapped_and_its_bearings_cross(air, launch, tmp_path):
+    user, radio = start(launch, 30)
+    user.menu("Map panel")
+    panel, positioner = user.window.map, user.window.controllers.positioner
+    user.window.scope.markers.offset_hz = air.TONE_HZ - 434e6
+    user.press(panel.follow)
+    with terminal() as port:
+        panel.here.port.setCurrentText(port.port)
+        user.press(panel.here.switch)
+        port.line = gga(0, 0, 10)
+        user.wait(lambda: panel.chart.trail.strongest)
+        assert panel.chart.trail.strongest == ((0, 10), pytest.approx(-6.02, abs=0.2))
+        panel.azimuth.setValue(45)
+        user.press(panel.add)
+        port.line = NO_FIX
+        user.wait(lambda: not panel.here.position.text())
+        user.press(panel.here.switch)
+    user.enter(panel.here.position, "0.0, 10.01")
+    assert positioner.position == (0, 10.01)
+    panel.azimuth.setValue(315)
+    user.press(panel.add)
+    assert "cross at 0.005034, 10.005000" in panel.caption.text()
+    radio.record(True)
+    recorder = radio.recorder
+    user.wait(lambda: recorder.recorded_s > 0.5)
+    radio.record(False)
+    user.wait_to_hear("Saved")
+    saved = api.open_recording(recorder.writers[0].meta_path)
+    assert saved.position_at(saved.sample_count - 1) == (0, 10.01)

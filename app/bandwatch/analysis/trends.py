@@ -89,10 +89,7 @@ def trends(
 
 
 def clock_s(source: Source, samples: Iterable[int]) -> Floats:
-    """Unix time, or the time from its start if it has no clock."""
-    return np.array(
-        [t.timestamp() if (t := source.time_at(s)) else source.elapsed_s(s) for s in samples]
-    )
+    return np.array([source.clock_s(sample) for sample in samples])
 
 
 def with_breaks(times_s: Floats, values: Floats) -> tuple[Floats, Floats]:

@@ -8,7 +8,18 @@ from pathlib import Path
 
 import typer
 
-from bandwatch.cli import compare, detect, emitters, listen, look, models, radio, sweep, window
+from bandwatch.cli import (
+    compare,
+    detect,
+    emitters,
+    listen,
+    look,
+    models,
+    radio,
+    sweep,
+    where,
+    window,
+)
 from bandwatch.cli.options import with_groups
 from bandwatch.errors import BandwatchError
 
@@ -33,6 +44,7 @@ COMMANDS: dict[str, Callable[..., int | None]] = {
     "compare": compare.compare,
     "find": look.find,
     "listen": listen.listen,
+    "where": where.where,
     "devices": radio.devices,
     "record": radio.record,
     "sweep": sweep.sweep,

@@ -93,6 +93,7 @@ def scan(
         bool, typer.Option("--identify", help="Name the modulation of up to 200 events a file.")
     ] = False,
     anomaly_labels: options.AnomalyLabels = None,
+    track: options.TrackLog = None,
     *,
     limiting: options.Limiting,
     reporting: Reporting,
@@ -108,7 +109,7 @@ def scan(
     from bandwatch.store.run import is_run, open_run
 
     outputs = report_outputs(report, events) if report else [events]
-    check_outputs([frames, *outputs], [*paths, model_path, limiting.path])
+    check_outputs([frames, *outputs], [*paths, model_path, limiting.path, track])
     if not (model_path or limiting.limit):
         raise typer.BadParameter("give a model with -m, a limit line with --limit, or both.")
     for run in filter(is_run, paths):
@@ -121,7 +122,7 @@ def scan(
     notify(listing.notices)
     threshold = model.threshold_for(false_events) if model and false_events else None
     overrides = reading.overrides()
-    details = reporting.details()
+    details, log = reporting.details(), api.read_position_log(track) if track else None
     failures: dict[str, BandwatchError] = {}
     surveys, namesakes = [], Counter(path.name for path in members)
     with progress_bar() as progress:
@@ -130,6 +131,11 @@ def scan(
                 recording = api.open_recording(path, overrides, progress)
                 if namesakes[path.name] > 1:
                     recording.name = shown(f"{path.resolve().parent.name}/{path.name}")
+                if log:
+                    try:
+                        recording.track = api.track_from(log, recording)
+                    except BandwatchError as error:  # its events matter more than their place
+                        recording.notices.append(str(error))
                 limit = limiting.line(details.levels(recording))
                 scanned = api.scan(recording, model, threshold, progress, limit=limit)
                 survey = api.survey(scanned, details)
@@ -196,6 +202,7 @@ def report(
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help=_REPORT_HELP)],
     events: Events = None,
+    track: options.TrackLog = None,
     *,
     reporting: Reporting,
     reading: Reading,
@@ -205,8 +212,10 @@ def report(
     from bandwatch.job.exporting import report_outputs
     from bandwatch.job.opening import open_scanned
 
-    check_outputs(report_outputs(output, events), [path])
+    check_outputs(report_outputs(output, events), [path, track])
     job = open_scanned(path, reading.overrides())
+    if track:
+        job.source.track = api.track_from(api.read_position_log(track), job.source)
     survey = job.survey
     assert survey is not None
     notify([*job.source.notices, *survey.scan.notices], job.source.name)

@@ -54,6 +54,9 @@ OptionalModel = Annotated[
     Path | None,
     typer.Option("--model", "-m", help="A model made by `train`. With --limit it can be left out."),
 ]
+TrackLog = Annotated[
+    Path | None, typer.Option("--track", help="An NMEA or GPX log of where the receiver was.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 DEFAULT_LABELS = ["anomaly"]

@@ -26,6 +26,7 @@ from bandwatch.units import (
 )
 
 if TYPE_CHECKING:
+    from bandwatch.job.locating import Locator
     from bandwatch.live.alerts import News
     from bandwatch.radio.hops import SweepRequest
     from bandwatch.radio.settings import RadioSettings
@@ -70,6 +71,26 @@ class RadioOptions(NamedTuple):
             bias_tee=self.bias_tee,
             options={key.strip(): value.strip() for key, _, value in pairs},
         )
+
+
+class Locating(NamedTuple):
+    gps: Annotated[
+        str | None, typer.Option(metavar="PORT", help="An NMEA receiver, such as /dev/ttyACM0.")
+    ] = None
+    gps_baud: Annotated[int, typer.Option(min=300, max=10**7, help="Older ones use 4800.")] = 9600
+    position: Annotated[
+        str | None, typer.Option(metavar="LAT,LON", help="Or where the radio stands.")
+    ] = None
+
+    def locator(self) -> "Locator | None":
+        from bandwatch.job.locating import SerialGps
+        from bandwatch.sources.track import Position
+
+        if self.gps and self.position:
+            raise typer.BadParameter("give --gps or --position, and not both.")
+        if self.gps:
+            return SerialGps(self.gps, self.gps_baud)
+        return Position.parse(self.position) if self.position else None
 
 
 class SweepOptions(NamedTuple):
@@ -130,13 +151,21 @@ def record(
     duration: Duration = None,
     *,
     radio: RadioOptions,
+    locating: Locating,
 ) -> None:
     """Record a radio to SigMF. Frequency, rate and gain default to its last. Ctrl-C stops."""
     from bandwatch.job import receiving
 
     with stopping() as stop, progress_bar() as progress:
         recorded = receiving.record(
-            device, stem, duration, radio.settings(), stop=stop, on_notice=tell, progress=progress
+            device,
+            stem,
+            duration,
+            radio.settings(),
+            locator=locating.locator(),
+            stop=stop,
+            on_notice=tell,
+            progress=progress,
         )
     settings = recorded.settings
     show(
@@ -179,6 +208,7 @@ def monitor(
     limiting: options.Limiting,
     span: SweepOptions,
     radio: RadioOptions,
+    locating: Locating,
 ) -> None:
     """Watch a radio with a model, a limit line or both, and log events. Ctrl-C stops."""
     from bandwatch.anomaly.model_file import load_model
@@ -203,6 +233,7 @@ def monitor(
             limit=limiting.line(Levels(calibration)),
             sweep=span.request(radio.frequency) if span != SweepOptions() else None,
             details=Details(calibration_db=calibration),
+            locator=locating.locator(),
             clip_budget_bytes=round(clip_budget * 1e6),
             park=park,
             command=() if command is None else _words(command),

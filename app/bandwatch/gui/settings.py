@@ -11,6 +11,7 @@ from bandwatch.files import is_writable, replacing
 from bandwatch.live.update import DEFAULT_CLIP_BUDGET_BYTES
 from bandwatch.migration import LaterVersionError, latest_version, migrate
 from bandwatch.radio import history, remembered
+from bandwatch.radio.gps import USUAL_BAUD
 from bandwatch.radio.settings import RadioSettings
 from bandwatch.sources.labels import ANOMALY
 from bandwatch.survey.notes import Details
@@ -43,6 +44,8 @@ class Preferences:
     anomaly_labels: list[str] = field(default_factory=lambda: [ANOMALY])
     details: Details = field(default_factory=Details)
     radio: str = ""
+    gps_port: str = ""
+    gps_baud: int = USUAL_BAUD
     runs_folder: str = field(default_factory=_runs_folder)
     history_mb: int = history.DEFAULT_BYTES >> 20
     clip_budget_mb: int = DEFAULT_CLIP_BUDGET_BYTES // 10**6

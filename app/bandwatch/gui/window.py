@@ -20,6 +20,7 @@ from bandwatch.gui.panels.detector.panel import DetectorPanel
 from bandwatch.gui.panels.display import DisplayPanel
 from bandwatch.gui.panels.events.panel import EventsPanel
 from bandwatch.gui.panels.history.panel import HistoryPanel
+from bandwatch.gui.panels.map.panel import MapPanel
 from bandwatch.gui.panels.measure import MeasurePanel
 from bandwatch.gui.panels.modulation.panel import ModulationPanel
 from bandwatch.gui.panels.radio.panel import RadioPanel
@@ -50,6 +51,8 @@ class MainWindow(QMainWindow):
         self.display = DisplayPanel(workspace, self.scope)
         self.radio = RadioPanel(workspace, controllers.radio)
         self.history, self.compare = HistoryPanel(workspace), ComparePanel(workspace)
+        self.map = MapPanel(workspace, controllers.positioner, self.scope.markers.chosen_band)
+        self.hunt.began.connect(self.map.map)
         panels = {
             "Detector": self.detector,
             "Modulation": self.modulation,
@@ -59,6 +62,7 @@ class MainWindow(QMainWindow):
             "Events": self.events,
             "History": self.history,
             "Compare": self.compare,
+            "Map": self.map,
         }
         self.docks = Docks(self, panels, self.scope.waterfall)
         self.menus = Menus(
@@ -130,6 +134,7 @@ class MainWindow(QMainWindow):
         settings = self.workspace.settings
         settings.geometry, settings.docks = self.saveGeometry().data(), self.saveState().data()
         self.scope.stop()
+        self.controllers.positioner.stop_gps()
         self.controllers.radio.close()
         self.workspace.tasks.save(settings.save)
         self.workspace.tasks.close()

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bandwatch.analysis.locating.bearings import Bearing, check_count
 from bandwatch.anomaly.coverage import Coverage, Watched, merged, outage, unscored
 from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.limits.line import LimitLine
@@ -25,6 +26,7 @@ from bandwatch.recordings.sweeps.log import SweepLog
 from bandwatch.sources.labels import Label
 from bandwatch.sources.lapse import Lapse
 from bandwatch.sources.source import Source
+from bandwatch.sources.track import Track
 from bandwatch.store.job_file import JobFile
 from bandwatch.survey.notes import Details, Notes, Place, Verdict
 from bandwatch.survey.survey import Survey
@@ -216,6 +218,17 @@ class Job:
         if self.file:
             self.file.set_details(details)
         self.notes.details = details
+
+    def set_bearings(self, bearings: list[Bearing]) -> None:
+        check_count(bearings)
+        if self.file:
+            self.file.set_bearings(bearings)
+        self.notes.bearings = bearings
+
+    def set_track(self, track: Track) -> None:
+        if self.file:
+            self.file.set_track(track)
+        self.source.track = track
 
     def calibrate(self, offset_db: float | None) -> None:
         self.describe(replace(self.notes.details, calibration_db=offset_db))

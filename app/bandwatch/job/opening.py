@@ -145,6 +145,8 @@ def _recording_job(recording: Recording | SweepLog) -> Job:
     file = job_file_of(recording)
     assert file is not None
     job = Job(recording, file, file.notes(), recording)
+    if len(track := file.track()):
+        recording.track = track
     if scan := _stored_scan(recording, file):
         job.take_scan(scan)
     return job

@@ -43,6 +43,7 @@ class Parker:
     def _keep(self, event: Event) -> str:
         tuned_hz = parked_hz(event.center_hz, event.bandwidth_hz, self._rate_hz)
         source = self._sweeper.capture(tuned_hz, self._count / self._rate_hz).result()
+        source.track = self._sweeper.history.track
         samples, folder = range(source.sample_count), self._file.path.parent / CLIPS_FOLDER
         label = replace(
             event.as_label(self._sweeper.history),

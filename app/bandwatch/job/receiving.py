@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bandwatch.errors import BandwatchError
+from bandwatch.job.locating import Locator, locating
 from bandwatch.progress import Progress, silent
 from bandwatch.radio.receiver import Receiver
 from bandwatch.radio.recorder import Recorder
@@ -58,18 +59,22 @@ def record(
     duration_s: float | None = None,
     settings: RadioSettings | None = None,
     *,
+    locator: Locator | None = None,
     stop: threading.Event | None = None,
     on_notice: OnNotice = lambda notice: None,
     progress: Progress = silent,
 ) -> Recorded:
     """Record a radio to SigMF for so long by the clock, or until `stop` is set."""
     stop, duration_s = stop or threading.Event(), planned_s(duration_s)
-    with receiving(device, settings or RadioSettings(), stop) as receiver:
+    with (
+        receiving(device, settings or RadioSettings(), stop) as receiver,
+        locating(receiver.history, locator) as gps_news,
+    ):
         recorder = Recorder(receiver.history, stem, 0, duration_s)
         try:
             on_notice(f"Recording {receiver.history.name} at {receiver.settings}.")
             while not (recorder.finished.done() or stop.is_set()):
-                for news in receiver.news():
+                for news in (*receiver.news(), *gps_news()):
                     on_notice(news)
                 stage = f"Recorded {format_seconds(recorder.recorded_s)}"
                 progress(stage, recorder.elapsed_s / duration_s)

@@ -17,6 +17,7 @@ from bandwatch.anomaly.scan import Scan
 from bandwatch.anomaly.scores import GrowingScores
 from bandwatch.errors import ModelError, RadioError
 from bandwatch.job.job import Job
+from bandwatch.job.locating import Locator, locating
 from bandwatch.job.opening import open_scanned
 from bandwatch.job.parking import Parker
 from bandwatch.job.receiving import OnNotice, planned_s, receiving
@@ -54,6 +55,7 @@ def open_watch(
     file = new_run(folder)
     file.set_details(notes.details)
     file.set_ignored_bands(notes.ignored_bands)
+    file.set_bearings(notes.bearings)
     return file
 
 
@@ -71,7 +73,8 @@ class WatchMirror:
     def __init__(
         self, job: Job, history: Live, model: Model, file: JobFile, limit: LimitLine | None
     ) -> None:
-        job.file, job.notes = file, Notes(job.notes.details, job.notes.ignored_bands)
+        kept = job.notes
+        job.file, job.notes = file, Notes(kept.details, kept.ignored_bands, bearings=kept.bearings)
         job.begin_scan(model, GrowingScores(), limit)
         history.archive, self._file = file.archive(model.tuning, history.sample_rate_hz), file
         self.job, self._history, self._scores, self.notes = job, history, job.scores, job.notes
@@ -113,6 +116,7 @@ def watch(
     limit: LimitLine | None = None,
     sweep: SweepRequest | None = None,
     details: Details | None = None,
+    locator: Locator | None = None,
     clip_budget_bytes: int = DEFAULT_CLIP_BUDGET_BYTES,
     park: bool = False,
     command: Sequence[str] = (),
@@ -139,6 +143,7 @@ def watch(
         hook = _hook(command, stack, on_notice)
         receiver = stack.enter_context(_radio_for(model, sweep, device, settings, stop))
         history = receiver.history
+        gps_news = stack.enter_context(locating(history, locator))
         model = model or blank_model(history, stop)
         budget_bytes = clip_budget_bytes // (1 + park)  # between the sweeps and the clips
         plan = WatchPlan(threshold or model.threshold, 0, length_s, budget_bytes, limit)
@@ -155,6 +160,7 @@ def watch(
         for update in updates(history, model, file, plan, stop.is_set):
             for notice in (
                 *receiver.news(),
+                *gps_news(),
                 *update.notices,
                 *(drain(hook.notices) if hook else ()),
             ):

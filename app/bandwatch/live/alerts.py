@@ -10,6 +10,7 @@ from bandwatch.anomaly.events.emitters import Grouper
 from bandwatch.anomaly.events.event import Event
 from bandwatch.live.update import Update
 from bandwatch.sources.source import Source
+from bandwatch.sources.track import Position
 from bandwatch.units import Levels, counted, format_frequency, format_hz
 
 QUIET_S = 30  # after an alert, in which those of its kind wait
@@ -28,6 +29,7 @@ class News:
     event: Event | None = None
     start_s: float = 0.0  # from the start of the watch
     is_new_emitter: bool = False
+    position: Position | None = None
 
     def as_dict(self) -> dict[str, object]:
         """With the names that a table of events has. An event may yet grow."""
@@ -49,7 +51,7 @@ class News:
                 "above_normal_db": round(event.above_normal_db, 2),
                 "score": round(event.score, 3),
             }
-        return facts
+        return facts | (self.position._asdict() if self.position else {})
 
 
 class Reporter:
@@ -71,7 +73,8 @@ class Reporter:
             )
             start_s = source.elapsed_s(event.start) - watched.began_s
             time = source.time_at(event.start) or watched.ended
-            yield News(Kind.EVENT, time, text, event, start_s, is_new)
+            position = source.position_at(event.start)
+            yield News(Kind.EVENT, time, text, event, start_s, is_new, position)
         if watched.is_radio_lost and not self._was_lost:
             text = "Radio lost: nothing is observed until it is back"
             began = watched.ended - timedelta(seconds=watched.tail_s)

@@ -1,5 +1,6 @@
 """Writing a watch's job file on a thread of its own, and holding back what a full disk refuses."""
 
+import math
 import queue
 import shutil
 import tempfile
@@ -47,6 +48,9 @@ class RunLog(Holder):
         )
         self._unwritten, self._written_segments = LogEntry(), 0
         self._written_until = datetime.now(UTC)
+        # From the last fix before the watch, which may be a typed one.
+        earlier = history.track.fixes["time_s"][history.track.fixes["time_s"] <= time.time()]
+        self._fixed_until_s = float(earlier[-2]) if len(earlier) > 1 else -math.inf
         self._is_due, self._is_closing = threading.Event(), False
         self._thread = threading.Thread(target=self._run, name="run log", daemon=True)
         self._thread.start()
@@ -100,6 +104,8 @@ class RunLog(Holder):
         ]
         first = max(0, self._written_segments - 1)  # the last may have grown
         held.segments = list(self._history.segments[first:])
+        held.fixes += self._history.track.after(self._fixed_until_s).as_fixes()
+        self._fixed_until_s = held.fixes[-1].time_s if held.fixes else self._fixed_until_s
         job.log(held)
         self._written_segments = first + len(held.segments)
         self._unwritten, self._written_until = LogEntry(), held.watched.ended

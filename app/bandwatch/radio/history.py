@@ -23,22 +23,24 @@ from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.lapse import Cause
 from bandwatch.sources.samples import SampleSource
 from bandwatch.sources.source import Segment, Source
+from bandwatch.sources.track import FIX, Fix, Track
 
 DEFAULT_BYTES = 512 << 20
 LONGEST_BLOCK = 1 << 18  # samples
 LOST_AFTER_S = 2.0
 
 _CAUSES = list(Cause)
-_MARKS = 1 << 16
+_MARKS, _FIXES = 1 << 16, 1 << 12
 _MARK = np.dtype(
     [(name, "i8") for name in ("start", "lost", "cause")]
     + [(name, "f8") for name in ("hz", "gain_db", "unix_s", "delay_s")]
 )
 # Times are on the steady clock, and 0 until there is one.
 _STATE = np.dtype(
-    [(name, "i8") for name in ("written", "marks", "is_lost", "is_lent")]
+    [(name, "i8") for name in ("written", "marks", "fixes", "is_lost", "is_lent")]
     + [(name, "f8") for name in ("first_s", "alive_s", "dead_s", "closed_s")]
 )
+_FIXES_OFFSET = _STATE.itemsize + _MARKS * _MARK.itemsize
 
 
 class OverrunError(RecordingError):
@@ -62,7 +64,7 @@ class Live(Source):
     """Samples are numbered from the first received. `refresh` brings `segments` up to date."""
 
     is_live: ClassVar[bool] = True
-    ring_offset: ClassVar[int] = _STATE.itemsize + _MARKS * _MARK.itemsize
+    ring_offset: ClassVar[int] = _FIXES_OFFSET + _FIXES * FIX.itemsize
 
     memory: SharedMemory
     capacity: int  # in samples
@@ -74,7 +76,8 @@ class Live(Source):
         buffer = self.memory.buffer
         self._state: NDArray[Any] = np.ndarray((), _STATE, buffer)
         self._marks: NDArray[Any] = np.ndarray(_MARKS, _MARK, buffer, _STATE.itemsize)
-        self._ring = self._map_ring()
+        self._fixes: NDArray[Any] = np.ndarray(_FIXES, FIX, buffer, _FIXES_OFFSET)
+        self._fixes_seen, self._ring = 0, self._map_ring()
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
@@ -178,6 +181,15 @@ class Live(Source):
             if known:
                 known[-1] = replace(known[-1], stop=written)
                 self.segments = known
+            if (fix_count := int(self._state["fixes"])) != self._fixes_seen:
+                # The oldest place is left alone, since the next fix may be on its way into it.
+                fixes = self._fixes[np.arange(max(0, fix_count - _FIXES + 1), fix_count) % _FIXES]
+                self.track, self._fixes_seen = Track(np.sort(fixes, order="time_s")), fix_count
+
+    def add_fix(self, fix: Fix) -> None:
+        """From one thread, which need not be the writer of samples."""
+        self._fixes[self._state["fixes"] % _FIXES] = fix
+        self._state["fixes"] += 1
 
     def spans(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
         return super().spans(max(start, self.oldest), stop)

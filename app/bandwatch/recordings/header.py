@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.labels import Label
 from bandwatch.sources.lapse import Cause
+from bandwatch.sources.track import Track
 
 MAX_METADATA_BYTES = 64 << 20
 MAX_ANNOTATIONS = 200_000
@@ -49,6 +50,7 @@ class Header:
     notices: list[str] = field(default_factory=list)
     hardware: str | None = None
     dbm_offset_db: float | None = None
+    track: Track = field(default_factory=Track)
     outage_s: float = 0.0  # for which its radio had been lost when it ended
     document: dict[str, Any] = field(default_factory=dict)  # SigMF metadata, as it stands
     may_hold_pairs: bool = False  # what it calls real numbers can be I and Q in turn

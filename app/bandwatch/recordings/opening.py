@@ -185,6 +185,7 @@ def _assemble(
         ],
         notices=notices,
         hardware=header.hardware,
+        track=header.track,
         dbm_offset_db=header.dbm_offset_db,
     )
 

@@ -19,6 +19,9 @@ from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.labels import Label
 from bandwatch.sources.lapse import Cause
 from bandwatch.sources.samples import SampleSource
+from bandwatch.sources.track import Fix
+
+_FIXES_WAIT_S = 10  # of a track, which is the most that a power cut loses
 
 
 def pair(stem: Path | str) -> tuple[Path, Path]:
@@ -37,6 +40,7 @@ class Writer:
         self.sample_count = 0
         self._source, self._labels, self._next = source, labels or [], -1
         self._captures: list[dict[str, Any]] = []
+        self._fixes, self._saved_fixes = dict[float, Fix](), 0
         self._missed, self._saved_captures, self._save_after = 0, 0, 0.0
         self._digest, self._outage_s = hashlib.sha256(), 0.0
         # SigMF has no 24-bit type and no reduced full scale, so such samples are widened.
@@ -84,9 +88,13 @@ class Writer:
             for block in self._source.blocks(first, last):
                 if first != self._next or first == self._source.segment_at(first).start:
                     self._begin_capture(first)
-                if (
-                    self._saved_captures < len(self._captures)
-                    and time.monotonic() > self._save_after
+                self._fixes |= {
+                    fix.time_s: fix
+                    for fix in self._source.track_of(range(first, first + len(block))).as_fixes()
+                }
+                late_s = time.monotonic() - self._save_after
+                if (self._saved_captures < len(self._captures) and late_s > 0) or (
+                    self._saved_fixes < len(self._fixes) and late_s > _FIXES_WAIT_S
                 ):
                     self._save_metadata()
                 self._write(block, hashed)
@@ -106,7 +114,7 @@ class Writer:
                 self.sample_count = self._captures[self._saved_captures]["core:sample_start"]
                 os.truncate(self.data_path, self.sample_count * self._datatype.sample_bytes)
                 raise
-        elif outage_s:
+        elif outage_s or self._saved_fixes < len(self._fixes):
             self._save_metadata()
 
     def _begin_capture(self, start: int) -> None:
@@ -123,6 +131,8 @@ class Writer:
             capture["core:frequency"] = segment.center_frequency_hz
         if moment := source.time_at(start):
             capture["core:datetime"] = f"{moment:%Y-%m-%dT%H:%M:%S.%f}Z"
+        if position := source.position_at(start):
+            capture["core:geolocation"] = {"type": "Point", "coordinates": position.geojson}
         if segment.gain_db is not None:
             capture["bandwatch:gain_db"] = segment.gain_db
         if self._captures and (gap := segment.gap if start == self._next else Cause.BEHIND):
@@ -145,13 +155,15 @@ class Writer:
         } | ({"core:hw": source.hardware} if source.hardware else {})
         if self._outage_s:
             info["bandwatch:final_outage_s"] = self._outage_s
+        if self._fixes:
+            info["bandwatch:track"] = [sigmf.stored_fix(fix) for fix in self._fixes.values()]
         tuned_hz = self._captures[0].get("core:frequency")
         notes = [annotation(label, tuned_hz) for label in self._labels]
         write_metadata(
             self.meta_path, {"global": info, "captures": self._captures, "annotations": notes}
         )
         # With thousands of gaps, rewriting it for each would take all the time that there is.
-        self._saved_captures = len(self._captures)
+        self._saved_captures, self._saved_fixes = len(self._captures), len(self._fixes)
         self._save_after = began + 20 * (time.monotonic() - began)
 
     def _write(self, block: Block, hashed: bool) -> None:

@@ -19,6 +19,7 @@ from bandwatch.reports import figures
 from bandwatch.reports.document import Element, Facts, Heading, Picture, Table, Text
 from bandwatch.reports.emitters import EmitterSection
 from bandwatch.reports.history import history
+from bandwatch.reports.map import place_of, where
 from bandwatch.reports.wording import Wording
 from bandwatch.sources.lapse import Lapse
 from bandwatch.sources.samples import samples_of
@@ -68,6 +69,8 @@ class Report:
         yield from self._overviews(progress)
         if len(self._surveys) == 1:
             yield from history(self._first)
+        for survey in self._surveys[:_OVERVIEWS]:
+            yield from where(survey)
         yield from self._emitters.blocks(progress)
         yield from self._method()
 
@@ -205,7 +208,7 @@ class Report:
         facts = {
             "Operator": details.operator,
             "Site": details.site,
-            "Position": details.position,
+            "Position": "; ".join(filter(None, (details.position, place_of(self._first)))),
             "Notes": details.notes,
             "Receiver": details.receiver or source.hardware or "not recorded",
             "Antenna": details.antenna or "not recorded",

@@ -1,6 +1,7 @@
 """Results for other programs: CSV, JSON and SigMF annotations."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +23,7 @@ from bandwatch.units import Levels
 EVENT_COLUMNS = (
     "file", "start_s", "duration_s", "center_hz", "bandwidth_hz", "peak_dbfs", "score",
     "above_normal_db", "reason", "emitter", "start_utc", "peak_dbm", "modulation", "verdict",
-    "note", "clip", "peak_hz", "power_dbfs", "emitter_name",
+    "note", "clip", "peak_hz", "power_dbfs", "emitter_name", "latitude_deg", "longitude_deg",
 )  # fmt: skip
 CHANGE_COLUMNS = (
     "center_hz", "bandwidth_hz", "before_db", "after_db", "change_db", "change", "what",
@@ -140,7 +141,7 @@ def _hz(value: float | None) -> float | None:
 def _event_rows(survey: Survey, emitters: dict[int, _Of]) -> Iterator[tuple[object, ...]]:
     """`emitters` is by each event's `id`."""
     source, levels = survey.scan.source, survey.levels
-    for event in survey.events:
+    for event, place in zip(survey.events, survey.places_deg.round(7).tolist(), strict=True):
         time, review = source.time_at(event.start), survey.notes.review(event)
         clip = survey.notes.clips.get(event.number)
         emitter, name, modulation = emitters.get(id(event), (None, None, None))
@@ -164,6 +165,7 @@ def _event_rows(survey: Survey, emitters: dict[int, _Of]) -> Iterator[tuple[obje
             _hz(event.center_hz if event.peak_hz is None else event.peak_hz),
             None if event.power_dbfs is None else round(event.power_dbfs, 2),
             name,
+            *(None if math.isnan(angle) else angle for angle in place),
         )
 
 

@@ -39,7 +39,7 @@ class MemorySource(SampleSource):
 
     @classmethod
     def copy_of(cls, source: SampleSource, samples: range) -> Self:
-        """Of samples that lie in one segment, with their time, tuning and gain."""
+        """Of samples that lie in one segment, with their time, tuning, gain and place."""
         segment, time = source.segment_at(samples.start), source.time_at(samples.start)
         return cls(
             name=source.name,
@@ -47,6 +47,7 @@ class MemorySource(SampleSource):
             sample_rate_hz=source.sample_rate_hz,
             datatype=source.datatype,
             segments=[Segment(0, len(samples), segment.center_frequency_hz, time, segment.gain_db)],
+            track=source.track_of(samples),
             block=source.read_block(samples.start, len(samples)),
         )
 

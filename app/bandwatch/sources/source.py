@@ -18,6 +18,7 @@ from bandwatch.dsp.spectrogram import Rows
 from bandwatch.sources.archive import Archive
 from bandwatch.sources.labels import Label
 from bandwatch.sources.lapse import Cause, Lapse
+from bandwatch.sources.track import Position, Track
 
 _TIME_ROUNDING_S = 0.001  # recorders commonly write milliseconds
 
@@ -63,6 +64,7 @@ class Source(ABC):
     level_unit: str = "dBFS"  # or "dB", for another program's log
     dbm_offset_db: float | None = None  # dBm = dBFS + this, where the source is calibrated
     archive: Archive | None = None  # of a watch
+    track: Track = field(default_factory=Track)
 
     @abstractmethod
     def spectra(self, resolution: Resolution) -> "Spectra":
@@ -178,6 +180,16 @@ class Source(ABC):
             return None
         elapsed = timedelta(seconds=(sample - segment.start) / self.sample_rate_hz)
         return segment.start_time.astimezone(UTC) + elapsed
+
+    def clock_s(self, sample: int) -> float:
+        """Unix time, or the time from its start if it has no clock."""
+        return time.timestamp() if (time := self.time_at(sample)) else self.elapsed_s(sample)
+
+    def position_at(self, sample: int) -> Position | None:
+        return self.track.at(self.clock_s(sample)) if len(self.track) else None
+
+    def track_of(self, samples: range) -> Track:
+        return self.track.during(self.clock_s(samples.start), self.clock_s(samples.stop))
 
     def band_hz(self, sample: int = 0) -> Band:
         """The lowest and highest frequency observed at that moment."""

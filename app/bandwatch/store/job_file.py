@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from bandwatch.analysis.locating.bearings import Bearing
 from bandwatch.anomaly import model_file
 from bandwatch.anomaly.coverage import Watched
 from bandwatch.anomaly.events.event import Event
@@ -36,6 +37,7 @@ from bandwatch.sources.archive import Archive, ArchiveRows, finest_row_samples
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.samples import SampleSource
 from bandwatch.sources.source import Segment, Source
+from bandwatch.sources.track import FIX, Fix, Track
 from bandwatch.store import frame_blocks
 from bandwatch.store.database import is_current, reading, writing
 from bandwatch.store.spectra_blocks import StoredArchive, add_rows
@@ -72,6 +74,7 @@ class LogEntry:
     withdrawn: set[int] = field(default_factory=set)
     clips: dict[int, Clip] = field(default_factory=dict)
     spectra: list[ArchiveRows] = field(default_factory=list)
+    fixes: list[Fix] = field(default_factory=list)
     watched: Watched | None = None
 
 
@@ -144,6 +147,16 @@ class JobFile:
         with writing(self.path) as database:
             _set(database, "ignored_bands", [shifted(band, -self.origin_hz) for band in bands_hz])
 
+    def set_bearings(self, bearings: list[Bearing]) -> None:
+        with writing(self.path) as database:
+            _set(database, "bearings", bearings)
+
+    def set_track(self, track: Track) -> None:
+        """In place of any earlier one."""
+        with writing(self.path) as database:
+            database.execute("DELETE FROM fixes")
+            _log(database, LogEntry(fixes=track.as_fixes()))
+
     def set_threshold(self, threshold: float) -> None:
         with writing(self.path) as database:
             _set(database, "threshold", threshold)
@@ -184,11 +197,18 @@ class JobFile:
             rows = database.execute("SELECT segment FROM segments ORDER BY start")
             return [msgspec.json.decode(text, type=Segment) for (text,) in rows]
 
+    def track(self) -> Track:
+        with reading(self.path) as database:
+            # SQLite keeps NaN as NULL, which NumPy turns back.
+            rows = database.execute("SELECT * FROM fixes ORDER BY time_s")
+            return Track(np.fromiter(rows, FIX))
+
     def details(self) -> Details:
         return self._get("details", Details) or Details()
 
     def notes(self) -> Notes:
         notes = Notes(self.details(), self.ignored_bands(), self.clips())
+        notes.bearings = self._get("bearings", list[Bearing]) or []
         with reading(self.path) as database:
             for place, verdict, note in database.execute("SELECT * FROM reviews ORDER BY rowid"):
                 notes.reviews.add(self._unpack(place), Review(Verdict(verdict), note))
@@ -321,5 +341,6 @@ def _log(database: Connection, entry: LogEntry) -> None:
     database.executemany("REPLACE INTO events VALUES (?, ?, ?, ?)", events)
     clips = ((number, _json(clip)) for number, clip in entry.clips.items())
     database.executemany("REPLACE INTO clips VALUES (?, ?)", clips)
+    database.executemany("REPLACE INTO fixes VALUES (?, ?, ?, ?)", entry.fixes)
     if entry.watched:
         _set(database, "watched", entry.watched)

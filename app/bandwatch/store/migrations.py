@@ -55,7 +55,8 @@ CREATE TABLE frame_summaries (
 );
 CREATE TABLE spectra (
     row_samples INTEGER, first INTEGER, stop INTEGER, block BLOB, PRIMARY KEY (row_samples, first)
-)
+);
+CREATE TABLE fixes (time_s REAL PRIMARY KEY, latitude_deg REAL, longitude_deg REAL, holds_s REAL)
 """
 
 
@@ -113,7 +114,7 @@ def _add_blocks_2(database: Connection, frames: Any, detections: list[dict[str, 
 
 
 def _to_version_3(database: Connection) -> None:
-    """A run keeps its spectrum, and new blocks of frames are packed and summarised."""
+    """A run keeps its spectrum and its track, and new frames are packed and summarised."""
     _run(database, _VERSION_3)
 
 

@@ -139,6 +139,7 @@ def open_run(path: Path) -> tuple[Source, JobFile]:
         "sample_rate_hz": scanned.sample_rate_hz,
         "hardware": scanned.hardware,
         "segments": segments,
+        "track": job.track(),
         "began_s": watched and watched.began_s,
     }
     if (archive := job.archive(job.model().tuning, scanned.sample_rate_hz)).samples():

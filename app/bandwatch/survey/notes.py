@@ -3,14 +3,17 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Generic, Self, TypeVar
 
+from bandwatch.analysis.locating.bearings import Bearing
 from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.dsp.bands import Band, overlap, width
 from bandwatch.errors import BandwatchError
 from bandwatch.sources.source import Source
+from bandwatch.sources.track import Position, Track
 from bandwatch.units import Levels
 
 _BUCKET_RATIO = 8
@@ -64,6 +67,13 @@ class Details:
     def calibrated_as(self, other: "Details") -> "Details":
         """A calibration holds for one receiver at one gain, so it never goes from job to job."""
         return replace(self, calibration_db=other.calibration_db)
+
+    def track(self, source: Source) -> Track:
+        """The source's own, or else `position` if that is coordinates."""
+        with suppress(BandwatchError):
+            if self.position and not len(source.track):
+                return Track.at_rest(Position.parse(self.position))
+        return source.track
 
     def levels(self, source: Source) -> Levels:
         """By the user's calibration, or else by the recording's own."""
@@ -146,6 +156,7 @@ class Notes:
     reviews: ByPlace[Review] = field(default_factory=ByPlace)
     modulations: ByPlace[str] = field(default_factory=ByPlace)  # empty where none could be told
     emitter_names: ByPlace[str] = field(default_factory=ByPlace)  # empty to stay without one
+    bearings: list[Bearing] = field(default_factory=list)
 
     def review(self, event: Event) -> Review:
         return self.reviews.at(event) or _UNREVIEWED

@@ -6,10 +6,15 @@ from functools import cached_property
 from itertools import groupby
 from typing import Self
 
+import numpy as np
+
+from bandwatch.analysis.trends import clock_s
 from bandwatch.anomaly.events.emitters import Emitter, group, period_s
 from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.anomaly.scan import Scan
 from bandwatch.anomaly.training.trial import format_rate_per_hour
+from bandwatch.arrays import Floats
+from bandwatch.sources.track import Track
 from bandwatch.survey.notes import Notes
 from bandwatch.units import Levels, counted, format_seconds
 
@@ -63,6 +68,17 @@ class Survey:
             else ""
         )
         return f"{count or 'none'} dismissed in {format_seconds(observed_s)}{rate}"
+
+    @property
+    def track(self) -> Track:
+        return self.notes.details.track(self.scan.source)
+
+    @property
+    def places_deg(self) -> Floats:
+        """(events, 2): the receiver's latitude and longitude as each began, or NaN."""
+        if not len(track := self.track):
+            return np.full((len(self.events), 2), np.nan)
+        return track.places_deg(clock_s(self.scan.source, (event.start for event in self.events)))
 
     @property
     def levels(self) -> Levels:

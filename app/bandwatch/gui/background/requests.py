@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bandwatch.analysis.comparison.comparison import Comparison
+from bandwatch.analysis.hunting import Reading, read_level
 from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.features.frames import Span
 from bandwatch.anomaly.limits.line import LimitLine
@@ -17,6 +18,7 @@ from bandwatch.anomaly.scores import FrameMaps, FrameScores
 from bandwatch.audio.controls import Controls
 from bandwatch.audio.player import NO_DEVICE, play, play_tone
 from bandwatch.audio.sound import write_sound
+from bandwatch.dsp.bands import Band
 from bandwatch.dsp.demodulation import Station
 from bandwatch.glimpse import Search
 from bandwatch.gui.background.request import Context, Lane, Request, Result
@@ -372,3 +374,14 @@ class ExportReport(Request[Path, None]):
     def run(self, context: Context[None]) -> Path:
         self.findings.write_report(self.path, self.details, self.anomaly_labels, context.progress)
         return self.path
+
+
+@dataclass(frozen=True)
+class ReadLevel(Request[Reading | None, None]):
+    source: Source
+    samples: range
+    band_hz: Band
+    gain_db: float | None
+
+    def run(self, context: Context[None]) -> Reading | None:
+        return read_level(self.source, self.samples, self.band_hz, self.gain_db)

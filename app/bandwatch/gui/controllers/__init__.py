@@ -8,6 +8,7 @@ from bandwatch.gui.controllers.labelling import Labeller
 from bandwatch.gui.controllers.limits import Limits
 from bandwatch.gui.controllers.models import Models
 from bandwatch.gui.controllers.opening import Opener
+from bandwatch.gui.controllers.positioning import Positioner
 from bandwatch.gui.controllers.radio import RadioController
 from bandwatch.gui.controllers.reviewing import Reviewer
 from bandwatch.gui.controllers.scanning import Scanner
@@ -26,5 +27,6 @@ class Controllers:
         self.adder = Adder(window, workspace, self.models, self.scanner)
         self.reviewer = Reviewer(window, workspace, self.adder)
         self.radio = RadioController(window, workspace, self.models, self.scanner)
+        self.positioner = Positioner(workspace, self.radio)
         self.tuner = Tuner(workspace, self.radio)
         self.radio.tuned.connect(self.models.look_for_offer)

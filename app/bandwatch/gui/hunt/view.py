@@ -3,28 +3,25 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtGui import QHideEvent, QKeySequence
 from PyQt6.QtWidgets import QDialog, QPushButton, QWidget
 
-from bandwatch.analysis.hunting import MEMORY_S, Needle, Reading, read_level
+from bandwatch.analysis.hunting import MEMORY_S, Needle, Reading
 from bandwatch.audio.controls import Controls
 from bandwatch.dsp.bands import Band, width
 from bandwatch.errors import RadioError
-from bandwatch.gui.background.request import Context, Request
-from bandwatch.gui.background.requests import PlayTone
+from bandwatch.gui.background.requests import PlayTone, ReadLevel
 from bandwatch.gui.background.tasks import ignore
 from bandwatch.gui.controllers.radio import RadioController
 from bandwatch.gui.hunt.dial import SPAN_DB, Dial
 from bandwatch.gui.widgets.basic import button, column, row, text_label, timer
 from bandwatch.gui.workspace import Workspace
 from bandwatch.radio.settings import RadioSettings
-from bandwatch.sources.source import Source
 from bandwatch.units import format_hz, format_seconds
 
 _TICK_MS = 50
@@ -33,18 +30,9 @@ _GAIN_STEP_DB = 10
 _LOWEST_PITCH_HZ, _OCTAVES = 200, 4  # over the bar
 
 
-@dataclass(frozen=True)
-class _ReadLevel(Request[Reading | None, None]):
-    source: Source
-    samples: range
-    band_hz: Band
-    gain_db: float | None
-
-    def run(self, context: Context[None]) -> Reading | None:
-        return read_level(self.source, self.samples, self.band_hz, self.gain_db)
-
-
 class HuntView(QDialog):
+    began = pyqtSignal(tuple)  # with its band
+
     def __init__(self, window: QWidget, workspace: Workspace, radio: RadioController) -> None:
         super().__init__(window, Qt.WindowType.Window)
         self.setWindowTitle("Hunt")
@@ -88,6 +76,7 @@ class HuntView(QDialog):
         self.resize(self._window.size())
         self.show()
         self._clock.start()
+        self.began.emit(band_hz)
 
     def hideEvent(self, event: QHideEvent | None) -> None:
         self._clock.stop()
@@ -117,7 +106,7 @@ class HuntView(QDialog):
         if not tasks.is_busy("hunt") and stop != self._next:
             samples = range(max(0, stop - most, self._next if self._next < stop else 0), stop)
             self._next = stop
-            request = _ReadLevel(source, samples, self._band_hz, self._gain_db)
+            request = ReadLevel(source, samples, self._band_hz, self._gain_db)
             tasks.start(request, self._take, on_error=ignore, key="hunt")
         else:
             self._draw()

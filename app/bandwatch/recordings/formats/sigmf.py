@@ -1,6 +1,7 @@
 """SigMF metadata, beside its samples or in an archive with them."""
 
 import json
+import math
 import re
 from bisect import bisect_right
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from bandwatch.recordings.header import MAX_ANNOTATIONS, Capture, Extent, Header
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.labels import Label
 from bandwatch.sources.lapse import Cause
+from bandwatch.sources.track import Fix, Position, Track
 
 META, DATA, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf"
 VERSION = "1.2.0"
@@ -54,6 +56,22 @@ class _Extension(msgspec.Struct):
     optional: bool = True
 
 
+class _Point(msgspec.Struct):
+    coordinates: Annotated[list[float], msgspec.Meta(min_length=2)]  # longitude first
+
+    def __post_init__(self) -> None:
+        if not self.position.is_valid:
+            raise ValueError
+
+    @property
+    def position(self) -> Position:
+        return Position(self.coordinates[1], self.coordinates[0])
+
+
+# JSON has neither NaN for a lost fix, nor infinity for one that holds for ever.
+_StoredFix = tuple[float, float | None, float | None, float | None]
+
+
 class _Global(_Core):
     datatype: str | None = None
     sample_rate: float | None = None
@@ -63,6 +81,8 @@ class _Global(_Core):
     dataset: str | None = None
     metadata_only: bool = False
     hw: str | None = None
+    geolocation: _Point | None = None
+    track: list[_StoredFix] = msgspec.field(default_factory=list, name="bandwatch:track")
     extensions: list[_Extension] | dict[str, Any] = []  # a mapping before SigMF 1.0
     stored_bits: int | None = msgspec.field(default=None, name="sdrangel:rx_bits")
     answers: Overrides | None = msgspec.field(default=None, name="bandwatch:answers")
@@ -78,6 +98,7 @@ class _Capture(_Core):
     sample_start: Count = 0
     frequency: Hertz | None = None
     datetime: str | None = None
+    geolocation: _Point | None = None
     header_bytes: Count = 0
     global_index: Count | None = None
     sample_rate: float | None = msgspec.field(default=None, name="sdrangel:sample_rate")
@@ -194,6 +215,7 @@ def describe(document: Document, metadata: Metadata, data: Extent) -> Header:
         _captures(starts, captures),
         info.num_channels,
         hardware=info.hw,
+        track=_track(info, starts, captures),
         outage_s=info.outage_s,
         document=document,
     )
@@ -276,6 +298,33 @@ def _captures(starts: list[int], captures: list[_Capture]) -> list[Capture]:
         Capture(start, c.frequency, _time(c.datetime), c.gain_db, lost, causes.get(c.gap))
         for start, c, lost in zip(starts, captures, losses, strict=True)
     ]
+
+
+def stored_fix(fix: Fix) -> list[float | None]:
+    return [round(value, 7) if math.isfinite(value) else None for value in fix]
+
+
+def _track(info: _Global, starts: list[int], captures: list[_Capture]) -> Track:
+    """Ours, or else each capture's place, or else the whole recording's."""
+    if info.track:
+        return Track.of(
+            Fix(time_s)
+            if north is None or east is None
+            else Fix(time_s, north, east, math.inf if holds_s is None else holds_s)
+            for time_s, north, east, holds_s in info.track
+        )
+    points = [capture.geolocation or info.geolocation for capture in captures]
+    if not any(points):
+        return Track()
+    fixes, time_s = list[Fix](), 0.0
+    for before, start, capture, point in zip([0, *starts], starts, captures, points, strict=False):
+        stated = _time(capture.datetime)
+        time_s = (
+            stated.timestamp() if stated else time_s + (start - before) / (info.sample_rate or 1)
+        )
+        began_s = time_s if fixes else 0
+        fixes.append(Fix(began_s, *point.position, math.inf) if point else Fix(began_s))
+    return Track.of(fixes)
 
 
 def _time(text: str | None) -> datetime | None:

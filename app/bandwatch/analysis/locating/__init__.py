@@ -1,0 +1,1 @@
+"""Where a transmitter is: levels along a track, and bearings."""

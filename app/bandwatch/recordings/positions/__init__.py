@@ -1,0 +1,1 @@
+"""Reading where a receiver was."""

@@ -1,0 +1,69 @@
+"""What a report says of where the receiver was, and where the transmitter is."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from bandwatch.analysis.locating.chart import Chart, Trail
+from bandwatch.errors import BandwatchError
+from bandwatch.reports.document import Element, Heading, Picture, Text
+from bandwatch.reports.drawing import BLUE, GREY, ORANGE, png
+from bandwatch.survey.survey import Survey, ranked_emitters
+
+_STILL_M = 20  # within which a receiver that stays put seems to wander
+
+
+def place_of(survey: Survey) -> str:
+    """Empty if the source has no fix."""
+    chart = Chart(Trail.of_track(survey.scan.source.track_of(survey.scan.samples)))
+    if not len(chart.places_deg):
+        return ""
+    across_m = _across_m(chart)
+    moved = f", and moving over {across_m:,.0f} m" if across_m > _STILL_M else ""
+    return f"{chart.ground.origin}{moved}"
+
+
+def where(survey: Survey) -> Iterator[Element]:
+    scan, emitters = survey.scan, ranked_emitters([survey])
+    chart = Chart(Trail.of_track(scan.source.track_of(scan.samples)), survey.notes.bearings)
+    if not (chart.bearings or (len(chart.places_deg) and _across_m(chart) > _STILL_M)):
+        return
+    band_hz = emitters[0].clearest.band_hz if emitters else None
+    with suppress(BandwatchError):  # with nothing observed, there is still the track
+        if len(chart.trail.times_s):
+            trail = Trail.measured(scan.source, scan.samples, survey.track, band_hz, survey.levels)
+            chart = Chart(trail, chart.bearings) if trail.is_placed.any() else chart
+    yield Heading("Where")
+    yield Text(" ".join(chart.findings))
+    bearings = f" Bearings: {'; '.join(map(str, chart.bearings))}." * bool(chart.bearings)
+    yield Picture(picture(chart), f"Metres from {chart.ground.origin}; north is up.{bearings}")
+
+
+def picture(chart: Chart) -> bytes:
+    figure, ground, trail = (
+        Figure(figsize=(9, 5.5), layout="constrained"),
+        chart.ground,
+        chart.trail,
+    )
+    axes, places_m = figure.subplots(), ground.metres(trail.places_deg)
+    axes.plot(*places_m.T, color=GREY, linewidth=0.7, marker=".", markersize=2, zorder=1)
+    if trail.strongest:
+        order = np.argsort(trail.levels_db)  # so that the strongest lie on top
+        east_m, north_m = places_m[order].T
+        dots = axes.scatter(east_m, north_m, c=trail.levels_db[order], s=14, zorder=2)
+        figure.colorbar(dots, label=trail.unit, pad=0.01)
+    for ray in chart.rays_deg:
+        axes.plot(*ground.metres(ray).T, color=BLUE, linewidth=1, marker="^", markevery=[0])
+    if crossing := chart.crossing:
+        axes.fill(*ground.metres(crossing.outline_deg).T, color=ORANGE, alpha=0.2)
+        axes.plot(*ground.metres(np.array(crossing.position)), "x", color=ORANGE, markersize=9)
+    axes.set(xlabel="East (m)", ylabel="North (m)")
+    axes.set_aspect("equal", "datalim")
+    axes.grid(alpha=0.3)
+    return png(figure)
+
+
+def _across_m(chart: Chart) -> float:
+    return float(np.hypot(*np.ptp(chart.ground.metres(chart.places_deg), axis=0)))
