@@ -154,7 +154,10 @@ def test_learn_from_a_csv_then_watch_park_and_report(air, tmp_path, monkeypatch)
     ).measurements.peak_dbfs == pytest.approx(-20, abs=2)
     assert run.notes.modulations.at(event)
     again = api.scan(api.open_recording(tmp_path / "run/log.sweeps"), model)
-    assert again.frames["score"][:8] == pytest.approx(run.scan.frames["score"][:8], abs=1e-3)
+    # A log knows a late sweep only by its time, and pooling starts anew at each.
+    count = min(8, *(s.frames["follows_gap"][1:].argmax() + 1 for s in (again, run.scan)))
+    live, replayed = (scan.frames["score"][:count] for scan in (run.scan, again))
+    assert replayed == pytest.approx(live, abs=1e-3)
     api.report([run], tmp_path / "r.html")
     assert "briefer burst" in (tmp_path / "r.html").read_text("utf-8")
 

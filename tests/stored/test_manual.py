@@ -13,6 +13,7 @@ import typer
 from bandwatch import api
 from bandwatch.cli import app, main
 from bandwatch.simulate import waveforms
+from tests.gps import rmc, terminal
 from tests.signals import FRAME, core, encode, noise, quiet_band, tone, write_sigmf
 
 RELEASED = Path(__file__).with_name("version-1")
@@ -34,7 +35,17 @@ def site(tmp_path, monkeypatch, brief):
     today[100_000:150_000] += tone(50_000, -0.2, 0.1)
     note = core(sample_start=100_000, sample_count=50_000, label="anomaly")
     write_sigmf(Path("today"), today, annotations=[note])
+    capture = core(sample_start=0, frequency=433.92e6, datetime="2001-09-09T01:46:40Z")
+    write_sigmf(Path("walk"), today, captures=[capture])
+    Path("phone.nmea").write_bytes(rmc(1e9, 52.5, 4.25))
     Path("capture.cu8").write_bytes(encode(today, "cu8"))
+
+
+@pytest.fixture
+def gps_port():
+    with terminal() as port:
+        port.line = rmc(0, 52.5, 4.25)
+        yield port.port
 
 
 def columns(path):
@@ -46,6 +57,8 @@ def columns(path):
 def test_commands(site, request, example):
     if "driver=" in example:
         request.getfixturevalue("air")
+    if "--gps" in example:
+        example = re.sub(r"--gps \S+", f"--gps {request.getfixturevalue('gps_port')}", example)
     for line in example.splitlines():
         arguments = shlex.split(line.replace("--duration 60", "--duration 7"))[1:]
         assert main(arguments + ["--duration", "1"] * (arguments[0] == "monitor")) == 0, line

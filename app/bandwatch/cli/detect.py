@@ -111,7 +111,7 @@ def scan(
     outputs = report_outputs(report, events) if report else [events]
     check_outputs([frames, *outputs], [*paths, model_path, limiting.path, track])
     if not (model_path or limiting.limit):
-        raise typer.BadParameter("give a model with -m, a limit line with --limit, or both.")
+        raise typer.BadParameter("give --model, --limit or both.")
     for run in filter(is_run, paths):
         scannable(open_run(run)[0])
     model = api.load_model(model_path) if model_path else None
