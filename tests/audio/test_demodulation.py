@@ -61,6 +61,8 @@ def test_a_tone_comes_out_clean_beside_a_stronger_neighbour(tmp_path, rate_hz, k
 def test_the_squelch_opens_when_the_signal_begins_and_only_then(tmp_path):
     samples = noise(250_000, -50)
     samples[100_000:150_000] += modulated("nfm 2500", 250e3, 0.2)
+    with pytest.raises(api.BandwatchError, match="never opened: the channel reaches -20 dBFS"):
+        heard(tmp_path, source_of(samples), "nfm", squelch_dbfs=-5)
     sound = heard(tmp_path, source_of(samples), "nfm", squelch_dbfs=-30)
     assert np.flatnonzero(sound)[[0, -1]] / 48_000 == pytest.approx([0.4, 0.62], abs=0.008)
 

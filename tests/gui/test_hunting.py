@@ -70,6 +70,11 @@ def test_a_walk_is_mapped_and_its_bearings_cross(air, launch, tmp_path):
     panel.azimuth.setValue(315)
     user.press(panel.add)
     assert "cross at 0.005034, 10.005000" in panel.caption.text()
+    for offset_hz, is_same in ((-500e3, False), (air.TONE_HZ - 434e6 + 1e3, True)):
+        user.window.scope.markers.offset_hz = offset_hz
+        user.press(panel.follow)
+        assert ("cross at" in panel.caption.text()) == is_same
+        assert ([0, 10] in panel.chart.trail.places_deg.tolist()) == is_same
     radio.record(True)
     recorder = radio.recorder
     user.wait(lambda: recorder.recorded_s > 0.5)

@@ -33,6 +33,7 @@ BEGAN_S = datetime(2026, 3, 1, 23, 59, 55, tzinfo=UTC).timestamp()
         "S33.8575 E151.215",
         "151.215E 33.8575S",
         "33°51'27\"S 151°12'54\"E",
+        "33 51 27 S, 151 12 54 E",
         "S 33° 51.45' E 151° 12.9'",
     ],
 )
@@ -47,8 +48,10 @@ def test_what_is_no_position_is_refused(text):
 
 
 def test_a_lost_fix_is_no_position_and_a_track_crosses_the_date_line():
-    track = Track.of([Fix(10, 1, 179.9), Fix(12, 3, -179.7), Fix(13), Fix(20, 5, 5), Fix(99, 6, 6)])
-    assert track.at(11) == pytest.approx((2, -179.9))
+    track = Track.of(
+        [Fix(10, 1, 179.999), Fix(12, 1, -179.997), Fix(13), Fix(20, 5, 5), Fix(99, 6, 6)]
+    )
+    assert track.at(11) == pytest.approx((1, -179.999), abs=1e-7)
     assert [track.at(time_s) for time_s in (9, 13.5, 22, 26, 105)] == [
         None,
         None,
@@ -56,6 +59,27 @@ def test_a_lost_fix_is_no_position_and_a_track_crosses_the_date_line():
         None,
         None,
     ]
+
+
+def test_no_place_is_made_up_toward_a_wild_fix_or_after_a_slow_logs_end():
+    track = Track.of([Fix(0, 50, 4, 60), Fix(30, 10, 4, 60)])
+    assert [track.at(time_s) for time_s in (2, 15, 70)] == [(50, 4), None, None]
+    assert parse_sentence(gga(0, 0, 0)).position is None
+
+
+def test_what_was_on_before_the_first_fix_has_that_fix(recording, tmp_path):
+    source = api.open_recording(recording)
+    source.track = Track.of([Fix(BEGAN_S + 3.6, 52, 4), Fix(BEGAN_S + 4)])
+    job = api.open_job(recording)
+    job.source.track = source.track
+    assert "the highest of all, -" in api.chart(job).findings[1]
+    survey = api.survey(api.scan(source, None, limit=api.limit_line(-40)))
+    assert survey.places_deg[:, 0] == pytest.approx([52, math.nan, math.nan], nan_ok=True)
+    export_samples(source, range(200_000), tmp_path / "part")
+    api.write_events([survey], tmp_path / "e.sigmf-meta")
+    for name in ("part", "e"):
+        stored = json.loads((tmp_path / f"{name}.sigmf-meta").read_text())
+        assert stored["global"]["core:geolocation"]["coordinates"] == [4, 52]
 
 
 def drive(kind):

@@ -88,12 +88,18 @@ def write_sound(
     with replacing(path) as draft, draft.open("wb") as raw:
         if not raw.seekable():
             raise BandwatchError("A WAV file cannot be written to a pipe. Give a file's name.")
+        highest_dbfs = -np.inf
         with wave.open(raw, "wb") as file:
             file.setparams((1, 2, AUDIO_RATE_HZ, 0, "NONE", ""))
             for sound in sound_of(source, samples, station):
                 counts = np.rint(sound.squelched(squelch_dbfs) * 32767).astype(np.int16)
                 file.writeframesraw(counts.tobytes())
+                highest_dbfs = sound.power_dbfs.max(initial=highest_dbfs)
                 progress("Demodulating", file.tell() / AUDIO_RATE_HZ / length_s)
+        if squelch_dbfs is not None and highest_dbfs < squelch_dbfs:
+            raise BandwatchError(
+                f"The squelch never opened: the channel reaches {highest_dbfs:.0f} dBFS. Lower it."
+            )
         riff_bytes = raw.tell() + raw.write(SOUND_MARK) - 8
         raw.seek(4)
         raw.write(riff_bytes.to_bytes(4, "little"))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from bandwatch.analysis.locating.bearings import Bearing
+from bandwatch.analysis.locating.bearings import Bearing, bearings_on
 from bandwatch.analysis.locating.chart import Chart, Trail
 from bandwatch.dsp.bands import Band
 from bandwatch.errors import BandwatchError
@@ -27,7 +27,7 @@ def chart(
         trail = Trail.measured(
             source, job.samples, track, band_hz, details.levels(source), progress
         )
-    return Chart(trail, [*job.notes.bearings, *bearings])
+    return Chart(trail, [*bearings_on(job.notes.bearings, band_hz), *bearings])
 
 
 def check_map_name(path: Path) -> None:

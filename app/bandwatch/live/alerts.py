@@ -73,7 +73,7 @@ class Reporter:
             )
             start_s = source.elapsed_s(event.start) - watched.began_s
             time = source.time_at(event.start) or watched.ended
-            position = source.position_at(event.start)
+            position = source.position_during(event.start, event.stop)
             yield News(Kind.EVENT, time, text, event, start_s, is_new, position)
         if watched.is_radio_lost and not self._was_lost:
             text = "Radio lost: nothing is observed until it is back"

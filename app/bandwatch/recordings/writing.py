@@ -132,7 +132,7 @@ class Writer:
         if moment := source.time_at(start):
             capture["core:datetime"] = f"{moment:%Y-%m-%dT%H:%M:%S.%f}Z"
         if position := source.position_at(start):
-            capture["core:geolocation"] = {"type": "Point", "coordinates": position.geojson}
+            capture["core:geolocation"] = sigmf.point(position)
         if segment.gain_db is not None:
             capture["bandwatch:gain_db"] = segment.gain_db
         if self._captures and (gap := segment.gap if start == self._next else Cause.BEHIND):
@@ -155,8 +155,7 @@ class Writer:
         } | ({"core:hw": source.hardware} if source.hardware else {})
         if self._outage_s:
             info["bandwatch:final_outage_s"] = self._outage_s
-        if self._fixes:
-            info["bandwatch:track"] = [sigmf.stored_fix(fix) for fix in self._fixes.values()]
+        info |= sigmf.track_fields(list(self._fixes.values()))
         tuned_hz = self._captures[0].get("core:frequency")
         notes = [annotation(label, tuned_hz) for label in self._labels]
         write_metadata(

@@ -86,7 +86,7 @@ class EmitterSection:
             f"peak {survey.levels.format(subject.emitter.peak_dbfs)}{at}; {power}"
             f"{event.above_normal_db:+.1f} dB against {event.reason.yardstick}",
             "Modulation": name + (f", {format_hz(baud, 'Bd', 4)}" if baud else ""),
-            "Heard from": str(source.position_at(event.start) or ""),
+            "Heard from": str(source.position_during(event.start, event.stop) or ""),
             "Verdict": subject.verdict,
             "Note": subject.note,
             "Clip": f"{clip.name}.sigmf-data\nSHA-256 {clip.sha256}" if clip else "",

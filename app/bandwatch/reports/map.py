@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 from matplotlib.figure import Figure
 
+from bandwatch.analysis.locating.bearings import bearings_on
 from bandwatch.analysis.locating.chart import Chart, Trail
 from bandwatch.errors import BandwatchError
 from bandwatch.reports.document import Element, Heading, Picture, Text
@@ -27,18 +28,20 @@ def place_of(survey: Survey) -> str:
 
 def where(survey: Survey) -> Iterator[Element]:
     scan, emitters = survey.scan, ranked_emitters([survey])
-    chart = Chart(Trail.of_track(scan.source.track_of(scan.samples)), survey.notes.bearings)
+    bearings = bearings_on(survey.notes.bearings, None)
+    chart = Chart(Trail.of_track(scan.source.track_of(scan.samples)), bearings)
     if not (chart.bearings or (len(chart.places_deg) and _across_m(chart) > _STILL_M)):
         return
-    band_hz = emitters[0].clearest.band_hz if emitters else None
+    bands_hz = [*(each.band_hz for each in bearings), *(e.clearest.band_hz for e in emitters[:1])]
+    band_hz = next(filter(None, bands_hz), None)
     with suppress(BandwatchError):  # with nothing observed, there is still the track
         if len(chart.trail.times_s):
             trail = Trail.measured(scan.source, scan.samples, survey.track, band_hz, survey.levels)
             chart = Chart(trail, chart.bearings) if trail.is_placed.any() else chart
     yield Heading("Where")
     yield Text(" ".join(chart.findings))
-    bearings = f" Bearings: {'; '.join(map(str, chart.bearings))}." * bool(chart.bearings)
-    yield Picture(picture(chart), f"Metres from {chart.ground.origin}; north is up.{bearings}")
+    listed = f" Bearings: {'; '.join(map(str, bearings))}." * bool(bearings)
+    yield Picture(picture(chart), f"Metres from {chart.ground.origin}; north is up.{listed}")
 
 
 def picture(chart: Chart) -> bytes:

@@ -13,7 +13,7 @@ from bandwatch.dsp.measurements import Spectrum
 from bandwatch.errors import BandwatchError
 from bandwatch.files import replacing
 from bandwatch.glimpse import Search
-from bandwatch.recordings.annotating import annotation, describe, write_metadata
+from bandwatch.recordings.annotating import EXTENSION, annotation, describe, write_metadata
 from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.outputs import check_outputs
 from bandwatch.recordings.spreadsheet import write_sheet
@@ -174,6 +174,8 @@ def _write_annotations(surveys: Sequence[Survey], path: Path) -> None:
     survey, source = surveys[0], surveys[0].scan.source
     document = describe(source)
     document["global"]["core:metadata_only"] = True
+    if fields := sigmf.track_fields(survey.track.as_fixes()):
+        document["global"] |= fields | {"core:extensions": [EXTENSION]}
     for event in survey.events:
         label, review = event.as_label(source), survey.notes.review(event)
         label = replace(

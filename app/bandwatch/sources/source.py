@@ -18,7 +18,7 @@ from bandwatch.dsp.spectrogram import Rows
 from bandwatch.sources.archive import Archive
 from bandwatch.sources.labels import Label
 from bandwatch.sources.lapse import Cause, Lapse
-from bandwatch.sources.track import Position, Track
+from bandwatch.sources.track import Fix, Position, Track
 
 _TIME_ROUNDING_S = 0.001  # recorders commonly write milliseconds
 
@@ -187,6 +187,13 @@ class Source(ABC):
 
     def position_at(self, sample: int) -> Position | None:
         return self.track.at(self.clock_s(sample)) if len(self.track) else None
+
+    def position_during(self, start: int, stop: int) -> Position | None:
+        """The first that it had."""
+        if not len(self.track):
+            return None
+        times_s = (np.array([self.clock_s(sample)]) for sample in (start, stop))
+        return Fix(0, *self.track.first_places_deg(*times_s)[0].tolist()).position
 
     def track_of(self, samples: range) -> Track:
         return self.track.during(self.clock_s(samples.start), self.clock_s(samples.stop))

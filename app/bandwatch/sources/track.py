@@ -15,6 +15,8 @@ from bandwatch.errors import BandwatchError
 GPS_HOLDS_S = 5.0  # for which a receiver's fix stands, if no other follows
 FIX = np.dtype([(name, "f8") for name in ("time_s", "latitude_deg", "longitude_deg", "holds_s")])
 
+_FASTEST_DEG_S = 0.003  # an airliner's: no line is drawn to a fix that is further off
+
 _NUMBER = r"\d+(?:\.\d+)?"
 _ANGLE = rf"([-+]?{_NUMBER})(?:\s*°(?:\s*({_NUMBER})\s*'(?:\s*({_NUMBER})\s*(?:\"|''))?)?)?"
 _SPELLINGS = (
@@ -36,15 +38,15 @@ class Position(NamedTuple):
         plain = text.translate(_PLAIN).upper().strip(" ()")[:200]
         if "." not in plain and re.search(r"\d,\d.*[\s;].*\d,\d", plain):
             plain = re.sub(r"(?<=\d),(?=\d)", ".", plain)
+        plain = re.sub(rf"(?<![\d.])(\d+) (\d+) ({_NUMBER})(?= ?[NSEW])", r"\1°\2'\3''", plain)
         plain = re.sub(r"^([NSEW])(.+?)[\s,;]*([NSEW])(.+)$", r"\2\1 \4\3", plain).strip()
         if match := next(filter(None, (each.fullmatch(plain) for each in _SPELLINGS)), None):
             first, second = match.groups()[:4], match.groups()[4:]
             if first[3] in ("E", "W"):
                 first, second = second, first
             position = cls(_degrees(*first), _degrees(*second))
-            # Whole degrees are 100 km apart, and "52,37" is more likely half of a position.
-            is_precise = any(mark in plain for mark in ".°")
-            if is_precise and position.is_valid and first[3] in "NS" and second[3] in "EW":
+            is_half = re.fullmatch(r"[-+]?\d+,\d+", plain)  # one number, with a decimal comma
+            if not is_half and position.is_valid and first[3] in "NS" and second[3] in "EW":
                 return position
         raise BandwatchError(
             f"{text[:60]!r} is not a position. Give latitude and longitude, such as 52.37, 4.89."
@@ -76,12 +78,12 @@ class Fix(NamedTuple):
     time_s: float  # as `Source.clock_s`
     latitude_deg: float = math.nan
     longitude_deg: float = math.nan
-    holds_s: float = GPS_HOLDS_S  # for ever, if it was typed: then the receiver stays put
+    holds_s: float = GPS_HOLDS_S  # the longest wait for the next; infinite if it was typed
 
     @property
     def position(self) -> Position | None:
         position = Position(self.latitude_deg, self.longitude_deg)
-        return position if position.is_valid else None
+        return position if position.is_valid and any(position) else None  # 0, 0 is a blank
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,10 +122,23 @@ class Track:
         here, there = (np.c_[f["latitude_deg"], f["longitude_deg"]] for f in (last, coming))
         age_s, step_s = times_s - last["time_s"], coming["time_s"] - last["time_s"]
         is_moving = (step_s > 0) & (step_s <= last["holds_s"]) & np.isfinite(last["holds_s"])
+        moves_deg = wrapped_deg(there - here)
+        arcs_deg = np.hypot(moves_deg[:, 0], moves_deg[:, 1] * np.cos(np.radians(here[:, 0])))
+        is_moving &= arcs_deg <= _FASTEST_DEG_S * np.maximum(step_s, 1)
         shares = np.divide(age_s, step_s, out=np.zeros(len(times_s)), where=is_moving)
-        places = here + np.nan_to_num(wrapped_deg(there - here)) * shares[:, None]
-        is_held = (begun > 0) & (age_s <= last["holds_s"])
+        places = here + np.nan_to_num(moves_deg) * shares[:, None]
+        is_held = (begun > 0) & (is_moving | (age_s <= GPS_HOLDS_S) | np.isinf(last["holds_s"]))
         return np.where(is_held[:, None], wrapped_deg(places), np.nan)
+
+    def first_places_deg(self, starts_s: Floats, stops_s: Floats) -> Floats:
+        """Likewise at each start, or else at the first fix before its stop."""
+        places_deg, kept = self.places_deg(starts_s), self.fixes[self.fixes["latitude_deg"] <= 90]
+        if len(kept):
+            coming = kept[np.minimum(np.searchsorted(kept["time_s"], starts_s), len(kept) - 1)]
+            is_within = (starts_s <= coming["time_s"]) & (coming["time_s"] <= stops_s)
+            is_late = np.isnan(places_deg[:, 0]) & is_within
+            places_deg[is_late] = np.c_[coming["latitude_deg"], coming["longitude_deg"]][is_late]
+        return places_deg
 
     def at(self, time_s: float) -> Position | None:
         if not len(self):

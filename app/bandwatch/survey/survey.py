@@ -75,10 +75,11 @@ class Survey:
 
     @property
     def places_deg(self) -> Floats:
-        """(events, 2): the receiver's latitude and longitude as each began, or NaN."""
+        """(events, 2): the receiver's first latitude and longitude in each, or NaN."""
         if not len(track := self.track):
             return np.full((len(self.events), 2), np.nan)
-        return track.places_deg(clock_s(self.scan.source, (event.start for event in self.events)))
+        starts_s = clock_s(self.scan.source, (event.start for event in self.events))
+        return track.first_places_deg(starts_s, starts_s + [e.duration_s for e in self.events])
 
     @property
     def levels(self) -> Levels:

@@ -11,8 +11,10 @@ import scipy
 
 from bandwatch.analysis.locating.ground import Ground
 from bandwatch.arrays import Floats
+from bandwatch.dsp.bands import Band, overlap
 from bandwatch.errors import BandwatchError
 from bandwatch.sources.track import Position
+from bandwatch.units import format_hz
 
 USUAL_ERROR_DEG = 5.0  # of a small Yagi and a compass, in the open
 MOST_BEARINGS = 200
@@ -30,6 +32,7 @@ class Bearing:
     position: Position
     azimuth_deg: float  # clockwise from true north
     error_deg: float = USUAL_ERROR_DEG  # one standard deviation
+    band_hz: Band | None = None  # of the signal that it was taken on, if that is known
 
     def __post_init__(self) -> None:
         if not (0 <= self.azimuth_deg <= 360 and 0.1 <= self.error_deg <= 45):
@@ -45,7 +48,10 @@ class Bearing:
             raise BandwatchError(
                 f"{text[:60]!r} is not a bearing. Give one such as '75 from 52.3702, 4.8952'."
             ) from error
-        return cls(Position.parse(place.strip()), *numbers)
+        return cls(Position.parse(place.strip()), numbers[0], [*numbers, USUAL_ERROR_DEG][1])
+
+    def is_on(self, band_hz: Band | None) -> bool:
+        return not (band_hz and self.band_hz) or overlap(band_hz, self.band_hz) > 0
 
     @property
     def direction(self) -> Floats:
@@ -62,16 +68,26 @@ class Crossing:
     position: Position
     outline_deg: Floats  # (points, 2) around the area that holds the transmitter 19 times in 20
     reach_m: float  # to the farthest of them; infinite if the bearings may as well be parallel
+    band_hz: Band | None  # that the bearings were taken on
     is_in_doubt: bool  # the bearings disagree by more than their errors, so the area is widened
 
     def __str__(self) -> str:
         within = (
             f"and the transmitter is within {float(f'{self.reach_m:.2g}'):,.0f} m of there (95%)"
             if math.isfinite(self.reach_m)
+            else "but leave open how far off it is"
+            if self.is_in_doubt
             else "but at so narrow an angle that it may be much further. Take one from the side"
         )
         doubt = " They disagree by more than their errors: one may be of a reflection."
-        return f"The bearings cross at {self.position}, {within}.{doubt * self.is_in_doubt}"
+        on = f" on {format_hz(sum(self.band_hz) / 2, digits=6)}" if self.band_hz else ""
+        return f"The bearings{on} cross at {self.position}, {within}.{doubt * self.is_in_doubt}"
+
+
+def bearings_on(bearings: Sequence[Bearing], band_hz: Band | None) -> list[Bearing]:
+    """Those on that signal; or else on the latest, since two signals' must never be crossed."""
+    band_hz = band_hz or next((each.band_hz for each in bearings[::-1] if each.band_hz), None)
+    return [each for each in bearings if each.is_on(band_hz)]
 
 
 def check_count(bearings: Sequence[Bearing]) -> None:
@@ -116,7 +132,8 @@ def crossing(bearings: Sequence[Bearing]) -> Crossing | None:
     drawn_m = radii_m if np.isfinite(radii_m).all() else np.minimum(radii_m, _OPEN_DRAWN * range_m)
     outline_m = best_m + drawn_m[:, None] * rays
     position = Position(*ground.degrees(best_m).tolist())
-    return Crossing(position, ground.degrees(outline_m), float(radii_m.max()), is_in_doubt)
+    band_hz = next((each.band_hz for each in bearings if each.band_hz), None)
+    return Crossing(position, ground.degrees(outline_m), float(radii_m.max()), band_hz, is_in_doubt)
 
 
 def _meetings_m(places_m: Floats, directions: Floats) -> Floats:

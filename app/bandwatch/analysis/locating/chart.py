@@ -18,6 +18,7 @@ from bandwatch.sources.source import Source
 from bandwatch.sources.track import Position, Track
 from bandwatch.units import Levels, format_hz
 
+_EVEN_DB = 1.0  # within which no place is the strongest
 _LEAST_RAY_M, _RAY_REACH = 200, 1.5  # of the distance to the crossing, or across all that is shown
 
 
@@ -65,9 +66,9 @@ class Trail:
         moved_db = moved_db[np.maximum(np.searchsorted(began_s, found.times_s, "right") - 1, 0)]
         levels_db = levels.shift(found.band_dbfs - moved_db)
         places_deg = track.places_deg(found.times_s)
-        return cls(
-            found.times_s, places_deg, levels_db, levels.unit, found.band_hz, found.has_clock
-        )
+        low_hz, high_hz = np.clip(found.band_hz, *source.band_hz(samples.start)).tolist()
+        band_hz = low_hz, high_hz
+        return cls(found.times_s, places_deg, levels_db, levels.unit, band_hz, found.has_clock)
 
     @property
     def is_placed(self) -> Bools:
@@ -125,9 +126,19 @@ class Chart:
         if strongest := trail.strongest:
             edges = " to ".join(format_hz(hz, digits=7) for hz in trail.band_hz or ())
             what = f"The power from {edges}" if edges else "The level"
-            found.append(f"{what} was highest, {strongest[1]:.1f} {trail.unit}, at {strongest[0]}.")
-        if lost := int((~trail.is_placed & np.isfinite(trail.levels_db)).sum()):
-            found.append(f"{lost:,} of the readings had no position, and are left out.")
+            level = f"{strongest[1]:.1f} {trail.unit}"
+            if strongest[1] - np.nanmin(trail.levels_db[trail.is_placed]) < _EVEN_DB:
+                found.append(f"{what} was about {level} wherever there was a fix.")
+            else:
+                found.append(f"{what} was highest, {level}, at {strongest[0]}.")
+        if len(lost_db := trail.levels_db[~trail.is_placed & np.isfinite(trail.levels_db)]):
+            is_higher = not strongest or lost_db.max() > strongest[1] + _EVEN_DB
+            found.append(
+                f"{len(lost_db):,} of {np.isfinite(trail.levels_db).sum():,} readings had no fix"
+                + f", and the highest of all, {lost_db.max():.1f} {trail.unit}, is among them"
+                * bool(is_higher)
+                + "."
+            )
         if self.crossing:
             found.append(str(self.crossing))
         elif self.bearings:

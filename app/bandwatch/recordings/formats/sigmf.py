@@ -300,8 +300,16 @@ def _captures(starts: list[int], captures: list[_Capture]) -> list[Capture]:
     ]
 
 
-def stored_fix(fix: Fix) -> list[float | None]:
-    return [round(value, 7) if math.isfinite(value) else None for value in fix]
+def point(position: Position) -> dict[str, Any]:
+    return {"type": "Point", "coordinates": position.geojson}
+
+
+def track_fields(fixes: list[Fix]) -> dict[str, Any]:
+    """Global ones: the first position for other programs, and every fix for us."""
+    if not (first := next((fix.position for fix in fixes if fix.position), None)):
+        return {}
+    rows = [[round(value, 7) if math.isfinite(value) else None for value in fix] for fix in fixes]
+    return {"core:geolocation": point(first), "bandwatch:track": rows}
 
 
 def _track(info: _Global, starts: list[int], captures: list[_Capture]) -> Track:

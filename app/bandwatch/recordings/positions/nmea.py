@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pynmeagps import NMEAMessageError, NMEAParseError, NMEAReader, NMEATypeError
 
-from bandwatch.sources.track import Position
+from bandwatch.sources.track import Fix, Position
 
 # Loggers put a time before a sentence, and drive tests a level after it.
 _SENTENCE = re.compile(rb"(\$[A-Z]{2}(?:GGA|RMC|GLL|GNS),[ -#%-)+-~]{1,200}\*[0-9A-Fa-f]{2})(.*)")
@@ -37,9 +37,8 @@ def parse_sentence(line: bytes) -> Sentence | None:
         and fields.get("status", "A") == "A"
         and fields.get("quality", 1) in _TRUE_QUALITIES
         and _TRUE_MODES & set(fields.get("posMode") or "A")
-        and Position(latitude, longitude).is_valid
     ):
-        position = Position(latitude, longitude)
+        position = Fix(0, latitude, longitude).position
     clock, day, level = fields.get("time"), fields.get("date"), _LEVEL.fullmatch(found[2])
     return Sentence(
         position,

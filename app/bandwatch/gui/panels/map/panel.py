@@ -8,7 +8,7 @@ from pathlib import Path
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QDoubleSpinBox, QFileDialog, QWidget
 
-from bandwatch.analysis.locating.bearings import USUAL_ERROR_DEG, Bearing
+from bandwatch.analysis.locating.bearings import USUAL_ERROR_DEG, Bearing, bearings_on
 from bandwatch.analysis.locating.chart import Chart, Trail
 from bandwatch.dsp.bands import Band
 from bandwatch.errors import BandwatchError
@@ -64,7 +64,7 @@ class MapPanel(QWidget):
         self.error.setPrefix("± ")
         self.error.setToolTip("Two bearings in three are off by less than this.")
         self.add = button("Add", self._add_bearing, "A bearing from where you are now.")
-        self.remove = button("Remove last", lambda: self._set_bearings(self._bearings[:-1]))
+        self.remove = button("Remove last", self._remove_bearing)
         self.follow = button("Map it", lambda: self.map(chosen_band()), _NO_SIGNAL)
         self.log = button("Log…", self._ask_for_log, "An NMEA or GPX log of where it was recorded.")
         self.export = button("Export…", self._export, "As GeoJSON, KML or a picture.")
@@ -81,12 +81,13 @@ class MapPanel(QWidget):
         self._draw()
 
     def map(self, band_hz: Band) -> None:
-        self._walk.band_hz, self._trail = band_hz, None
+        self._walk.follow(band_hz)
+        self._trail = None
         self._draw()
 
     @property
     def _bearings(self) -> list[Bearing]:
-        return self._job.notes.bearings
+        return bearings_on(self._job.notes.bearings, self._walk.band_hz)
 
     def _on_opened(self) -> None:
         """Bearings that no file holds go on to the next radio, since a hunt outlasts a retune."""
@@ -133,8 +134,12 @@ class MapPanel(QWidget):
     def _add_bearing(self) -> None:
         if (position := self._positioner.position) is None:
             raise BandwatchError("A bearing needs a position. Wait for a fix, or type one.")
-        bearing = Bearing(position, self.azimuth.value(), self.error.value())
-        self._set_bearings([*self._bearings, bearing])
+        bearing = Bearing(position, self.azimuth.value(), self.error.value(), self._walk.band_hz)
+        self._set_bearings([*self._job.notes.bearings, bearing])
+
+    def _remove_bearing(self) -> None:
+        last = self._bearings[-1]
+        self._set_bearings([each for each in self._job.notes.bearings if each is not last])
 
     def _set_bearings(self, bearings: list[Bearing]) -> None:
         self._job.set_bearings(bearings)

@@ -10,6 +10,7 @@ from bandwatch.gui.workspace import Workspace
 from bandwatch.sources.track import Position
 
 _MOST_DOTS, _SHADES, _LEAST_SPAN_M = 2000, 32, 50
+_LEAST_RANGE_DB = 10
 _DARKEST = 48  # of a colour map's 256, which still shows on a dark ground
 
 
@@ -65,6 +66,7 @@ class MapPlot(Plot):
         levels_db = trail.levels_db[order]
         colours = colour_table(self.workspace.settings.colour_map)
         brushes = [pg.mkBrush(*colours[i]) for i in np.linspace(_DARKEST, 255, _SHADES, dtype=int)]
-        shades = np.interp(levels_db, levels_db[[0, -1]], (0, _SHADES - 1)).astype(int)
+        ends_db = min(levels_db[0], levels_db[-1] - _LEAST_RANGE_DB), levels_db[-1]
+        shades = np.interp(levels_db, ends_db, (0, _SHADES - 1)).astype(int)
         self.dots.setData(pos=places_m[order], brush=[brushes[shade] for shade in shades])
-        return f"Dark is {levels_db[0]:.0f} {trail.unit}, and bright {levels_db[-1]:.0f}."
+        return f"Dark is {ends_db[0]:.0f} {trail.unit}, and bright {ends_db[1]:.0f}."

@@ -5,11 +5,12 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from bandwatch.analysis.hunting import Reading
 from bandwatch.analysis.locating.chart import Trail
-from bandwatch.dsp.bands import Band
+from bandwatch.dsp.bands import Band, overlap, width
 from bandwatch.gui.background.requests import ReadLevel
 from bandwatch.gui.background.tasks import ignore
 from bandwatch.gui.widgets.basic import timer
 from bandwatch.gui.workspace import Workspace
+from bandwatch.units import format_hz
 
 _STEP_S = 1
 _MOST_READ_SAMPLES = 1 << 22
@@ -28,6 +29,19 @@ class Walk(QObject):
         self._gains_db: dict[Band, float | None] = {}  # that each band's levels are referred to
         self._read_until = 0
         timer(self, 1000 * _STEP_S, self._read).start()
+
+    def follow(self, band_hz: Band) -> None:
+        """A signal that is chosen again is never marked quite the same, and its walk goes on."""
+        alike = (
+            each
+            for each in filter(None, self._rows)
+            if overlap(each, band_hz) > max(width(each), width(band_hz)) / 2
+        )
+        is_left, earlier = bool(self.band_hz and self._rows.get(self.band_hz)), self.band_hz
+        self.band_hz = next(alike, band_hz) if self._workspace.source.is_live else band_hz
+        if earlier and is_left and self.band_hz != earlier:
+            at = format_hz(sum(earlier) / 2, digits=6)
+            self._workspace.say(f"The walk at {at} is kept. Map that signal again to see it.")
 
     @property
     def trail(self) -> Trail:
