@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from bandwatch import api
@@ -123,10 +124,14 @@ def quiet_model():
 
 
 @pytest.fixture(scope="session")
-def long_run(tmp_path_factory):
-    """Two hours of `week`."""
-    folder = tmp_path_factory.mktemp("long") / "run"
-    week.watch(folder, week.model(), 7200)
+def long_run(tmp_path_factory, worker_id):
+    """Two hours of `week`, made once for both workers."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own if worker_id == "master" else own.parent) / "long" / "run"
+    folder.parent.mkdir(exist_ok=True)
+    with FileLock(folder.with_name("lock")):
+        if not folder.exists():
+            week.watch(folder, week.model(), 7200)
     return folder
 
 

@@ -89,8 +89,10 @@ def test_the_main_job(air, choose, tmp_path, name):
     user.wait(lambda: workspace.job.watched.is_over and not workspace.tasks.is_busy())
 
     survey = api.reopen(workspace.job.file.path)
-    (event,), coverage = survey.events, survey.scan.coverage
-    assert event.center_hz == pytest.approx(air.CARRIER_HZ, abs=survey.scan.model.tuning.bin_hz)
+    # A driver's overflow splits an event, and four seconds of learning do not rule out a false one.
+    assert len(survey.events) <= 2, survey.events
+    coverage, bin_hz = survey.scan.coverage, survey.scan.model.tuning.bin_hz
+    event = next(e for e in survey.events if abs(e.center_hz - air.CARRIER_HZ) <= bin_hz)
     assert survey.scan.source.time_at(event.start).timestamp() == pytest.approx(added_at, abs=0.1)
     assert coverage.elapsed_s == pytest.approx(survey.scan.watched.elapsed_s, abs=0.05)
     shown = {lapse.cause for lapse in user.window.scope.timeline.missed.lapses}
