@@ -8,6 +8,8 @@ from typing import Any
 
 from bandwatch.errors import BandwatchError
 
+DAY_S = 86_400
+
 _PREFIXES = {"": 0, "k": 3, "m": 6, "g": 9}
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([kmg]?)(hz|s/s|sps)?\s*")
 
@@ -68,6 +70,11 @@ def format_frequency(frequency_hz: float, resolution_hz: float) -> str:
 
 def format_time(time: datetime) -> str:
     return f"{time:%Y-%m-%d %H:%M:%S.%f}"[:-3] + f" {time:%Z}"
+
+
+def format_iso(time: datetime) -> str:
+    """A time of UTC, as SigMF and the tables have it."""
+    return f"{time:%Y-%m-%dT%H:%M:%S.%f}Z"
 
 
 def format_utc(time: datetime) -> str:

@@ -3,7 +3,8 @@
 import math
 from datetime import datetime, tzinfo
 
-DAY_S = 86_400
+from bandwatch.units import DAY_S
+
 _STEPS_S = (
     *(digit * 10.0**power for power in range(-6, 1) for digit in (1, 2, 5)),
     *(unit_s * count for unit_s in (1, 60) for count in (10, 15, 30)),

@@ -11,7 +11,7 @@ from bandwatch.anomaly.events.event import Event
 from bandwatch.live.update import Update
 from bandwatch.sources.source import Source
 from bandwatch.sources.track import Position
-from bandwatch.units import Levels, counted, format_frequency, format_hz
+from bandwatch.units import Levels, counted, format_frequency, format_hz, format_iso
 
 QUIET_S = 30  # after an alert, in which those of its kind wait
 
@@ -35,7 +35,7 @@ class News:
         """With the names that a table of events has. An event may yet grow."""
         facts: dict[str, object] = {
             "type": str(self.kind),
-            "start_utc": f"{self.time:%Y-%m-%dT%H:%M:%S.%f}Z",
+            "start_utc": format_iso(self.time),
             "start_s": round(self.start_s, 6),
             "text": self.text,
         }

@@ -20,9 +20,9 @@ _LEAST_STEP_S = 0.8  # so that a receiver of ten fixes a second gives one
 _LONGEST_LINE = 1024
 
 
-def serial_ports() -> dict[str, str]:
-    """Each one's description. None is opened, since it may be a modem's or a rig's."""
-    return {port.device: port.description for port in list_ports.comports()}
+def serial_ports() -> list[str]:
+    """None is opened, since it may be a modem's or a rig's."""
+    return sorted(port.device for port in list_ports.comports())
 
 
 class Gps:

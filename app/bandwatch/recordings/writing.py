@@ -20,6 +20,7 @@ from bandwatch.sources.labels import Label
 from bandwatch.sources.lapse import Cause
 from bandwatch.sources.samples import SampleSource
 from bandwatch.sources.track import Fix
+from bandwatch.units import format_iso
 
 _FIXES_WAIT_S = 10  # of a track, which is the most that a power cut loses
 
@@ -130,7 +131,7 @@ class Writer:
         if segment.center_frequency_hz is not None:
             capture["core:frequency"] = segment.center_frequency_hz
         if moment := source.time_at(start):
-            capture["core:datetime"] = f"{moment:%Y-%m-%dT%H:%M:%S.%f}Z"
+            capture["core:datetime"] = format_iso(moment)
         if position := source.position_at(start):
             capture["core:geolocation"] = sigmf.point(position)
         if segment.gain_db is not None:

@@ -27,11 +27,11 @@ def place_of(survey: Survey) -> str:
 
 
 def where(survey: Survey) -> Iterator[Element]:
-    scan, emitters = survey.scan, ranked_emitters([survey])
-    bearings = bearings_on(survey.notes.bearings, None)
+    scan, bearings = survey.scan, bearings_on(survey.notes.bearings, None)
     chart = Chart(Trail.of_track(scan.source.track_of(scan.samples)), bearings)
     if not (chart.bearings or (len(chart.places_deg) and _across_m(chart) > _STILL_M)):
         return
+    emitters = ranked_emitters([survey])
     bands_hz = [*(each.band_hz for each in bearings), *(e.clearest.band_hz for e in emitters[:1])]
     band_hz = next(filter(None, bands_hz), None)
     with suppress(BandwatchError):  # with nothing observed, there is still the track

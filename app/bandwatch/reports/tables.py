@@ -18,7 +18,7 @@ from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.outputs import check_outputs
 from bandwatch.recordings.spreadsheet import write_sheet
 from bandwatch.survey.survey import Survey, modulation_of, owners, ranked_emitters
-from bandwatch.units import Levels
+from bandwatch.units import Levels, format_iso
 
 EVENT_COLUMNS = (
     "file", "start_s", "duration_s", "center_hz", "bandwidth_hz", "peak_dbfs", "score",
@@ -156,7 +156,7 @@ def _event_rows(survey: Survey, emitters: dict[int, _Of]) -> Iterator[tuple[obje
             round(event.above_normal_db, 2),
             str(event.reason),
             emitter,
-            f"{time:%Y-%m-%dT%H:%M:%S.%f}Z" if time else None,
+            format_iso(time) if time else None,
             None if levels.offset_db is None else round(levels.shift(event.peak_dbfs), 2),
             modulation,
             str(review.verdict),

@@ -141,8 +141,6 @@ class Track:
         return places_deg
 
     def at(self, time_s: float) -> Position | None:
-        if not len(self):
-            return None
         return Fix(time_s, *self.places_deg(np.array([time_s]))[0].tolist()).position
 
 

@@ -16,9 +16,9 @@ from bandwatch.errors import BandwatchError
 from bandwatch.recordings.positions.nmea import parse_sentence
 from bandwatch.recordings.sidecar import shown
 from bandwatch.sources.track import GPS_HOLDS_S, Fix, Track
+from bandwatch.units import DAY_S
 
 MAX_LOG_BYTES = 64 << 20
-DAY_S = 86_400
 
 _SLOWEST_LOG_S = 60  # a phone or a handheld leaves out points while it stands or goes straight
 

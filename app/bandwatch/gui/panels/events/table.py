@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 from PyQt6.QtCore import QAbstractTableModel, QModelIndex, Qt
 
-from bandwatch.analysis.clock_ticks import DAY_S
 from bandwatch.anomaly.events.emitters import Emitter
 from bandwatch.anomaly.events.event import Event
 from bandwatch.gui.background.request import Context, Request
 from bandwatch.survey.notes import summarise
 from bandwatch.survey.survey import Survey, modulation_of
-from bandwatch.units import format_frequency, format_hz, format_seconds
+from bandwatch.units import DAY_S, format_frequency, format_hz, format_seconds
 
 _ROOT = QModelIndex()
 

@@ -16,7 +16,7 @@ class _Ports(QComboBox):
     def showPopup(self) -> None:  # noqa: N802
         chosen = self.currentText()
         self.clear()
-        self.addItems(sorted(serial_ports()))
+        self.addItems(serial_ports())
         self.setCurrentText(chosen)
         super().showPopup()
 
