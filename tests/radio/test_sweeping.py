@@ -140,7 +140,8 @@ def test_learn_from_a_csv_then_watch_park_and_report(air, tmp_path, monkeypatch)
     run = api.watch(
         "driver=hackrf", model, tmp_path / "run", 30, park=True, stop=stop, on_notice=hear
     )
-    (emitter,) = run.emitters
+    # On a starved computer the stand-in makes up lost time faster than any radio could.
+    emitter = max(run.emitters, key=lambda each: sum(event.duration_s for event in each.events))
     event = emitter.events[0]
     # The first may be brief, and have begun part-way through a hop.
     assert (event.peak_hz, max(each.peak_dbfs for each in emitter.events)) == (

@@ -28,6 +28,7 @@ from bandwatch.sources.lapse import Cause
 _READ_TIMEOUT_S = 0.1
 _FIRST_SETTLE_S, _GAIN_SETTLE_S = 0.1, 0.03
 _LAG_MEMORY_S = 5.0  # longer than a busy computer keeps a backlog
+_LAG_JITTER_S, _CATCH_UP_S = 0.001, 0.3
 _TRIAL_TUNINGS, _TRIAL_SAMPLES = 24, 16_384
 _LATE_SWEEPS, _LATE_S = 1.8, 0.5
 _MOST_BROKEN = 2  # sweeps in a row, beyond which samples are no sign of a working radio
@@ -45,7 +46,8 @@ class Tuner:
     """Knows which samples were taken after a retune, which no driver marks.
 
     The least lag of arrival behind the count of samples says which sample is being taken now. A
-    late thread or a full queue can only add to a lag, so one prompt read is enough to go by.
+    late thread or a full queue can only add to a lag, so one prompt read is enough to go by. A
+    read is known to be prompt if it follows an empty queue, and does not lower that least lag.
     """
 
     def __init__(self, device: Device, settings: RadioSettings) -> None:
@@ -56,10 +58,7 @@ class Tuner:
         self._blank = device.datatype.decode(np.zeros(0, np.uint8))
         _warm_up(device)
         self._tuned_hz, self._settled_s = 0.0, steady_s() + _FIRST_SETTLE_S
-        self.was_dead = False
-        # Until there are lags to go by, what is in the driver's queue would pass for fresh.
-        while steady_s() < self._settled_s:
-            self._read()
+        self.was_dead = self._knows_lag = False
 
     def tune(self, frequency_hz: float) -> None:
         if frequency_hz != self._tuned_hz:
@@ -80,33 +79,40 @@ class Tuner:
         parts, fresh = list[NDArray[Any]](), 0
         deadline_s = max(steady_s(), self._settled_s) + count / self._rate_hz + LOST_AFTER_S / 4
         while fresh < count:
-            values = self._read()
-            if values is None:
+            self._catch_up(deadline_s)
+            values = self._read(_READ_TIMEOUT_S)
+            if values is None or not self._knows_lag:
                 parts, fresh = [], 0
                 if steady_s() > deadline_s:
                     return None
                 continue
             if life:
                 life.note_life()
-            # Each read can lower the least lag, and so show that what seemed fresh was not.
             first = round((self._settled_s - self._lags_s[0][0]) * self._rate_hz)
             parts = [*parts, values] if self._count > first else []
             fresh = min(self._count - first, sum(map(len, parts)))
         return Block(np.concatenate(parts)[-fresh:][:count], self._blank.zero, self._blank.scale)
 
-    def _read(self) -> NDArray[Any] | None:
+    def _catch_up(self, deadline_s: float) -> None:
+        """Empty the queue, and drop the buffer that was then being filled."""
+        until_s = steady_s() + _CATCH_UP_S  # some drivers wait for samples whatever the timeout
+        while not self._knows_lag and steady_s() < deadline_s:
+            if self._read(0) is None or steady_s() > until_s:
+                self._knows_lag = True
+                self._read(_READ_TIMEOUT_S)
+
+    def _read(self, timeout_s: float) -> NDArray[Any] | None:
         values = np.empty((self._device.mtu or 4096, 2), self._blank.values.dtype)
-        count, now_s = self._device.read(values, _READ_TIMEOUT_S).result, steady_s()
+        count, now_s = self._device.read(values, timeout_s).result, steady_s()
         if count <= 0:
             if count == soapy.OVERFLOW:  # the count no longer tells the time, and the queue is old
                 self._lags_s.clear()
-                while self._device.read(values, 0).result > 0:
-                    pass
-                self.wait(_FIRST_SETTLE_S)
-            time.sleep(0.002)  # some drivers answer at once, for ever
+                self._knows_lag = False
+            time.sleep(min(timeout_s, 0.002))  # some drivers answer at once, for ever
             return None
         self._count += count
         lag_s, lags_s, values = now_s - self._count / self._rate_hz, self._lags_s, values[:count]
+        self._knows_lag &= bool(lags_s) and lag_s > lags_s[0][0] - _LAG_JITTER_S
         while lags_s and lags_s[-1][0] >= lag_s:
             lags_s.pop()
         lags_s.append((lag_s, now_s))
