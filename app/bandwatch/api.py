@@ -11,10 +11,8 @@ from bandwatch.anomaly.evaluation import evaluate
 from bandwatch.anomaly.methods import Method
 from bandwatch.anomaly.model_file import load_model, save_model
 from bandwatch.anomaly.training.allow_rules import with_allow_rule as teach
-from bandwatch.dsp.bands import Band
 from bandwatch.dsp.resolution import Resolution, Window
 from bandwatch.errors import BandwatchError
-from bandwatch.glimpse import Identification
 from bandwatch.job.adding import add_emitter, add_to_normal
 from bandwatch.job.comparing import compare, report_comparison, stretch
 from bandwatch.job.exporting import report
@@ -41,11 +39,10 @@ from bandwatch.simulate.demo import demo_site
 from bandwatch.simulate.wide_site import demo_sweeps
 from bandwatch.sources.channel import Channel
 from bandwatch.sources.memory import MemorySource
-from bandwatch.sources.source import Source
 from bandwatch.sources.stored_spectra import MemorySpectra
 from bandwatch.sources.track import Position
 from bandwatch.survey.activity import Activity
-from bandwatch.survey.modulation import Question, examine, find
+from bandwatch.survey.modulation import find, identify
 from bandwatch.survey.notes import Details, Verdict
 from bandwatch.survey.survey import Survey
 from bandwatch.units import Levels
@@ -118,8 +115,3 @@ def reopen(path: Path | str, overrides: Overrides | None = None) -> Survey:
     found = open_scanned(path, overrides).survey
     assert found is not None
     return found
-
-
-def identify(source: Source, samples: range, band_hz: Band | None = None) -> Identification:
-    """Name the modulation in these samples, and in this band if one is given."""
-    return examine(source, Question(samples, band_hz)).identification

@@ -1,4 +1,4 @@
-"""Names for the array types that pass between modules."""
+"""Names for the array types that pass between modules, and the one helper that NumPy lacks."""
 
 from typing import Any
 
@@ -12,3 +12,8 @@ Bools = NDArray[np.bool_]
 
 # complex64 for IQ and float32 for a real-valued source; full scale is 1.
 Samples = NDArray[np.inexact[Any]]
+
+
+def runs(is_set: Bools) -> Ints:
+    """A row of start and stop for each run of true values."""
+    return np.flatnonzero(np.diff(is_set, prepend=False, append=False)).reshape(-1, 2)

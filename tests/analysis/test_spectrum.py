@@ -122,3 +122,11 @@ def test_a_part_of_a_wide_signal_is_not_taken_for_noise():
     source = source_of(band_limited(1 << 18, 0.1, 0.4, -30, 0) + noise(1 << 18, -50, 1))
     channel = api.measure_channel(source, range(1 << 18), (433.98e6, 433.99e6))
     assert (channel.measurements.snr_db, channel.occupancy) == (pytest.approx(20, abs=0.5), 1)
+
+
+def test_a_filter_that_barely_fits_its_signal_still_shows_the_noise():
+    count = 1 << 19
+    samples = band_limited(count, -0.061, 0.061, -42, 0) + band_limited(count, -0.05, 0.05, -12, 1)
+    source = source_of(samples + noise(count, -110, 2))
+    found = api.measure_channel(source, range(count), (433.9075e6, 433.9325e6)).measurements
+    assert found.snr_db == pytest.approx(30, abs=1)

@@ -34,7 +34,7 @@ TESTS = [
     ("II", "BPSK", 5, WINDOW_SAMPLES),
     ("III", "BPSK", 0, WINDOW_SAMPLES),
     ("III", "BPSK", -5, WINDOW_SAMPLES),
-    *(("III", target, 5, WINDOW_SAMPLES) for target in TARGETS[1:]),
+    *(("III", target, 5, WINDOW_SAMPLES) for target in targets.PAPER_MODULATIONS[1:]),
     ("III", "BPSK", 5, 4_096),
 ]
 
@@ -80,11 +80,16 @@ def describe_measurements(searches, wanted):
         if search.detected and group
     ]
     near = [abs(s.frequency_hz - sent.carrier) < 0.1 * sent.width for s, sent in hits]
-    rates = [abs(s.symbol_rate_hz / sent.baud - 1) < 0.02 for s, sent in hits if s.symbol_rate_hz]
+    rates = [
+        abs(s.symbol_rate_hz / sent.baud - 1) < 0.02
+        for s, sent in hits
+        if s.symbol_rate_hz and sent.baud
+    ]
     print(
         f"  share of the plane {np.mean([search.plane_share for search in searches]):.1%}; "
         f"carrier within a tenth of the width {np.mean(near):.1%}; "
-        f"symbol rate given {len(rates) / len(hits):.0%}, and then within 2% {np.mean(rates):.1%}"
+        f"symbol rate given {len(rates) / len(hits):.0%}, "
+        f"and then within 2% {np.mean(rates or [np.nan]):.1%}"
     )
 
 

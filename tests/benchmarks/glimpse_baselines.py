@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from bandwatch.dsp.scf import PLANE_CHANNELS, Transform, correlate, plane_patches
-from bandwatch.glimpse import TARGETS, WINDOW_SAMPLES
+from bandwatch.glimpse import WINDOW_SAMPLES
 from bandwatch.simulate import targets
 
 
@@ -56,7 +56,12 @@ def cnn():
     for before, after in ((3, 16), (16, 32), (32, 64)):
         layers += [nn.Conv2d(before, after, 3, padding=1), nn.MaxPool2d(2)]
         layers += [nn.BatchNorm2d(after), nn.ReLU()]
-    head = [nn.Flatten(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, len(TARGETS))]
+    head = [
+        nn.Flatten(),
+        nn.Linear(64, 64),
+        nn.ReLU(),
+        nn.Linear(64, len(targets.PAPER_MODULATIONS)),
+    ]
     return nn.Sequential(*layers, nn.AdaptiveMaxPool2d(1), *head).to(
         memory_format=torch.channels_last
     )
@@ -70,7 +75,7 @@ def load_cnn(path):
 
 def cnn_detects(network, windows, target):
     images = torch.from_numpy(np.stack([full_scf(samples) for samples in windows]))
-    return (network(images)[:, TARGETS.index(target)] > 0).tolist()
+    return (network(images)[:, targets.PAPER_MODULATIONS.index(target)] > 0).tolist()
 
 
 def main(output: Path, windows: int = 12_000, epochs: int = 14, seed: int = 0):
@@ -81,10 +86,10 @@ def main(output: Path, windows: int = 12_000, epochs: int = 14, seed: int = 0):
     for _ in range(windows):
         scenario = "III" if rng.random() < 0.9 else "II"
         count, lowest_snr_db = (WINDOW_SAMPLES, -6) if rng.random() < 0.75 else (4_096, 2)
-        target, snr_db = str(rng.choice(TARGETS)), rng.uniform(lowest_snr_db, 7)
+        target, snr_db = str(rng.choice(targets.PAPER_MODULATIONS)), rng.uniform(lowest_snr_db, 7)
         scene = targets.scene(rng, scenario, target, True, snr_db, count)
         images.append(full_scf(scene.samples))
-        present.append([scene.holds(name) for name in TARGETS])
+        present.append([scene.holds(name) for name in targets.PAPER_MODULATIONS])
     images, present = torch.from_numpy(np.stack(images)), torch.tensor(present).float()
 
     network = cnn()

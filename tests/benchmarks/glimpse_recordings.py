@@ -4,12 +4,10 @@ python -m tests.benchmarks.glimpse_recordings
 """
 
 import os
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
-from bandwatch.glimpse import WINDOW_SAMPLES
 from bandwatch.glimpse.agent import Agent
 from bandwatch.recordings import Overrides, open_recording
 
@@ -17,7 +15,7 @@ HEADERLESS_RATE_HZ = 48_000
 
 
 def scan_folder(agent, folder):
-    """Each recording's searches. The verdicts on its windows are printed beside them."""
+    """Each recording's searches."""
     for path in sorted(folder.iterdir()):
         if path.suffix == ".sigmf-data":
             continue
@@ -26,15 +24,9 @@ def scan_folder(agent, folder):
         samples, rate_hz = recording.read(0, recording.sample_count), recording.sample_rate_hz
         searches = list(agent.scan([samples], rate_hz, "BPSK"))
         rates = [search.symbol_rate_hz for search in searches if search.symbol_rate_hz]
-        names = Counter(
-            agent.identify(samples[search.start_sample :][:WINDOW_SAMPLES], rate_hz).modulation
-            for search in searches
-            if search.sample_count > WINDOW_SAMPLES / 4
-        )
         print(
             f"  {path.name}: BPSK in {sum(s.detected for s in searches)} of {len(searches)}"
             + (f" at {np.median(rates):.0f} Bd" if rates else "")
-            + f"; named {dict(names.most_common())}"
         )
         yield [search.detected for search in searches]
 

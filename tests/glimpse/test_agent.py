@@ -9,11 +9,9 @@ import numpy as np
 import pytest
 
 from bandwatch.dsp.reblock import reblock
-from bandwatch.dsp.tuning import tune
 from bandwatch.errors import BandwatchError
-from bandwatch.glimpse import NONE_OF_THESE, TARGETS, UNSURE, WINDOW_SAMPLES, window
+from bandwatch.glimpse import NONE_OF_THESE, WINDOW_SAMPLES, window
 from bandwatch.glimpse.agent import Agent
-from bandwatch.glimpse.results import verdict
 from bandwatch.recordings import open_recording
 from bandwatch.simulate import targets
 from bandwatch.simulate import waveforms as w
@@ -28,7 +26,12 @@ MAKERS = {
     "MSK": lambda rng, n, baud: w.fsk(rng, n, baud, 2, 0.5),
     "OOK": lambda rng, n, baud: w.linear(rng, n, baud, np.array([0.0, 1.0])),
     "AM": lambda rng, n, baud: w.unit(1 + 0.5 * w.band_noise(rng, n, baud).real),
-    "carrier": lambda rng, n, baud: np.ones(n, np.complex64),
+    "FM": lambda rng, n, baud: w.from_cycles(
+        np.cumsum(w.band_noise(rng, n, baud / 3).real) * baud / 3
+    ),
+    "OFDM": lambda rng, n, baud: w.ofdm(rng, n, baud / 26),
+    "chirp": lambda rng, n, baud: w.sweep(n, baud, 3_000),
+    "CW": lambda rng, n, baud: np.ones(n, np.complex64),
     "noise": lambda rng, n, baud: w.band_noise(rng, n, baud),
     "nothing": lambda rng, n, baud: np.zeros(n, np.complex64),
 }
@@ -47,13 +50,20 @@ def received(name, n=WINDOW_SAMPLES, baud=BAUD):
 
 
 @pytest.mark.parametrize("real", [False, True])
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", targets.PAPER_MODULATIONS)
 def test_a_target_is_found_with_its_carrier_and_symbol_rate(agent, target, real):
     x = received(target)
     search = agent.search(x.real if real else x, RATE_HZ, target)
     assert search.detected
     assert search.frequency_hz == pytest.approx(CARRIER_HZ, abs=100 if target == "BPSK" else 10e3)
     assert search.symbol_rate_hz == pytest.approx(BAUD, rel=0.005)
+
+
+@pytest.mark.parametrize("target", ["MSK", "OOK", "AM", "CW", "FM", "OFDM", "chirp", "noise"])
+def test_the_other_targets_are_found_and_told_from_bpsk(agent, target):
+    search = agent.search(received(target), RATE_HZ, target.lower())
+    assert (search.detected, search.frequency_hz) == (True, pytest.approx(CARRIER_HZ, abs=20e3))
+    assert not agent.search(received("BPSK"), RATE_HZ, target).detected
 
 
 @pytest.mark.parametrize("name", [name for name in MAKERS if name != "BPSK"])
@@ -123,15 +133,6 @@ def test_silence_holds_nothing(agent, value):
     assert agent.identify(x, RATE_HZ).modulation == NONE_OF_THESE
 
 
-@pytest.mark.parametrize(
-    "x",
-    [np.ones(25_600), np.eye(1, 4_096, 2_000)[0], np.exp(0.3j * np.arange(25_600))],
-    ids=["constant", "impulse", "pure tone"],
-)
-def test_noiseless_oddities_are_none_of_these(agent, x):
-    assert agent.identify(x, RATE_HZ).modulation == NONE_OF_THESE
-
-
 def test_the_shortest_window_works_and_a_shorter_one_says_so(agent):
     assert agent.search(received("BPSK", 2_048), RATE_HZ, "BPSK").detected
     for count in (0, 2_047):
@@ -144,40 +145,6 @@ def test_the_shortest_window_works_and_a_shorter_one_says_so(agent):
 def test_an_unknown_target_lists_the_known_ones(agent):
     with pytest.raises(BandwatchError, match="BPSK, QPSK, 2FSK, 4FSK"):
         agent.search(received("BPSK"), RATE_HZ, "LoRa")
-
-
-@pytest.mark.parametrize(
-    ("name", "width_hz", "expected"),
-    [
-        ("BPSK", 14e3, "BPSK"),
-        ("8PSK", 14e3, "QPSK-like"),
-        ("2FSK", 20e3, "2FSK"),
-        ("4FSK", 35e3, "4FSK"),
-        ("OOK", 14e3, NONE_OF_THESE),
-        ("nothing", 14e3, NONE_OF_THESE),
-    ],
-)
-def test_a_narrow_selection_of_a_wide_recording_is_identified(agent, name, width_hz, expected):
-    x = received(name, 400_000, baud=10e3)
-    x += 10 * w.from_cycles((CARRIER_HZ + 60e3) / RATE_HZ * np.arange(len(x)))
-    tuned = tune([x], RATE_HZ, (CARRIER_HZ - width_hz / 2, CARRIER_HZ + width_hz / 2), len(x))
-    found = agent.identify(tuned.samples, tuned.sample_rate_hz)
-    assert found.modulation == expected
-    if expected != NONE_OF_THESE:
-        assert found.search.symbol_rate_hz == pytest.approx(10e3, rel=0.005)
-        assert tuned.center_hz + found.search.frequency_hz == pytest.approx(CARRIER_HZ, abs=1e3)
-
-
-def test_a_long_selection_is_named_from_where_its_signal_is(agent):
-    x = np.concatenate([received("nothing", 3 * WINDOW_SAMPLES), received("2FSK")])
-    found = agent.identify(x, RATE_HZ)
-    assert (found.modulation, found.search.start_sample) == ("2FSK", 3 * WINDOW_SAMPLES)
-
-
-@pytest.mark.parametrize("chances", [(0.95, 0.9, 0, 0), (0.5, 0, 0, 0)])
-def test_a_close_or_weak_lead_is_unsure(agent, chances):
-    search = agent.search(received("BPSK"), RATE_HZ, "BPSK")
-    assert verdict(dict(zip(TARGETS, chances, strict=True)), search).modulation == UNSURE
 
 
 def test_the_result_types_do_not_load_torch():

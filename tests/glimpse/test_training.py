@@ -10,9 +10,11 @@ from safetensors.torch import save_file
 from bandwatch.errors import ModelError
 from bandwatch.glimpse import examples
 from bandwatch.glimpse.features import describe_bands, mirrored
+from bandwatch.glimpse.naming import examples as naming_examples
+from bandwatch.glimpse.naming.network import Namer
 from bandwatch.glimpse.network import Episode, Network
-from bandwatch.glimpse.training import episode_loss, train_policy, train_value_encoder
-from bandwatch.glimpse.weights import load_network, save_network
+from bandwatch.glimpse.training import episode_loss, train_namer, train_policy, train_value_encoder
+from bandwatch.glimpse.weights import SHIPPED_WEIGHTS, load_network, save_network
 from bandwatch.glimpse.window import SearchWindow
 from bandwatch.simulate import waveforms as w
 
@@ -31,7 +33,7 @@ def trained(simulated, band_steps):
 
 
 def test_a_target_that_is_present_has_a_band_labelled_as_it(simulated):
-    labelled = simulated.classes[..., :4].max(axis=1) > 0.5
+    labelled = simulated.classes[..., :-1].max(axis=1) > 0.5
     assert not (labelled & (simulated.present == 0)).any()
     assert labelled[simulated.present == 1].mean() > 0.85
 
@@ -45,6 +47,14 @@ def test_the_value_encoder_learns_its_examples(simulated):
     named = encoder.classes(encoder(bands, patches, torch.ones(len(bands), 2))).argmax(1)
     signals = classes[:, :-1].amax(1) > 0.9
     assert (named == classes.argmax(1))[signals].float().mean() > 0.8
+
+
+def test_the_namer_learns_its_examples():
+    made = naming_examples.simulate(SHIPPED_WEIGHTS, np.random.default_rng(0), 20)
+    torch.manual_seed(0)
+    train_namer(namer := Namer(), made, 40)
+    chances = namer(torch.from_numpy(made.features).float(), torch.from_numpy(made.beliefs))
+    assert (chances.mean(0).argmax(1).numpy() == made.classes).mean() > 0.9
 
 
 def test_mirrored_features_are_those_of_the_conjugate_signal():
@@ -76,14 +86,14 @@ def test_a_seed_gives_the_same_weights_and_a_file_keeps_them(simulated, tmp_path
     path = tmp_path / "agent.safetensors"
     save_network(trained(simulated, 3), path, {"seed": 0})
     again = trained(simulated, 3).state_dict()
-    torch.testing.assert_close(load_network(path).state_dict(), again, rtol=0, atol=0)
+    torch.testing.assert_close(load_network(Network(), path).state_dict(), again, rtol=0, atol=0)
 
 
 def test_weights_that_cannot_be_used_say_why(tmp_path):
     path = tmp_path / "agent.safetensors"
     path.write_bytes(b"not weights")
     with pytest.raises(ModelError, match="Cannot read"):
-        load_network(path)
+        load_network(Network(), path)
     save_file({}, path, {"bandwatch.glimpse": json.dumps({"version": 99})})
     with pytest.raises(ModelError, match="version 99"):
-        load_network(path)
+        load_network(Network(), path)

@@ -111,7 +111,7 @@ def test_a_narrow_signal_in_a_wide_recording_is_identified():
     source = source_of(bpsk * tone(count, 0.21, 0.004) + noise(count), 2.4e6, 915e6)
     found = api.identify(source, range(count), (915.497e6, 915.511e6))
     assert found.modulation == "BPSK"
-    assert found.search.symbol_rate_hz == pytest.approx(10e3, rel=0.02)
+    assert found.symbol_rate_hz == pytest.approx(10e3, rel=0.02)
     with pytest.raises(BandwatchError, match="2,048 samples or more"):
         api.identify(source, range(2000))
 

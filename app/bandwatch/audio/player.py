@@ -13,6 +13,7 @@ import numpy as np
 
 from bandwatch.arrays import Samples
 from bandwatch.audio.controls import Controls
+from bandwatch.audio.drift import DriftCorrector
 from bandwatch.audio.sound import can_hear, silence, sound_of
 from bandwatch.dsp.demodulation import AUDIO_RATE_HZ, Sound, Station, demodulate
 from bandwatch.errors import BandwatchError
@@ -99,7 +100,7 @@ class _Player:
     def _write(self, sounds: Iterator[Sound], station: Station) -> float:
         """Until they end, or are no longer wanted. It gives the seconds played."""
         values, size = self._controls.values, round(_WRITE_S * AUDIO_RATE_HZ)
-        played, is_dry = 0, True
+        played, is_dry, drift = 0, True, DriftCorrector()
         for sound in sounds:
             for first in range(0, len(sound.samples), size):
                 if self._should_stop() or station != self._controls.station:
@@ -108,7 +109,8 @@ class _Player:
                     self._device.write(silence(round(_CUSHION_S * AUDIO_RATE_HZ)).samples)
                 piece = Sound(*(each[first : first + size] for each in sound))
                 heard = piece.squelched(float(values["squelch_dbfs"])) * float(values["volume"])
-                is_dry = self._device.write(heard.astype(np.float32))
+                fitted = drift.fit(heard, self._device.write_available)
+                is_dry = self._device.write(fitted.astype(np.float32))
                 values["power_dbfs"] = piece.power_dbfs.max()
                 values["dropout_count"] += is_dry
                 played += len(heard)

@@ -14,25 +14,21 @@ from bandwatch.progress import Progress, silent
 from bandwatch.recordings.outputs import SOUND_MARK, check_outputs
 from bandwatch.sources.samples import samples_of
 from bandwatch.sources.source import Source
-from bandwatch.units import format_hz
 
 LONGEST_S = 12 * 3600  # that a WAV file can hold
 
 _READ_SAMPLES = 1 << 17
 _BROADCAST_HZ = 60e3  # from which FM is wide
-_MODES = {
-    "CW": Mode.CW,
-    "AM": Mode.AM,
-    "OOK": Mode.AM,
-    "BPSK": Mode.USB,
-}  # the rest sound best as FM
+_MORSE_HZ = 1e3  # under which keying is heard as a note
+_MODES = {"CW": Mode.CW, "AM": Mode.AM, "OOK": Mode.AM, "BPSK": Mode.USB, "noise": Mode.AM}
 
 
 def mode_for(modulation: str, band_hz: Band) -> Mode:
     """`modulation` begins with a name that a signal was given, or is empty."""
-    if mode := _MODES.get(modulation.partition(" ")[0]):
-        return mode
-    return Mode.WFM if width(band_hz) >= _BROADCAST_HZ else Mode.NFM
+    name = modulation.partition(" ")[0]
+    if width(band_hz) < _MORSE_HZ and name in ("OOK", "2FSK", "MSK"):
+        return Mode.CW
+    return _MODES.get(name) or (Mode.WFM if width(band_hz) >= _BROADCAST_HZ else Mode.NFM)
 
 
 def can_hear(source: Source, sample: int, station: Station) -> bool:
@@ -41,15 +37,8 @@ def can_hear(source: Source, sample: int, station: Station) -> bool:
 
 
 def heard_spans(source: Source, samples: range, station: Station) -> list[tuple[int, int]]:
-    spans = list(samples_of(source).spans(samples.start, samples.stop))
-    if not spans:
-        raise BandwatchError("There are no samples of that time. Choose an event that has a clip.")
-    if not any(can_hear(source, start, station) for start, _ in spans):
-        covered = " to ".join(format_hz(hz) for hz in source.band_hz(spans[0][0]))
-        raise BandwatchError(
-            f"{format_hz(station.carrier_hz)} is outside {source.name}, which covers {covered}."
-        )
-    return spans
+    samples_of(source).require_frequency(samples, station.carrier_hz)
+    return list(source.spans(samples.start, samples.stop))
 
 
 def sound_of(source: Source, samples: range, station: Station) -> Iterator[Sound]:

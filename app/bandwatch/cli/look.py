@@ -10,6 +10,7 @@ import typer
 from bandwatch.cli import options
 from bandwatch.cli.console import check_outputs, notify, progress_bar
 from bandwatch.cli.options import File, Reading
+from bandwatch.glimpse import TARGETS
 from bandwatch.units import counted, format_frequency, format_hz
 
 if TYPE_CHECKING:
@@ -149,7 +150,7 @@ def spectrum(
 
 def find(
     file: File,
-    target: Annotated[str, typer.Option(help="BPSK, QPSK, 2FSK or 4FSK.")] = "BPSK",
+    target: Annotated[str, typer.Option(help=f"{', '.join(TARGETS)}.")] = "BPSK",
     csv: Csv = None,
     *,
     reading: Reading,

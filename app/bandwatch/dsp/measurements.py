@@ -13,6 +13,7 @@ from bandwatch.errors import BandwatchError
 BUSY_DB = 6  # over its noise, from which a channel is occupied
 _FLOOR_BINS = 1024
 _SHELF_BINS, _SHELF_RUNS, _SHELF_RATIO = 12, 16, 1.4  # two runs of bins within 1.5 dB are level
+_LEDGE_BINS = 4
 
 
 class ChannelMeasurements(NamedTuple):
@@ -145,7 +146,7 @@ def _noise_beside(power: Floats, shares: Floats) -> float:
     Signals lie over it, and a stopband under it. Of two, the lower has less of a neighbour in it.
     """
     first, last = np.flatnonzero(shares)[[0, -1]].tolist()
-    size, shelves = min(max(_SHELF_BINS, (last - first) // 8), len(power) // 8), []
+    size, shelves = min(max(_SHELF_BINS, (last - first) // 8), len(power) // 8), list[float]()
     for side in (power[:first][::-1], power[last + 1 :]):
         runs = side[: len(side) // max(1, size) * size].reshape(-1, max(1, size))[:_SHELF_RUNS]
         levels = np.median(runs[runs.min(axis=1) > 0], axis=1)
@@ -153,8 +154,19 @@ def _noise_beside(power: Floats, shares: Floats) -> float:
         is_level = (levels[1:] > lowest[:-1] / _SHELF_RATIO) & (
             levels[1:] < lowest[:-1] * _SHELF_RATIO
         )
-        shelves += levels[1:][is_level][:1].tolist()
+        shelves += _ledge(side, power[first : last + 1].max()) or levels[1:][is_level][:1].tolist()
     return min(shelves, default=0.0)
+
+
+def _ledge(side: Floats, peak: float) -> list[float]:
+    """The few level bins between a signal and the edge of a filter that was made to fit it."""
+    if len(side) < 4 * _SHELF_BINS:
+        return []
+    runs = np.lib.stride_tricks.sliding_window_view(side[: 2 * _SHELF_BINS], _LEDGE_BINS)
+    beyond = np.maximum.accumulate(side[::-1])[::-1][_SHELF_BINS:][: len(runs)]
+    lowest, highest = runs.min(axis=1), runs.max(axis=1)
+    is_ledge = (highest < lowest * _SHELF_RATIO) & (highest < peak / 10) & (beyond < lowest / 3e3)
+    return [float(level) for level in runs.mean(axis=1)[is_ledge][:1]]
 
 
 def noise_trace(power: Floats) -> Floats:

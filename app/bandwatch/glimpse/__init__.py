@@ -1,4 +1,4 @@
-"""The attention agent: finds a modulation from five glimpses of the spectral correlation.
+"""The attention agent: finds or names a modulation from five glimpses of the spectral correlation.
 
 This package gives the result types, which are quick to import. The agent itself loads torch:
 

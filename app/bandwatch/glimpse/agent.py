@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +15,9 @@ from bandwatch.dsp.reblock import reblock
 from bandwatch.errors import BandwatchError
 from bandwatch.glimpse.features import PATCH_FEATURES
 from bandwatch.glimpse.measuring import carrier_hz, symbol_rate_hz
-from bandwatch.glimpse.network import Policy, likeliest
+from bandwatch.glimpse.naming.identify import identify
+from bandwatch.glimpse.naming.network import Namer
+from bandwatch.glimpse.network import Network, Policy, likeliest
 from bandwatch.glimpse.results import (
     MIN_SAMPLES,
     TARGETS,
@@ -22,20 +25,23 @@ from bandwatch.glimpse.results import (
     Glimpse,
     Identification,
     Search,
-    verdict,
+    View,
 )
-from bandwatch.glimpse.weights import SHIPPED_WEIGHTS, load_network
+from bandwatch.glimpse.weights import SHIPPED_NAMER, SHIPPED_WEIGHTS, load_network
 from bandwatch.glimpse.window import SearchWindow
 
 _BATCH_WINDOWS = 32
-_IDENTIFIED_WINDOWS = 3
 
 
 class Agent:
     """Takes complex64 IQ or float32 real samples. Deterministic; threads may share one."""
 
-    def __init__(self, weights: Path = SHIPPED_WEIGHTS) -> None:
-        self._network = load_network(weights)
+    def __init__(self, weights: Path = SHIPPED_WEIGHTS, namer: Path = SHIPPED_NAMER) -> None:
+        self._network, self._namer_path = load_network(Network(), weights), namer
+
+    @cached_property
+    def _namer(self) -> Namer:
+        return load_network(Namer(), self._namer_path)
 
     def search(self, samples: Samples, sample_rate_hz: float, target: str) -> Search:
         """Search for one target. Of more than a window, the likeliest window is returned."""
@@ -54,19 +60,18 @@ class Agent:
             for (start, count, _), search in zip(batch, searches, strict=True):
                 yield replace(search, start_sample=start, sample_count=count)
 
-    def identify(self, samples: Samples, sample_rate_hz: float) -> Identification:
-        """Name the signal in a tuned selection, from its three most powerful windows at most."""
-        starts = _strongest_windows(samples)
-        windows = [SearchWindow(samples[at : at + WINDOW_SAMPLES], sample_rate_hz) for at in starts]
-        # The searches of one window share its patches.
-        searches = self.search_windows(
-            windows * len(TARGETS), np.repeat(TARGETS, len(windows)).tolist()
-        )
-        chances = np.reshape([search.probability for search in searches], (len(TARGETS), -1))
-        best = int(chances.mean(axis=1).argmax())
-        shown = int(chances[best].argmax())
-        search = replace(searches[best * len(windows) + shown], start_sample=starts[shown])
-        return verdict(dict(zip(TARGETS, chances.mean(axis=1).tolist(), strict=True)), search)
+    def identify(
+        self, samples: Samples, sample_rate_hz: float, at_hz: float | None = None, dc_hz: float = 0
+    ) -> Identification:
+        """Name the signal at `at_hz`, or else the strongest. The receiver was tuned to `dc_hz`."""
+        _require_enough(len(samples))
+        return identify(self._namer, self.search_for_all, samples, sample_rate_hz, at_hz, dc_hz)
+
+    def search_for_all(self, views: Sequence[View]) -> list[list[Search]]:
+        """Each view's search for each target. The searches of one view share its patches."""
+        windows = [SearchWindow(view.samples, view.sample_rate_hz) for view in views]
+        found = self.search_windows([w for w in windows for _ in TARGETS], TARGETS * len(views))
+        return [found[at : at + len(TARGETS)] for at in range(0, len(found), len(TARGETS))]
 
     @torch.inference_mode()
     def search_windows(
@@ -135,8 +140,8 @@ def _report(
 
 
 def _known_target(name: str) -> str:
-    target = name.upper().removesuffix("-LIKE")
-    if target not in TARGETS:
+    target = {each.upper(): each for each in TARGETS}.get(name.upper().removesuffix("-LIKE"))
+    if target is None:
         raise BandwatchError(f"'{name}' is not a target. Choose one of {', '.join(TARGETS)}.")
     return target
 
@@ -161,15 +166,3 @@ def _pieces(blocks: Iterable[Samples]) -> Iterator[tuple[int, int, Samples]]:
         yield start, count, samples
         start, previous = start + count, samples
     _require_enough(start)
-
-
-def _strongest_windows(samples: Samples) -> list[int]:
-    """The starts of the most powerful windows, leaving out any in which the signal has paused."""
-    _require_enough(len(samples))
-    last = max(0, len(samples) - WINDOW_SAMPLES)
-    starts = np.linspace(0, last, -(-len(samples) // WINDOW_SAMPLES), dtype=int)
-    powers = np.array(
-        [np.nansum(np.abs(samples[at : at + WINDOW_SAMPLES]).astype(float) ** 2) for at in starts]
-    )
-    order = np.argsort(-powers, kind="stable")[:_IDENTIFIED_WINDOWS]
-    return [int(starts[index]) for index in order if powers[index] >= 0.7 * powers.max()]

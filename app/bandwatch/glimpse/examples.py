@@ -1,13 +1,10 @@
 """The agent's training data: simulated windows, with every patch that it could ask for."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
 
 from bandwatch.arrays import Floats
-from bandwatch.files import replacing
 from bandwatch.glimpse.bands import BAND_COUNT
 from bandwatch.glimpse.network import CLASSES
 from bandwatch.glimpse.results import TARGETS, WINDOW_SAMPLES
@@ -15,11 +12,10 @@ from bandwatch.glimpse.window import SearchWindow
 from bandwatch.simulate import on_air, targets
 from bandwatch.simulate.waveforms import Rng
 
-SHARD_WINDOWS = 2_000
-
 # The agent sees half the bins of a real window, so short complex windows stand for those too.
 _LENGTHS = (1_024, 1_536, 2_048, 3_072, 4_096, 6_144, 8_192, 12_800, 18_000, WINDOW_SAMPLES)
 _LENGTH_ODDS = (0.05, 0.05, 0.12, 0.1, 0.16, 0.09, 0.08, 0.13, 0.03, 0.19)
+_LINE_SHARE = 0.003  # of the span: the narrowest bands are about this wide
 
 
 class Examples(NamedTuple):
@@ -41,28 +37,13 @@ def training_scene(rng: Rng) -> targets.Scene:
         return on_air.band_scene(rng, count)
     count = WINDOW_SAMPLES if rng.random() < 0.4 else max(count, 4_096)
     lowest_snr_db = -7 if count == WINDOW_SAMPLES else 0
-    scenario, target = "III" if kind < 0.98 else "II", str(rng.choice(TARGETS))
+    scenario, target = "III" if kind < 0.98 else "II", str(rng.choice(targets.PAPER_MODULATIONS))
     return targets.scene(rng, scenario, target, True, rng.uniform(lowest_snr_db, 8), count)
-
-
-def shard(folder: Path, seed: int, index: int) -> Path:
-    """Simulate one file of examples, unless an earlier run left it there."""
-    path = folder / f"{seed}-{index}.safetensors"
-    if not path.exists():
-        rng = np.random.default_rng([seed, index, SHARD_WINDOWS])
-        with replacing(path) as draft:
-            save_file(simulate(rng, SHARD_WINDOWS)._asdict(), draft)
-    return path
 
 
 def simulate(rng: Rng, count: int) -> Examples:
     made = [_example(training_scene(rng)) for _ in range(count)]
     return Examples(*(np.stack(column) for column in zip(*made, strict=True)))
-
-
-def load(paths: list[Path]) -> Examples:
-    shards = [load_file(path) for path in paths]
-    return Examples(*(np.concatenate([s.pop(name) for s in shards]) for name in Examples._fields))
 
 
 def _example(scene: targets.Scene) -> Examples:
@@ -82,9 +63,11 @@ def _classes(window: SearchWindow, signals: list[targets.Signal]) -> Floats:
     """A band is a signal to the degree that it outlines it as well as any band does."""
     low, high = window.spectrum.first_hz + np.transpose(window.bands) * window.spectrum.bin_hz
     classes = np.zeros((BAND_COUNT, len(CLASSES)), np.float32)
+    line_width = _LINE_SHARE * max(1, 4_096 / window.sample_count)
     for signal in signals:
         if signal.modulation in CLASSES:
-            start, stop = signal.carrier - signal.width / 2, signal.carrier + signal.width / 2
+            width = line_width if signal.modulation == "CW" else signal.width
+            start, stop = signal.carrier - width / 2, signal.carrier + width / 2
             shared = np.minimum(high, stop) - np.maximum(low, start)
             overlap = shared / (np.maximum(high, stop) - np.minimum(low, start))
             fit = np.interp(overlap / max(overlap.max(), 0.4), (0.4, 0.65), (0, 1))

@@ -11,6 +11,7 @@ _SIGNIFICANT = 13.0
 _SIGNIFICANT_WHERE_EXPECTED = 8.0
 # Symbol rates that a band can hold, in its own widths.
 _PSK_RATES, _FSK_RATES = (0.3, 1.4), (0.05, 1.3)
+_KEYED = ("BPSK", "QPSK", "2FSK", "4FSK", "MSK", "OOK")
 _MOST_HARMONIC = 3.5  # 4FSK's outer tones are three shifts apart
 
 
@@ -28,7 +29,7 @@ def carrier_hz(window: SearchWindow, band: int, target: str) -> float:
 
 def symbol_rate_hz(window: SearchWindow, band: int, target: str) -> float | None:
     """The α of the band's line in the ordinary plane, if that was seen and leaves no doubt."""
-    if (summary := window.seen(band, False)) is None:
+    if target not in _KEYED or (summary := window.seen(band, False)) is None:
         return None
     low, high = window.bands[band]
     is_fsk = target.endswith("FSK")

@@ -13,8 +13,7 @@ from torch.nn.functional import one_hot, relu
 from bandwatch.glimpse.features import BAND_FEATURES, PATCH_FEATURES
 from bandwatch.glimpse.results import GLIMPSE_COUNT, TARGETS
 
-# What the value encoder learns to tell apart. The two nearest look-alikes have their own names.
-CLASSES = (*TARGETS, "MSK", "OOK", "other")
+CLASSES = (*TARGETS, "other")
 
 _ENCODING, _STATE, _POINTER = 128, 256, 64
 _LOCATION_FEATURES = 8 + len(TARGETS)

@@ -1,16 +1,19 @@
 """What the agent reports. Frequencies are offsets from the centre of the samples it was given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
-TARGETS = ("BPSK", "QPSK", "2FSK", "4FSK")
+from numpy.typing import NDArray
+
+TARGETS = (
+    "BPSK", "QPSK", "2FSK", "4FSK", "MSK", "OOK", "CW", "AM", "FM", "OFDM", "chirp", "noise",
+)  # fmt: skip
 GLIMPSE_COUNT = 5
 WINDOW_SAMPLES = 25_600
 MIN_SAMPLES = 2_048
 
 UNSURE = "unsure"
 NONE_OF_THESE = "none of these"
-
-_CLEARLY_PRESENT, _CLEARLY_ABSENT, _CLEAR_LEAD = 0.7, 0.3, 0.4
 
 
 @dataclass(frozen=True)
@@ -41,23 +44,52 @@ class Search:
         return self.probability > 0.5
 
 
+class View(NamedTuple):
+    """Samples that are tuned to a signal."""
+
+    samples: NDArray[Any]
+    sample_rate_hz: float
+    center_hz: float
+    width_hz: float
+
+
 @dataclass(frozen=True)
 class Identification:
-    """`modulation` is BPSK, QPSK-like, 2FSK, 4FSK, `UNSURE` or `NONE_OF_THESE`."""
+    """`modulation` is one of `TARGETS`, or else `UNSURE` or `NONE_OF_THESE`."""
 
     modulation: str
-    confidence: float  # in the likeliest target; for `NONE_OF_THESE`, in its absence
+    confidence: float  # in that name; for `UNSURE`, in the likeliest one
     probabilities: dict[str, float]
-    search: Search  # for the likeliest target
+    view: View  # the window that the agent glimpsed
+    search: Search  # of that window, for the likeliest target
+    frequency_hz: float = 0.0
+    bandwidth_hz: float = 0.0  # that holds most of its power, but 400 Hz or more
+    symbol_rate_hz: float | None = None
+    duty: float = 0.0  # the share of the time that it is on
+    pulse_rate_hz: float | None = None  # if it comes and goes at a steady rate
+    lines_hz: tuple[float, ...] = ()  # the peaks of all that was on the air with it
+    evidence: tuple[str, ...] = ()
 
+    @property
+    def is_named(self) -> bool:
+        return self.modulation in TARGETS
 
-def verdict(probabilities: dict[str, float], search: Search) -> Identification:
-    """Name the target of `search`, the likeliest, if it is both likely and well ahead."""
-    second, best = sorted(probabilities.values())[-2:]
-    if best < _CLEARLY_ABSENT:
-        return Identification(NONE_OF_THESE, 1 - best, probabilities, search)
-    if best < _CLEARLY_PRESENT or best - second < _CLEAR_LEAD:
-        return Identification(UNSURE, best, probabilities, search)
-    # Spectral correlation cannot tell QPSK from 8PSK or QAM.
-    name = "QPSK-like" if search.target == "QPSK" else search.target
-    return Identification(name, best, probabilities, search)
+    def shifted(self, by_hz: float) -> Self:
+        """With its frequencies from another origin. Those of `search` stay offsets in `view`."""
+        return replace(
+            self,
+            view=self.view._replace(center_hz=self.view.center_hz + by_hz),
+            frequency_hz=self.frequency_hz + by_hz,
+            lines_hz=tuple(hz + by_hz for hz in self.lines_hz),
+        )
+
+    @property
+    def summary(self) -> str:
+        if self.modulation == UNSURE:
+            return f"{UNSURE} ({self.search.target} {self.confidence:.0%})"
+        return f"{self.modulation} ({self.confidence:.0%})"
+
+    @property
+    def account(self) -> str:
+        """The name, and why."""
+        return f"{self.summary}: {'; '.join(self.evidence)}" if self.evidence else self.summary

@@ -1,4 +1,4 @@
-"""Training: first what a band is, by classification, and then where to look, by REINFORCE."""
+"""Training: what a band is, by classification; where to look, by REINFORCE; and then the name."""
 
 from collections.abc import Callable, Iterable
 
@@ -8,8 +8,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 
 from bandwatch.glimpse.examples import Examples
 from bandwatch.glimpse.features import mirrored
+from bandwatch.glimpse.naming.examples import Examples as NamingExamples
+from bandwatch.glimpse.naming.network import Namer
 from bandwatch.glimpse.network import Episode, Network, ValueEncoder
+from bandwatch.glimpse.results import TARGETS
 from bandwatch.progress import Progress, silent
+from bandwatch.simulate.targets import PAPER_MODULATIONS
 
 _BAND_BATCH, _WINDOW_BATCH = 512, 256
 _OTHER_BAND_ODDS = 0.2  # most bands are noise or a fragment, and teach little
@@ -17,6 +21,8 @@ _SYMBOL_RATE_REWARD = 0.05
 _PLANE_SHARE_COST = 0.6
 _POLICY_WEIGHT = 3.0
 _ENTROPY_REWARD = 0.002
+# Spectral correlation has most to say of the paper's four, so they are asked for most.
+_TARGET_ODDS = torch.tensor([3.0 if target in PAPER_MODULATIONS else 1 for target in TARGETS])
 
 # The four states of a band: which of its two planes have been seen.
 _SEEN = torch.tensor([[0.0, 0], [1, 0], [0, 1], [1, 1]])
@@ -62,7 +68,7 @@ def train_policy(
     def loss() -> Tensor:
         batch = torch.randint(len(values), (_WINDOW_BATCH,))
         # Ask for a target that is there about as often as for one that is not.
-        targets = torch.multinomial(1 + 2 * present[batch], 1)[:, 0]
+        targets = torch.multinomial(_TARGET_ODDS * (1 + 5 * present[batch]), 1)[:, 0]
         episode = network(
             values[batch, :, 0].float(),
             edges[batch],
@@ -77,6 +83,21 @@ def train_policy(
 
     learning = [parameter for parameter in network.parameters() if parameter.requires_grad]
     _descend(learning, loss, steps, 1.5e-3, lambda done: progress("Learning to search", done))
+
+
+def train_namer(
+    namer: Namer, examples: NamingExamples, steps: int, progress: Progress = silent
+) -> None:
+    features, beliefs, classes = (torch.from_numpy(array) for array in examples)
+
+    def loss() -> Tensor:
+        batch = torch.randint(len(classes), (_WINDOW_BATCH,))
+        chances = namer(features[batch].float(), beliefs[batch])
+        return cross_entropy(chances.flatten(0, 1), classes[batch].repeat(len(chances)))
+
+    namer.train()
+    _descend(namer.parameters(), loss, steps, 3e-3, lambda done: progress("Learning names", done))
+    namer.eval().requires_grad_(False)
 
 
 def episode_loss(episode: Episode, present: Tensor, extra_reward: Tensor) -> Tensor:

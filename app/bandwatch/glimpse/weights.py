@@ -1,32 +1,34 @@
-"""The agent's weights on disk: one safetensors file with versioned JSON metadata."""
+"""A network's weights on disk: one safetensors file with versioned JSON metadata."""
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
+from torch import nn
 
 from bandwatch.errors import ModelError
 from bandwatch.files import replacing
-from bandwatch.glimpse.network import Network
 from bandwatch.glimpse.results import TARGETS
 from bandwatch.shipped import shipped
 
 SHIPPED_WEIGHTS = shipped("models/glimpse.safetensors")
+SHIPPED_NAMER = shipped("models/namer.safetensors")
 
 _KEY = "bandwatch.glimpse"
-_VERSION = 1  # rises with any change to the features or the network
+_VERSION = 2  # rises with any change to the features or the networks
+
+Module = TypeVar("Module", bound=nn.Module)
 
 
-def save_network(network: Network, path: Path, training: dict[str, Any]) -> None:
+def save_network(network: nn.Module, path: Path, training: dict[str, Any]) -> None:
     metadata = json.dumps({"version": _VERSION, "targets": TARGETS, "training": training})
     with replacing(path) as draft:
         draft.write_bytes(save(network.state_dict(), {_KEY: metadata}))
 
 
-def load_network(path: Path = SHIPPED_WEIGHTS) -> Network:
-    network = Network()
+def load_network(network: Module, path: Path) -> Module:
     try:
         with safe_open(path, "pt") as file:
             version = json.loads(file.metadata()[_KEY])["version"]

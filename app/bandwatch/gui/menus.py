@@ -15,10 +15,12 @@ from bandwatch.gui.bars.listen import ListenBar
 from bandwatch.gui.controllers import Controllers
 from bandwatch.gui.docks import Docks
 from bandwatch.gui.hunt.view import HuntView
+from bandwatch.gui.own_tables import edit_table
 from bandwatch.gui.panels.events.panel import EventsPanel
 from bandwatch.gui.scope.scope import Scope
 from bandwatch.gui.scope.spectrum_view import TRACES
 from bandwatch.gui.workspace import Workspace
+from bandwatch.survey.likely_sources import LIKELY_SOURCES
 
 _MOUSE_HELP = """On the waterfall:
 Drag: select a time and a band. Straight up or down selects a time alone.
@@ -163,6 +165,7 @@ class Menus:
         local.setChecked(self._workspace.settings.is_local_time)
         add("Light or dark theme", self._workspace.switch_theme, "Ctrl+Shift+T")
         add("Edit band plan", scope.band_plan.edit)
+        add("Edit likely sources", partial(edit_table, self._workspace, LIKELY_SOURCES))
 
     def _tune(self) -> None:
         tuner, add = self._controllers.tuner, partial(self._add, self._menu("&Tune"))

@@ -66,6 +66,7 @@ class Workspace(QObject):
         self.reference: Trace | None = None
         self.limit: Callable[[Levels], LimitLine] | None = None  # as each job has its own levels
         self.selection: Selection | None = None
+        self.selection_modulation = ""  # once the Modulation panel has named it
         self.display = Display()
         self.now_s = self.span_s = 1.0  # the waterfall's top edge, and its height
         self.is_playing = False
@@ -139,6 +140,7 @@ class Workspace(QObject):
 
     def show(self, job: Job) -> None:
         self.job, self.selection, source = job, None, job.source
+        self.selection_modulation = ""
         span_s = min(_FIRST_SPAN_S, _FIRST_SPAN_SAMPLES / source.sample_rate_hz)
         span_s = max(span_s, _FIRST_ROWS * self.spectra.hop_samples / source.sample_rate_hz)
         self.span_s = span_s if job.source.is_live else min(span_s, source.duration_s)
@@ -189,7 +191,7 @@ class Workspace(QObject):
         self.viewed.emit()
 
     def select(self, selection: Selection | None) -> None:
-        self.selection = selection
+        self.selection, self.selection_modulation = selection, ""
         self.selected.emit()
 
     def select_event(self, event: Event) -> None:

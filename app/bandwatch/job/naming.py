@@ -36,7 +36,7 @@ def _clearest_first(survey: Survey) -> list[Event]:
 
 def name_of(source: Source, event: Event) -> str:
     """Empty where there is nothing to tell by."""
-    found = modulation.of_event(source, event)
+    found = modulation.of_event(source, event, modulation.identify)
     return found.summary if found else ""
 
 

@@ -57,6 +57,6 @@ class Parker:
         self._file.log(
             LogEntry(clips={event.number: Clip(name, written.sha256, event.start, event.stop)})
         )
-        found = modulation.examine(source, modulation.Question(samples, event.band_hz))
+        found = modulation.identify(source, samples, event.band_hz)
         self._file.add_modulation(Place.of(event), found.summary)
         return f"Parked at {format_tuning(event.center_hz)}: {found.summary}. Its clip is {name}."

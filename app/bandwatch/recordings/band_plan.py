@@ -4,15 +4,13 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-import platformdirs
-
 from bandwatch.dsp.bands import Band
 from bandwatch.errors import BandwatchError
 from bandwatch.recordings.label_columns import HERTZ, Column, meaning
+from bandwatch.recordings.own_tables import OwnTable
 from bandwatch.recordings.spreadsheet import Sheet
-from bandwatch.shipped import shipped
 
-SHIPPED = "resources/band-plan.csv"
+BAND_PLAN = OwnTable("band-plan")
 _HIGHEST_HZ = 100e9
 
 
@@ -22,15 +20,8 @@ class Allocation(NamedTuple):
     name: str
 
 
-def own_path() -> Path:
-    """The user's own, which Excel may have saved as a workbook or as text. It need not exist."""
-    folder = platformdirs.user_config_path("bandwatch")
-    forms = [folder / f"band-plan{suffix}" for suffix in (".csv", ".xlsx", ".txt")]
-    return max(forms, key=lambda path: path.stat().st_mtime if path.exists() else 0)
-
-
 def own_band_plan() -> list[Allocation]:
-    return read_band_plan(own_path() if own_path().exists() else shipped(SHIPPED))
+    return read_band_plan(BAND_PLAN.path)
 
 
 def band_named(text: str) -> list[Band]:

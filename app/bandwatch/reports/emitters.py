@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from bandwatch.anomaly.detectors import detector_for
 from bandwatch.anomaly.events.emitters import Emitter
 from bandwatch.anomaly.events.event import Event
+from bandwatch.dsp.bands import Band
 from bandwatch.errors import BandwatchError
 from bandwatch.progress import Progress
 from bandwatch.reports import figures
 from bandwatch.reports.document import Element, Facts, Heading, Picture, Table, Text
 from bandwatch.reports.wording import Wording
+from bandwatch.sources.source import Source
 from bandwatch.survey import modulation
 from bandwatch.survey.notes import Verdict, summarise
+from bandwatch.survey.suggesting import as_text, clues_of_emitter, suggestions
 from bandwatch.survey.survey import Survey, modulation_of, owners, ranked_emitters, rhythm_of
 from bandwatch.units import (
     format_hz,
@@ -37,6 +40,10 @@ class Subject:
     @property
     def is_cleared(self) -> bool:
         return self.verdict in (Verdict.DISMISSED, Verdict.NORMAL)
+
+
+def _examine(source: Source, samples: range, band_hz: Band) -> modulation.Modulation:
+    return modulation.examine(source, modulation.Question(samples, band_hz))
 
 
 class EmitterSection:
@@ -63,7 +70,8 @@ class EmitterSection:
     def _emitter(self, subject: Subject) -> Iterator[Element]:
         survey, event = subject.survey, subject.emitter.clearest
         source, clip = survey.scan.source, survey.notes.clips.get(event.number)
-        found, pictures = modulation.of_event(source, event), None
+        found, pictures = modulation.of_event(source, event, _examine), None
+        named = found.identification if found else None
         sample = (
             event.clearest if any(source.spans(event.clearest, event.clearest + 1)) else event.start
         )
@@ -74,8 +82,7 @@ class EmitterSection:
         power = (
             "" if event.power_dbfs is None else f"power {survey.levels.format(event.power_dbfs)}; "
         )
-        baud = found and found.search.symbol_rate_hz
-        name = found.summary if found else modulation_of(subject.emitter, self._owner)
+        clues = clues_of_emitter(subject.emitter, self._owner, named)
         facts = {
             "Heard": f"{self._repeats(subject)}, first at {subject.first_heard}",
             "Clearest event": f"{self._moment(event)}, for "
@@ -85,7 +92,8 @@ class EmitterSection:
             "Width and level": f"{format_hz(event.bandwidth_hz, digits=3)}; "
             f"peak {survey.levels.format(subject.emitter.peak_dbfs)}{at}; {power}"
             f"{event.above_normal_db:+.1f} dB against {event.reason.yardstick}",
-            "Modulation": name + (f", {format_hz(baud, 'Bd', 4)}" if baud else ""),
+            "Modulation": named.account if named else modulation_of(subject.emitter, self._owner),
+            "Likely source": as_text(suggestions(clues)) * event.reason.is_signal,
             "Heard from": str(source.position_during(event.start, event.stop) or ""),
             "Verdict": subject.verdict,
             "Note": subject.note,

@@ -6,6 +6,16 @@ import scipy  # its subpackages load on first use, and the window starts without
 from bandwatch.arrays import Complexes, Floats, Ints, Samples
 
 Rng = np.random.Generator
+Sent = tuple[Complexes, float]  # a waveform and its symbol rate, which is 0 where it has none
+
+
+def log_uniform(rng: Rng, low: float, high: float) -> float:
+    return float(low * (high / low) ** rng.random())
+
+
+def wander(rng: Rng, n: int, knots: int) -> Floats:
+    """Straight lines between so many normal values."""
+    return np.interp(np.arange(n), np.linspace(0, n, knots), rng.standard_normal(knots))
 
 
 def unit(x: Samples) -> Complexes:
@@ -58,6 +68,20 @@ def linear(
     sent = points[symbols(rng, count, len(points), preamble)]
     spectrum[k] = scipy.fft.fft(sent)[k % count] * np.cos(np.pi / 2 * edge)
     return unit(np.roll(scipy.fft.ifft(spectrum), rng.integers(size))[:n])
+
+
+def shaped(
+    rng: Rng, n: int, baud: float, levels: Samples, rolloff: float, power: int = 1
+) -> Complexes:
+    """`symbol_count(n, baud)` levels in root-raised-cosine pulses; `power` 2 drops the root."""
+    count = scipy.fft.next_fast_len(len(levels))
+    k = np.arange(-count, count)
+    edge = np.clip((np.abs(k) / count - (1 - rolloff) / 2) / rolloff, 0, 1)
+    spectrum = np.zeros(16 * count, np.complex64)
+    spectrum[k] = scipy.fft.fft(levels, count)[k % count] * np.cos(np.pi / 2 * edge) ** power
+    fine = scipy.fft.ifft(spectrum) * 16
+    clock = (np.arange(n) * baud + rng.random()) * 16
+    return np.asarray(np.interp(clock, np.arange(len(fine)), fine), np.complex64)
 
 
 def psk(rng: Rng, n: int, baud: float, order: int, rolloff: float = 0.35) -> Complexes:

@@ -17,6 +17,7 @@ from bandwatch.dsp.spectrogram import Rows, blank_rows, spectrogram
 from bandwatch.errors import BandwatchError
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.source import Source, Spectra
+from bandwatch.units import format_hz
 
 _BLOCK_SAMPLES = 1 << 20
 _PREVIEW_FFTS = 4
@@ -44,6 +45,19 @@ class SampleSource(Source):
 
     def spectra(self, resolution: Resolution) -> Spectra:
         return FftSpectra(self, resolution)
+
+    def require_frequency(self, samples: range, frequency_hz: float) -> None:
+        """Refuse unless some of these samples are held, and tuned so as to cover it."""
+        bands_hz = [self.band_hz(start) for start, _ in self.spans(samples.start, samples.stop)]
+        if not bands_hz:
+            raise BandwatchError(
+                "There are no samples of that time. Choose an event that has a clip."
+            )
+        if not any(low_hz <= frequency_hz <= high_hz for low_hz, high_hz in bands_hz):
+            covered = " to ".join(map(format_hz, bands_hz[0]))
+            raise BandwatchError(
+                f"{format_hz(frequency_hz)} is outside {self.name}, which covers {covered}."
+            )
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(str(self.sample_count).encode())

@@ -1,17 +1,20 @@
 """Asking the glimpse agent about a selection, an event or a whole recording."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+import numpy as np
+
+from bandwatch.analysis.loudest import loudest
 from bandwatch.anomaly.events.event import Event
-from bandwatch.arrays import Samples
 from bandwatch.dsp.bands import Band, width
 from bandwatch.dsp.scf_plane import Plane, scf_plane
 from bandwatch.dsp.tuning import LEAST_TUNED_SAMPLES, MOST_TUNED_SAMPLES
 from bandwatch.errors import BandwatchError
 from bandwatch.glimpse import MIN_SAMPLES, WINDOW_SAMPLES, Identification, Search
+from bandwatch.glimpse.results import View
 from bandwatch.progress import Progress, silent
 from bandwatch.sources.channel import Channel
 from bandwatch.sources.samples import SampleSource, samples_of
@@ -21,7 +24,11 @@ if TYPE_CHECKING:
     from bandwatch.glimpse.agent import Agent
 
 _MOST_SAMPLES = 1 << 23  # of a long event, which bounds what one answer costs
+_MOST_NAMED_SAMPLES = 1 << 22  # once tuned
 _WHOLE_SPAN_SHARE = 0.8  # a wider band is not worth filtering
+_NEAR_SHARE = 0.02  # of the span, around a frequency that was given with no width
+
+Answer = TypeVar("Answer")
 
 
 class Question(NamedTuple):
@@ -34,7 +41,7 @@ class Question(NamedTuple):
 
 @dataclass(frozen=True)
 class Modulation:
-    """The agent's answer, and the plane that it looked at. Frequencies are from `center_hz`."""
+    """The agent's answer, and the plane that it looked at. Offsets there are from `center_hz`."""
 
     identification: Identification
     search: Search  # the path to show: for the target that was asked about, or else the likeliest
@@ -42,42 +49,64 @@ class Modulation:
     conjugate: bool
     center_hz: float
 
-    @property
-    def summary(self) -> str:
-        return f"{self.identification.modulation} ({self.identification.confidence:.0%})"
+
+def identify(
+    source: Source,
+    samples: range | None = None,
+    band_hz: Band | None = None,
+    *,
+    at_hz: float | None = None,
+    progress: Progress = silent,
+) -> Identification:
+    """Name the signal at `at_hz`, or else the strongest, in these samples and this band.
+
+    Frequencies are absolute where that is known.
+    """
+    source = samples_of(source)
+    samples = range(source.sample_count) if samples is None else samples
+    reach_hz = _NEAR_SHARE * width(source.span_hz)
+    sought_hz = band_hz if at_hz is None else (at_hz - reach_hz, at_hz + reach_hz)
+    if at_hz is not None:
+        source.require_frequency(samples, at_hz)
+    samples = loudest(source, samples, sought_hz, _MOST_SAMPLES // (1 if band_hz else 2), progress)
+    tuned, origin_hz = (
+        _narrowed(source, samples, band_hz),
+        source.segment_at(samples.start).origin_hz,
+    )
+    at_hz = None if at_hz is None else at_hz - tuned.center_hz
+    found = _agent().identify(
+        tuned.samples, tuned.sample_rate_hz, at_hz, origin_hz - tuned.center_hz
+    )
+    return found.shifted(tuned.center_hz)
 
 
-class _Excerpt(NamedTuple):
-    samples: Samples
-    sample_rate_hz: float
-    center_hz: float
-
-
-def examine(source: Source, question: Question) -> Modulation:
+def examine(source: Source, question: Question, progress: Progress = silent) -> Modulation:
     samples, band_hz, target, conjugate, coherence = question
-    agent, tuned = _agent(), _narrowed(samples_of(source), samples, band_hz)
-    identification = agent.identify(tuned.samples, tuned.sample_rate_hz)
-    search = identification.search
+    found = identify(source, samples, band_hz, progress=progress)
+    view, search = found.view, found.search
     if target and target != search.target:
-        search = agent.search(tuned.samples, tuned.sample_rate_hz, target)
+        view = _narrowed(samples_of(source), samples, band_hz, MOST_TUNED_SAMPLES)
+        search = _agent().search(view.samples, view.sample_rate_hz, target)
     if conjugate is None:
         conjugate = bool(search.glimpses) and search.glimpses[0].conjugate
-    window = tuned.samples[
-        search.start_sample : search.start_sample + max(search.sample_count, MIN_SAMPLES)
-    ]
+    window = view.samples[search.start_sample :][: max(search.sample_count, MIN_SAMPLES)]
+    window = np.pad(window, (0, max(0, MIN_SAMPLES - len(window))))
     plane = scf_plane(
-        window, tuned.sample_rate_hz, conjugate=conjugate, coherence=coherence, rows=256
+        window, view.sample_rate_hz, conjugate=conjugate, coherence=coherence, rows=256
     )
-    return Modulation(identification, search, plane, conjugate, tuned.center_hz)
+    return Modulation(found, search, plane, conjugate, view.center_hz)
 
 
 def event_samples(event: Event) -> range:
-    """The part of an event around its clearest frame."""
+    """The part of an event around its clearest frame, or a brief one with what lies around it."""
+    margin = max(0, LEAST_TUNED_SAMPLES - (event.stop - event.start)) // 2
     start = max(event.start, min(event.clearest - _MOST_SAMPLES // 2, event.stop - _MOST_SAMPLES))
-    return range(start, min(event.stop, start + _MOST_SAMPLES))
+    return range(max(0, start - margin), min(event.stop + margin, start + _MOST_SAMPLES))
 
 
-def of_event(source: Source, event: Event) -> Modulation | None:
+def of_event(
+    source: Source, event: Event, ask: Callable[[Source, range, Band], Answer]
+) -> Answer | None:
     """None for an event that is not a signal, is too short, or whose samples are gone."""
     if not event.reason.is_signal:
         return None
@@ -85,7 +114,7 @@ def of_event(source: Source, event: Event) -> Modulation | None:
         held = event_samples(event)
         if not any(source.spans(held.start, held.stop)):  # a clip holds only an event's start
             held = range(event.start, min(event.stop, event.start + _MOST_SAMPLES))
-        return examine(source, Question(held, event.band_hz))
+        return ask(source, held, event.band_hz)
     except BandwatchError:
         return None
 
@@ -115,7 +144,9 @@ def _agent() -> "Agent":
     return Agent()
 
 
-def _narrowed(source: SampleSource, samples: range, band_hz: Band | None) -> _Excerpt:
+def _narrowed(
+    source: SampleSource, samples: range, band_hz: Band | None, most: int = _MOST_NAMED_SAMPLES
+) -> View:
     spans = source.spans(samples.start, min(samples.stop, samples.start + _MOST_SAMPLES))
     start, stop = max(spans, key=lambda span: span[1] - span[0], default=(0, 0))
     if start == stop:
@@ -123,5 +154,5 @@ def _narrowed(source: SampleSource, samples: range, band_hz: Band | None) -> _Ex
     if band_hz and width(band_hz) <= _WHOLE_SPAN_SHARE * width(source.span_hz):
         source = Channel.of(source, band_hz, range(start, stop), LEAST_TUNED_SAMPLES)
         start, stop = 0, source.sample_count
-    held = source.read(start, min(stop - start, MOST_TUNED_SAMPLES))
-    return _Excerpt(held, source.sample_rate_hz, source.segment_at(start).origin_hz)
+    held, rate_hz = source.read(start, min(stop - start, most)), source.sample_rate_hz
+    return View(held, rate_hz, source.segment_at(start).origin_hz, rate_hz)

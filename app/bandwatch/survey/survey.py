@@ -41,6 +41,10 @@ class Survey:
         kinds = ([e for e in self.events if e.reason is r] for r in Reason if r.is_condition)
         return [Emitter(events) for events in kinds if events]
 
+    def emitter_of(self, event: Event) -> Emitter | None:
+        own = (each for each in self.emitters if any(e.number == event.number for e in each.events))
+        return next(own, None)
+
     def rhythm(self, emitter: Emitter) -> str:
         return rhythm_of(emitter, lambda event: self)
 
@@ -111,13 +115,18 @@ def owners(surveys: Sequence[Survey]) -> Owner:
     return lambda event: by_identity[id(event)]
 
 
-def rhythm_of(emitter: Emitter, owner: Owner) -> str:
-    """Empty unless it has a period."""
+def period_of(emitter: Emitter, owner: Owner) -> float | None:
+    """In seconds."""
     starts_s = (
         [survey.scan.source.elapsed_s(event.start) for event in events]
         for survey, events in groupby(emitter.events[-_TIMED_EVENTS:], owner)
     )
-    every_s = period_s(*starts_s)
+    return period_s(*starts_s)
+
+
+def rhythm_of(emitter: Emitter, owner: Owner) -> str:
+    """Empty unless it has a period."""
+    every_s = period_of(emitter, owner)
     return f", every {format_seconds(every_s)}" if every_s else ""
 
 

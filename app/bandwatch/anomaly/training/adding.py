@@ -19,7 +19,7 @@ from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD
 from bandwatch.anomaly.training.fitting import features_of
 from bandwatch.anomaly.training.normal_session import gather, origin_of
 from bandwatch.anomaly.training.trial import Trial
-from bandwatch.arrays import Bools, Floats, Ints
+from bandwatch.arrays import Bools, Floats, Ints, runs
 from bandwatch.dsp.bands import width
 from bandwatch.errors import ModelError
 from bandwatch.progress import Progress
@@ -99,7 +99,7 @@ def rescanned(scan: Scan, model: Model, progress: Progress) -> Scan:
     frames, detector = scan.frames, detector_for(model)
     spells = [Label(event.start, event.stop, "") for event in scan.events]
     is_busy = touched(frames["start"], frames["stop"], spells)
-    edges = np.flatnonzero(np.diff(is_busy, prepend=False, append=False)).reshape(-1, 2)
+    edges = runs(is_busy)
     parts: list[FrameScores] = []
     for index, (first, last) in enumerate(edges):
         progress("Checking which events would go", index / len(edges))

@@ -231,7 +231,7 @@ class Examine(Request[modulation.Modulation, None]):
     question: modulation.Question
 
     def run(self, context: Context[None]) -> modulation.Modulation:
-        return modulation.examine(self.source, self.question)
+        return modulation.examine(self.source, self.question, context.progress)
 
 
 @dataclass(frozen=True)

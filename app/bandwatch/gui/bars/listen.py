@@ -98,13 +98,14 @@ class ListenBar(QFrame):
         self.hide()
 
     def _modulation(self) -> str:
-        """Of the selected event's emitter."""
-        selection, survey = self._workspace.selection, self._workspace.job.survey
-        if not (survey and selection and selection.event):
-            return ""
-        number = selection.event.number
-        own = (e for e in survey.emitters if any(each.number == number for each in e.events))
-        return next((modulation_of(emitter, lambda _: survey) for emitter in own), "")
+        """As the Modulation panel names the selection, or else as its emitter was named."""
+        workspace = self._workspace
+        selection, survey = workspace.selection, workspace.job.survey
+        emitter = (
+            survey.emitter_of(selection.event) if survey and selection and selection.event else None
+        )
+        saved = modulation_of(emitter, lambda _: survey) if survey and emitter else ""
+        return workspace.selection_modulation or saved
 
     def _station(self) -> Station:
         mode = Mode(self.mode.currentText().lower())

@@ -1,14 +1,12 @@
 """The strip that says who a band is for, from a small file that the user can edit."""
 
-import shutil
-
-from PyQt6.QtCore import QFileSystemWatcher, QRectF, Qt, QUrl
-from PyQt6.QtGui import QColor, QDesktopServices, QPainter, QPaintEvent
+from PyQt6.QtCore import QFileSystemWatcher, QRectF, Qt
+from PyQt6.QtGui import QColor, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QWidget
 
+from bandwatch.gui.own_tables import edit_table
 from bandwatch.gui.scope.waterfall_view import WaterfallView
-from bandwatch.recordings.band_plan import SHIPPED, Allocation, own_band_plan, own_path
-from bandwatch.shipped import shipped
+from bandwatch.recordings.band_plan import BAND_PLAN, Allocation, own_band_plan
 
 
 class BandPlanStrip(QWidget):
@@ -25,17 +23,12 @@ class BandPlanStrip(QWidget):
         self._workspace.viewed.connect(self._follow_tuning)
 
     def load(self) -> None:
-        if own_path().exists():
-            self._watcher.addPath(str(own_path()))  # again, as editors replace the file
+        self._watcher.addPath(str(BAND_PLAN.path))  # again, as editors replace the file
         self.plan = own_band_plan()
         self.update()
 
     def edit(self) -> None:
-        if not (path := own_path()).exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(shipped(SHIPPED), path)
-        self._workspace.say(f"The band plan is {path}. The strip follows it as you save.")
-        QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
+        edit_table(self._workspace, BAND_PLAN)
         self.load()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:

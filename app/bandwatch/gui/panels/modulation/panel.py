@@ -5,13 +5,15 @@ from typing import Any
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QWidget
 
+from bandwatch.dsp.bands import width
 from bandwatch.errors import BandwatchError
-from bandwatch.glimpse import TARGETS, WINDOW_SAMPLES, Search
+from bandwatch.glimpse import TARGETS, WINDOW_SAMPLES, Identification, Search
 from bandwatch.gui.background.requests import Examine, FindTarget
 from bandwatch.gui.panels.modulation.scf_view import PlaneView, ProfileView
 from bandwatch.gui.widgets.basic import button, check_box, column, combo_box, row, text_label, timer
 from bandwatch.gui.workspace import Workspace
 from bandwatch.survey.modulation import Modulation, Question, event_samples
+from bandwatch.survey.suggesting import as_text, clues_of_emitter, clues_of_signal, suggestions
 from bandwatch.units import counted, format_frequency, format_hz
 
 _EMPTY = "Select an event, or drag over a signal on the waterfall, to see what it is."
@@ -26,6 +28,7 @@ class ModulationPanel(QWidget):
         self.plane = PlaneView(workspace)
         self.profile = ProfileView(workspace, self.plane)
         self.verdict, self.steps = text_label(_EMPTY), text_label(faint=True, wrap=False)
+        self.suggested = text_label(faint=True)
         self._readout = text_label(faint=True, wrap=False)
         self.plane.pointed.connect(self._readout.setText)
         self.target = combo_box(
@@ -59,6 +62,7 @@ class ModulationPanel(QWidget):
         layout = column(
             row(self.target, self.kind, coherence, None, self.find_button),
             self.verdict,
+            self.suggested,
             plots,
             self.steps,
             row(self._readout, self.replay_button),
@@ -125,7 +129,12 @@ class ModulationPanel(QWidget):
 
     def _show(self, modulation: Modulation | None, reason: str = "") -> None:
         self.modulation = modulation
+        found, workspace = modulation.identification if modulation else None, self._workspace
+        if found and found.is_named and workspace.selection:
+            workspace.selection_modulation = found.modulation
         self.verdict.setText(self._describe(modulation) if modulation else reason)
+        self.suggested.setText(self._suggest(found) if found else "")
+        self.suggested.setVisible(bool(self.suggested.text()))
         self.replay_button.setEnabled(modulation is not None)
         for view in (self.plane, self.profile):
             view.show_plane(modulation.plane if modulation else None)
@@ -145,15 +154,24 @@ class ModulationPanel(QWidget):
         path.update()
 
     def _describe(self, modulation: Modulation) -> str:
-        search = modulation.search
-        text = modulation.summary[0].upper() + modulation.summary[1:]
-        if self._question.target:
-            outcome = "found" if search.detected else "not found"
-            text = f"{search.target} {outcome} ({search.probability:.0%})"
+        search, found = modulation.search, modulation.identification
+        if not self._question.target:
+            place = format_frequency(found.frequency_hz, found.bandwidth_hz / 50 or 1)
+            return f"{found.account[0].upper()}{found.account[1:]}. At {place}."
+        text = f"{search.target} {'found' if search.detected else 'not found'}"
+        text += f" ({search.probability:.0%})"
         if search.detected and search.frequency_hz is not None:
-            step_hz = (modulation.plane.frequency_hz[1] - modulation.plane.frequency_hz[0]) / 500
+            step_hz = width(modulation.plane.frequency_hz) / 500
             text += f" at {format_frequency(modulation.center_hz + search.frequency_hz, step_hz)}"
         if search.symbol_rate_hz:
             text += f", {format_hz(search.symbol_rate_hz, 'Bd', 4)}"
-        plane = "conjugate" if modulation.conjugate else "ordinary"
-        return f"{text}. Computed: {search.plane_share:.1%} of the planes. Shown: {plane}."
+        return f"{text}."
+
+    def _suggest(self, found: Identification) -> str:
+        workspace = self._workspace
+        event, survey = workspace.selection and workspace.selection.event, workspace.job.survey
+        emitter = survey.emitter_of(event) if survey and event else None
+        if survey and emitter and not workspace.is_playing:
+            return as_text(suggestions(clues_of_emitter(emitter, lambda _: survey, found)))
+        is_tuned = workspace.source.segment_at(workspace.focus).center_frequency_hz is not None
+        return as_text(suggestions(clues_of_signal(found, is_tuned)))

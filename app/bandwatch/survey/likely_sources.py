@@ -1,0 +1,163 @@
+"""What a signal might come from, by a small sheet that the user can edit."""
+
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from bandwatch.dsp.bands import Band
+from bandwatch.errors import BandwatchError
+from bandwatch.glimpse import TARGETS, UNSURE
+from bandwatch.recordings.label_columns import HERTZ, Column, meaning
+from bandwatch.recordings.own_tables import OwnTable
+from bandwatch.recordings.spreadsheet import Sheet
+
+LIKELY_SOURCES = OwnTable("likely-sources")
+
+_MOST_ROWS, _MOST_SUGGESTED = 2_000, 3
+_HIGHEST_HZ = 100e9
+_RATE_TOLERANCE = 0.02
+_LEAST_TEETH, _TOOTH_TOLERANCE = 4, 0.03
+_TIMINGS = ("steady", "bursts", "comb")
+_HEADINGS = {
+    "least": r"(least|min\w*).?(band)?width",
+    "most": r"(most|max\w*).?(band)?width",
+    "modulations": "modulation",
+    "timing": "timing",
+    "advice": "try|advice|note",
+    "name": "name|source",
+}
+
+
+class Clues(NamedTuple):
+    """What is known of a signal. None is unknown, and fits no row that asks for it."""
+
+    frequency_hz: float | None
+    width_hz: float
+    modulation: str | None
+    is_steady: bool
+    pulse_rate_hz: float | None = None
+    comb_spacing_hz: float | None = None
+
+
+class LikelySource(NamedTuple):
+    """What is empty fits any signal."""
+
+    name: str
+    band_hz: Band
+    widths_hz: Band
+    modulations: frozenset[str]  # in lower case
+    timings: frozenset[str]
+    pulse_rates_hz: tuple[float, ...]
+    advice: str
+
+    def fits(self, clues: Clues) -> bool:
+        low_hz, high_hz = self.band_hz
+        is_in_band = (
+            not low_hz if clues.frequency_hz is None else low_hz <= clues.frequency_hz <= high_hz
+        )
+        is_of_kind = (
+            not self.modulations or (clues.modulation or UNSURE).lower() in self.modulations
+        )
+        is_wide = self.widths_hz[0] <= clues.width_hz <= self.widths_hz[1]
+        return is_in_band and is_of_kind and is_wide and self._is_in_time(clues)
+
+    def _is_in_time(self, clues: Clues) -> bool:
+        seen = {"steady" if clues.is_steady else "bursts", "comb" * bool(clues.comb_spacing_hz)}
+        rate_hz = clues.pulse_rate_hz or 0
+        return (
+            not (self.timings or self.pulse_rates_hz)
+            or bool(self.timings & seen)
+            or any(abs(rate_hz - hz) < _RATE_TOLERANCE * hz for hz in self.pulse_rates_hz)
+        )
+
+
+def suggest(clues: Clues) -> list[LikelySource]:
+    """In the order of the sheet."""
+    fitting = [row for row in read_likely_sources(LIKELY_SOURCES.path) if row.fits(clues)]
+    return fitting[:_MOST_SUGGESTED]
+
+
+def comb_spacing_hz(own_hz: float, lines_hz: Sequence[float]) -> float | None:
+    """If the line nearest `own_hz` is one of several at even steps, among not too many others."""
+    lines = np.unique(lines_hz)
+    if len(lines) < _LEAST_TEETH:
+        return None
+    offsets = lines - lines[np.abs(lines - own_hz).argmin()]
+    for spacing in np.sort(np.abs(offsets))[1:5]:
+        steps = offsets / spacing
+        teeth = np.unique(steps.round()[np.abs(steps - steps.round()) < _TOOTH_TOLERANCE])
+        among = ((steps >= teeth[0]) & (steps <= teeth[-1])).sum()
+        if len(teeth) >= max(_LEAST_TEETH, 0.6 * (np.ptp(teeth) + 1), 0.6 * among):
+            return float(spacing)
+    return None
+
+
+def read_likely_sources(path: Path) -> list[LikelySource]:
+    line, found = 0, []
+    try:
+        sheet = Sheet.read(
+            path, lambda cells: {"name", "timing"} <= set(_columns(cells)), _MOST_ROWS
+        )
+        if sheet is None:
+            raise BandwatchError("it needs a header with the columns name and timing.")
+        columns = _columns(sheet.header)
+        for line, cells in sheet.rows:  # noqa: B007 (the error below names it)
+            sheet.check_width(cells)
+            found.append(_row(sheet, columns, [*cells, *[""] * len(sheet.header)]))
+    except (BandwatchError, OSError) as error:
+        place = f"line {line} of " * bool(line)
+        raise BandwatchError(f"Cannot read {place}the likely sources {path}: {error}") from error
+    return found
+
+
+def _columns(header: list[str]) -> dict[str, Column]:
+    found = dict[str, Column]()
+    for place, heading in enumerate(header):
+        edge, unit = meaning(heading)
+        named = (name for name, words in _HEADINGS.items() if re.search(words, heading.lower()))
+        found.setdefault(next(named, edge), Column(place, unit))
+    return found
+
+
+def _row(sheet: Sheet, columns: dict[str, Column], cells: list[str]) -> LikelySource:
+    def text(name: str) -> str:
+        return cells[columns[name].place] if name in columns else ""
+
+    def hertz(name: str, otherwise: float) -> float:
+        if not text(name):
+            return otherwise
+        if not (scale := HERTZ.get(columns[name].unit)):
+            raise BandwatchError(f"give '{sheet.header[columns[name].place]}' a unit, such as MHz.")
+        return number(text(name), _HIGHEST_HZ / scale) * scale
+
+    def number(digits: str, at_most: float) -> float:
+        try:
+            return sheet.number(digits, at_most=at_most)
+        except ValueError:
+            raise BandwatchError(f"'{digits[:40]}' is not a number.") from None
+
+    words = re.findall(r"\d+(?:[.,]\d+)?|[^\W\d]+", text("timing").lower())
+    if odd := [w for w in words if not w[0].isdigit() and w not in (*_TIMINGS, "hz", "or")]:
+        raise BandwatchError(
+            f"'{odd[0][:40]}' is not a timing: {', '.join(_TIMINGS)} or a rate in Hz."
+        )
+    modulations = frozenset(re.findall(r"\w+", text("modulations").lower())) - {"or"}
+    if odd := sorted(modulations - {name.lower() for name in (*TARGETS, UNSURE)}):
+        raise BandwatchError(
+            f"'{odd[0][:40]}' is not a modulation: {', '.join(TARGETS)} or unsure."
+        )
+    if not text("name"):
+        raise BandwatchError("it has no name.")
+    return LikelySource(
+        text("name"),
+        (hertz("low", 0), hertz("high", math.inf)),
+        (hertz("least", 0), hertz("most", math.inf)),
+        modulations,
+        frozenset(words).intersection(_TIMINGS),
+        tuple(number(word, math.inf) for word in words if word[0].isdigit()),
+        text("advice"),
+    )
