@@ -177,7 +177,7 @@ def test_find(run, tmp_path):
         ("scan day.sigmf-meta -m model --frequency 1G", "trained at 100 MHz"),
         ("scan day.sigmf-meta -m model --report r.docx", "HTML or PDF"),
         ("scan day.sigmf-meta", "--model"),
-        ("find day.sigmf-meta --target FM", "Choose one of BPSK"),
+        ("find day.sigmf-meta --target LoRa", "Choose one of BPSK"),
         ("emitters day.sigmf-meta", "no saved scan"),
         ("emitters day.sigmf-meta -m model --emitter 1", "both --emitter and --name"),
         ("emitters day.sigmf-meta -m model --emitter 2 --name Pump", "has 1 emitter"),

@@ -74,6 +74,14 @@ def test_each_modulation_is_named_with_its_place_rate_and_evidence(name):
     assert words in found.account
 
 
+def test_a_frame_that_is_sent_over_and_over_is_not_taken_for_the_symbol_rate():
+    rng, baud = np.random.default_rng(3), 4_800 / RATE_HZ
+    symbols = np.resize(2.0 * rng.integers(4, size=144) - 3, w.symbol_count(COUNT, baud))
+    tones_hz = 648 * w.shaped(rng, COUNT, baud, symbols, 0.2).real
+    x = w.from_cycles(np.cumsum(tones_hz + OFFSET_HZ, dtype=float) / RATE_HZ)
+    assert api.identify(received(0.1 * x)).symbol_rate_hz == pytest.approx(4_800, rel=0.01)
+
+
 def test_the_signal_at_a_frequency_is_named_beside_a_stronger_one():
     source = received(on_air("FM", -30e3, 0.5) + on_air("4FSK", 20e3, 0.05))
     assert api.identify(source).modulation == "FM"
@@ -91,7 +99,9 @@ def test_a_brief_burst_is_found_anywhere_in_a_long_recording():
 def test_a_remote_that_clips_the_receiver_is_still_on_off_keying():
     x = on_air("OOK", level=8) + 0.05 * w.noise(np.random.default_rng(2), COUNT)
     clipped = np.clip(x.astype(np.complex64).view(np.float32), -1, 1).view(np.complex64)
-    assert api.identify(source_of(clipped, RATE_HZ, TUNED_HZ)).modulation == "OOK"
+    found = api.identify(source_of(clipped, RATE_HZ, TUNED_HZ))
+    assert (found.modulation, "the receiver clipped" in found.account) == ("OOK", True)
+    assert found.frequency_hz == pytest.approx(TUNED_HZ + OFFSET_HZ, abs=2e3)
 
 
 def test_a_receivers_own_spike_is_no_signal_but_a_carrier_there_is():
@@ -166,3 +176,10 @@ def test_real_recordings_are_named(corpus, name, options, expected):
         api.identify(api.open_recording(corpus / name, api.Overrides(**options))).modulation
         == expected
     )
+
+
+def test_a_raised_floor_is_not_named_after_the_traffic_on_it(demo_model):
+    survey = api.survey(api.scan(api.demo_site(seconds=11), demo_model))
+    api.name_emitters([survey])
+    names = {e.reason: survey.notes.modulations.at(e).partition(" ")[0] for e in survey.events}
+    assert (names["new carrier"], names["raised noise floor"] in ("", "noise")) == ("CW", True)

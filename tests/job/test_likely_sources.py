@@ -47,20 +47,25 @@ def test_pulses_and_combs_are_measured_from_the_signal():
     count, rate_hz = 500_000, 1e6
     sparks = noise(count) * (1 + 30 * (np.arange(count) / rate_hz % 0.01 < 0.001))
     found = api.identify(source_of(sparks.astype(np.complex64), rate_hz, 145e6))
+    assert (found.modulation != "OFDM", "bursts at 100 Hz" in found.account) == (True, True)
     assert found.pulse_rate_hz == pytest.approx(100, rel=0.005)
-    assert suggestions(clues_of_signal(found, True))[0].startswith("Arcing")
+    assert suggestions(clues_of_signal(found, True))[0].startswith("Suggestion only: Arcing")
     comb = noise(count) + sum(tone(count, 0.013 + 0.065 * k, 0.02) for k in range(-6, 7))
     found = api.identify(source_of(comb, rate_hz, 7e6))
-    assert suggestions(clues_of_signal(found, True))[0].startswith("Switching supply")
+    assert suggestions(clues_of_signal(found, True))[0].startswith(
+        "Suggestion only: Switching supply"
+    )
 
 
 def test_an_edited_copy_is_followed_however_it_is_saved():
     LIKELY_SOURCES.to_edit().write_text(
         "Ours\n\nName;Low (MHz);High (MHz);Min width kHz;Modulation;Timing;Notes\n"
-        "Crane;433,05;434,79;;2fsk, MSK;12,5 Hz;=Ask the yard\n",
+        "Crane;434,79;433,05;;fsk, GMSK;12,5 Hz;=Ask the yard\n",
         "utf-16",
     )
-    assert suggestions(Clues(433.5e6, 9e3, "MSK", False, 12.5)) == ["Crane. =Ask the yard"]
+    assert suggestions(Clues(433.5e6, 9e3, "MSK", False, 12.5)) == [
+        "Suggestion only: Crane. =Ask the yard"
+    ]
     assert suggest(Clues(433.5e6, 9e3, "MSK", False, 14.0)) == []
 
 

@@ -52,6 +52,7 @@ def identify(
             "center_hz": found.frequency_hz,
             "bandwidth_hz": found.bandwidth_hz,
             "pulse_rate_hz": found.pulse_rate_hz,
+            "receiver_clipped": found.is_clipped,
             "evidence": found.evidence,
             "suggested_sources": suggested,
             "probabilities": found.probabilities,
@@ -62,4 +63,4 @@ def identify(
         place = format_frequency(found.frequency_hz, found.bandwidth_hz / 20)
         offset = "" if is_tuned else " from the centre"
         print(f"At {place}{offset}, about {format_hz(found.bandwidth_hz, digits=2)} wide")
-    print("\n".join(filter(None, [found.account, suggesting.as_text(suggested)])))
+    print("\n".join(filter(None, [found.account, *suggested])))

@@ -61,11 +61,18 @@ class Agent:
                 yield replace(search, start_sample=start, sample_count=count)
 
     def identify(
-        self, samples: Samples, sample_rate_hz: float, at_hz: float | None = None, dc_hz: float = 0
+        self,
+        samples: Samples,
+        sample_rate_hz: float,
+        at_hz: float | None = None,
+        dc_hz: float = 0,
+        is_clipped: bool = False,
     ) -> Identification:
         """Name the signal at `at_hz`, or else the strongest. The receiver was tuned to `dc_hz`."""
         _require_enough(len(samples))
-        return identify(self._namer, self.search_for_all, samples, sample_rate_hz, at_hz, dc_hz)
+        return identify(
+            self._namer, self.search_for_all, samples, sample_rate_hz, at_hz, dc_hz, is_clipped
+        )
 
     def search_for_all(self, views: Sequence[View]) -> list[list[Search]]:
         """Each view's search for each target. The searches of one view share its patches."""

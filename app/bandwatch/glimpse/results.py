@@ -67,8 +67,9 @@ class Identification:
     symbol_rate_hz: float | None = None
     duty: float = 0.0  # the share of the time that it is on
     pulse_rate_hz: float | None = None  # if it comes and goes at a steady rate
-    lines_hz: tuple[float, ...] = ()  # the peaks of all that was on the air with it
+    lines_hz: tuple[float, ...] = ()  # the centres of all that was on the air with it
     evidence: tuple[str, ...] = ()
+    is_clipped: bool = False  # by the receiver, which can make one modulation look like another
 
     @property
     def is_named(self) -> bool:
@@ -92,4 +93,8 @@ class Identification:
     @property
     def account(self) -> str:
         """The name, and why."""
-        return f"{self.summary}: {'; '.join(self.evidence)}" if self.evidence else self.summary
+        clauses = [
+            *self.evidence,
+            *["but the receiver clipped, so try less gain"] * self.is_clipped,
+        ]
+        return f"{self.summary}: {'; '.join(clauses)}" if clauses else self.summary

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from bandwatch.anomaly.events.event import Event
+from bandwatch.parallel import ordered_map
 from bandwatch.progress import Progress, silent
 from bandwatch.sources.source import Source
 from bandwatch.survey import modulation
@@ -49,9 +50,9 @@ def name_emitters(
 ) -> None:
     """Put the names in the surveys' notes, or hand them to `keep`, which saves them too."""
     waiting = list(unnamed(surveys, repeats=repeats))
-    for index, (survey, event) in enumerate(waiting):
+    names = ordered_map(lambda each: name_of(each[0].scan.source, each[1]), waiting)
+    for index, ((survey, event), name) in enumerate(zip(waiting, names, strict=True)):
         progress("Naming emitters", index / len(waiting))
-        name = name_of(survey.scan.source, event)
         if keep:
             keep(event, name)
         else:

@@ -21,6 +21,15 @@ _MOST_ROWS, _MOST_SUGGESTED = 2_000, 3
 _HIGHEST_HZ = 100e9
 _RATE_TOLERANCE = 0.02
 _LEAST_TEETH, _TOOTH_TOLERANCE = 4, 0.03
+_LEAST_COMB_HZ = 10e3
+_ALSO_CALLED = {
+    "ask": "ook",
+    "fsk": "2fsk",
+    "gfsk": "2fsk",
+    "gmsk": "msk",
+    "nfm": "fm",
+    "wfm": "fm",
+}
 _TIMINGS = ("steady", "bursts", "comb")
 _HEADINGS = {
     "least": r"(least|min\w*).?(band)?width",
@@ -66,7 +75,9 @@ class LikelySource(NamedTuple):
         return is_in_band and is_of_kind and is_wide and self._is_in_time(clues)
 
     def _is_in_time(self, clues: Clues) -> bool:
-        seen = {"steady" if clues.is_steady else "bursts", "comb" * bool(clues.comb_spacing_hz)}
+        # Clipping gives a remote's bursts a comb too, and a test tone gives FM a close one.
+        is_comb = clues.is_steady and (clues.comb_spacing_hz or 0) > _LEAST_COMB_HZ
+        seen = {"steady" if clues.is_steady else "bursts", "comb" * is_comb}
         rate_hz = clues.pulse_rate_hz or 0
         return (
             not (self.timings or self.pulse_rates_hz)
@@ -134,6 +145,10 @@ def _row(sheet: Sheet, columns: dict[str, Column], cells: list[str]) -> LikelySo
             raise BandwatchError(f"give '{sheet.header[columns[name].place]}' a unit, such as MHz.")
         return number(text(name), _HIGHEST_HZ / scale) * scale
 
+    def between(lower: str, upper: str) -> Band:
+        ends = hertz(lower, 0), hertz(upper, math.inf)
+        return min(ends), max(ends)
+
     def number(digits: str, at_most: float) -> float:
         try:
             return sheet.number(digits, at_most=at_most)
@@ -145,7 +160,8 @@ def _row(sheet: Sheet, columns: dict[str, Column], cells: list[str]) -> LikelySo
         raise BandwatchError(
             f"'{odd[0][:40]}' is not a timing: {', '.join(_TIMINGS)} or a rate in Hz."
         )
-    modulations = frozenset(re.findall(r"\w+", text("modulations").lower())) - {"or"}
+    given = re.findall(r"\w+", text("modulations").lower())
+    modulations = frozenset(_ALSO_CALLED.get(word, word) for word in given) - {"or"}
     if odd := sorted(modulations - {name.lower() for name in (*TARGETS, UNSURE)}):
         raise BandwatchError(
             f"'{odd[0][:40]}' is not a modulation: {', '.join(TARGETS)} or unsure."
@@ -154,8 +170,8 @@ def _row(sheet: Sheet, columns: dict[str, Column], cells: list[str]) -> LikelySo
         raise BandwatchError("it has no name.")
     return LikelySource(
         text("name"),
-        (hertz("low", 0), hertz("high", math.inf)),
-        (hertz("least", 0), hertz("most", math.inf)),
+        between("low", "high"),
+        between("least", "most"),
         modulations,
         frozenset(words).intersection(_TIMINGS),
         tuple(number(word, math.inf) for word in words if word[0].isdigit()),

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import numpy as np
 
 from bandwatch.analysis.loudest import loudest
-from bandwatch.anomaly.events.event import Event
+from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.dsp.bands import Band, width
+from bandwatch.dsp.converter import DISTORTING_SHARE, inspect
 from bandwatch.dsp.scf_plane import Plane, scf_plane
 from bandwatch.dsp.tuning import LEAST_TUNED_SAMPLES, MOST_TUNED_SAMPLES
 from bandwatch.errors import BandwatchError
@@ -28,7 +29,9 @@ _MOST_NAMED_SAMPLES = 1 << 22  # once tuned
 _WHOLE_SPAN_SHARE = 0.8  # a wider band is not worth filtering
 _NEAR_SHARE = 0.02  # of the span, around a frequency that was given with no width
 
-Answer = TypeVar("Answer")
+_FLOOR_DUTY = 0.8
+
+Answer = TypeVar("Answer", Identification, "Modulation")
 
 
 class Question(NamedTuple):
@@ -74,10 +77,12 @@ def identify(
         source.segment_at(samples.start).origin_hz,
     )
     at_hz = None if at_hz is None else at_hz - tuned.center_hz
-    found = _agent().identify(
-        tuned.samples, tuned.sample_rate_hz, at_hz, origin_hz - tuned.center_hz
+    is_clipped = (
+        inspect(source.read_block(samples.start, len(samples))).clipped_share > DISTORTING_SHARE
     )
-    return found.shifted(tuned.center_hz)
+    dc_hz = origin_hz - tuned.center_hz
+    found = _agent().identify(tuned.samples, tuned.sample_rate_hz, at_hz, dc_hz, is_clipped)
+    return replace(found, is_clipped=is_clipped).shifted(tuned.center_hz)
 
 
 def examine(source: Source, question: Question, progress: Progress = silent) -> Modulation:
@@ -107,16 +112,20 @@ def event_samples(event: Event) -> range:
 def of_event(
     source: Source, event: Event, ask: Callable[[Source, range, Band], Answer]
 ) -> Answer | None:
-    """None for an event that is not a signal, is too short, or whose samples are gone."""
+    """None for an event that is not a signal, is too short or hidden, or whose samples are gone."""
     if not event.reason.is_signal:
         return None
     try:
         held = event_samples(event)
         if not any(source.spans(held.start, held.stop)):  # a clip holds only an event's start
             held = range(event.start, min(event.stop, event.start + _MOST_SAMPLES))
-        return ask(source, held, event.band_hz)
+        answer = ask(source, held, event.band_hz)
     except BandwatchError:
         return None
+    found = answer.identification if isinstance(answer, Modulation) else answer
+    # The site's own bursts stand far over a raised floor, and are not what raised it.
+    is_floor = found.duty > _FLOOR_DUTY and found.bandwidth_hz > event.bandwidth_hz / 3
+    return answer if is_floor or event.reason is not Reason.FLOOR else None
 
 
 def find(source: Source, target: str, progress: Progress = silent) -> Iterator[Search]:

@@ -1,13 +1,12 @@
 """The clues that an emitter or a named signal gives, and the words for what fits them."""
 
-from collections.abc import Iterable
-
 from bandwatch.anomaly.events.emitters import Emitter
 from bandwatch.errors import BandwatchError
 from bandwatch.glimpse import TARGETS, Identification
 from bandwatch.survey.likely_sources import Clues, comb_spacing_hz, suggest
 from bandwatch.survey.survey import Owner, modulation_of, period_of
 
+_MARK = "Suggestion only:"
 _STEADY_S = 5.0  # on the air for as long as this, without a break
 _STEADY_DUTY = 0.9
 
@@ -47,10 +46,6 @@ def clues_of_emitter(emitter: Emitter, owner: Owner, found: Identification | Non
 def suggestions(clues: Clues) -> list[str]:
     """A sheet that cannot be read says so in their place, since no finding depends on it."""
     try:
-        return [f"{each.name}. {each.advice}".strip() for each in suggest(clues)]
+        return [f"{_MARK} {each.name}. {each.advice}".strip() for each in suggest(clues)]
     except BandwatchError as error:
         return [str(error)]
-
-
-def as_text(suggested: Iterable[str]) -> str:
-    return "\n".join(f"Suggestion only: {each}" for each in suggested)

@@ -45,10 +45,14 @@ def symbol_rate_hz(
         return None
     rates_hz, weights = np.transpose(votes)
     agrees = np.abs(rates_hz[:, None] / rates_hz - 1) < _AGREEMENT
-    chosen = agrees[(agrees @ weights).argmax()]
-    return (
-        float(np.median(rates_hz[chosen])) if weights[chosen].sum() > weights.sum() / 2.5 else None
-    )
+    best = (agrees @ weights).argmax()
+    if (
+        name.endswith("PSK")
+        and (is_half := np.abs(2 * rates_hz / rates_hz[best] - 1) < _AGREEMENT).any()
+    ):
+        return float(np.median(rates_hz[is_half]))  # square pulses have harmonics
+    chosen = agrees[best]
+    return float(np.median(rates_hz[chosen])) if weights[chosen].sum() > weights.sum() / 2 else None
 
 
 def _clocks(name: str, traits: Traits) -> list[tuple[Line, float]]:
@@ -56,10 +60,12 @@ def _clocks(name: str, traits: Traits) -> list[tuple[Line, float]]:
         return [(traits.edge_clock, 1)]
     if name in _FSK:  # a filter turns its transitions into dips of the envelope
         return [(traits.eye.clock, 1), (traits.level_clock, 0.4)]
-    return [(traits.level_clock, 1)]
+    return [(traits.level_clock, 1), (traits.edge_clock, 0.2)]
 
 
-def evidence(name: str, seen: Observation, rate_hz: float | None) -> Iterator[str]:
+def evidence(
+    name: str, seen: Observation, rate_hz: float | None, pulse_rate_hz: float | None
+) -> Iterator[str]:
     core, view_rate_hz = seen.core, seen.core_view.sample_rate_hz
     if rate_hz and name != "OFDM":
         yield f"a line at {format_hz(rate_hz, digits=3)}, the symbol rate"
@@ -104,6 +110,8 @@ def evidence(name: str, seen: Observation, rate_hz: float | None) -> Iterator[st
         core.level_clock.is_significant or core.tone_clock.is_significant
     ):
         yield "no symbol clock"
+    if pulse_rate_hz and name != "OOK":
+        yield f"bursts at {format_hz(pulse_rate_hz, digits=3)}"
 
 
 def _extremes(tones: Tones) -> Floats:

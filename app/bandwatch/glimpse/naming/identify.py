@@ -1,6 +1,7 @@
 """From samples to a name: each outline is tried in turn, until one is a single signal."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import scipy  # its subpackages load on first use, and the window starts without them
@@ -10,7 +11,7 @@ from bandwatch.arrays import Floats, Samples
 from bandwatch.dsp.scf import to_full_scale
 from bandwatch.glimpse.naming.evidence import evidence, symbol_rate_hz
 from bandwatch.glimpse.naming.excerpt import cut_out
-from bandwatch.glimpse.naming.lines import clock
+from bandwatch.glimpse.naming.lines import SIGNIFICANT, clock
 from bandwatch.glimpse.naming.network import Namer, beliefs
 from bandwatch.glimpse.naming.observation import observe
 from bandwatch.glimpse.naming.outlines import Outline, outlines
@@ -19,6 +20,7 @@ from bandwatch.glimpse.results import NONE_OF_THESE, TARGETS, UNSURE, Identifica
 _WINDOWS = 4
 _SURE = 0.7
 _SURE_OF_BACKDROP = 0.9
+_VOICE_HZ = 10e3
 _LEAST_PULSING = 0.25  # of a band's power, in the line at its pulses' rate
 
 Searcher = Callable[[Sequence[View]], list[list[Search]]]
@@ -31,6 +33,7 @@ def identify(
     sample_rate_hz: float,
     at_hz: float | None,
     dc_hz: float,
+    is_clipped: bool,
 ) -> Identification:
     samples, peak = to_full_scale(samples)
     if not peak:
@@ -38,14 +41,18 @@ def identify(
         search = Search(TARGETS[0], 0, len(samples), 0.0, None, None, (), 0.0)
         return Identification(NONE_OF_THESE, 1.0, dict.fromkeys(TARGETS, 0.0), view, search)
     answers, backdrops = list[Identification](), list[Identification]()
-    for outline in outlines(samples, sample_rate_hz, at_hz, dc_hz):
-        answer = _name(namer, search_for_all, samples, sample_rate_hz, outline)
+    remaining = outlines(samples, sample_rate_hz, at_hz, dc_hz)
+    name = partial(_name, namer, search_for_all, samples, sample_rate_hz)
+    while remaining:
+        answer = name(outline := remaining.pop(0))
         # A carrier at the very centre, and little over the noise of the span, is the receiver's.
         if backdrops and answer.modulation == "CW" and outline.is_at_dc:
             return backdrops[0]
         is_signal = answer.is_named and answer.modulation != "noise"
         if is_signal and not (outline.is_backdrop and answer.confidence < _SURE_OF_BACKDROP):
-            return answer
+            # Clipping's products carry the signal's keying too, so they fit in its outline.
+            narrower = map(name, remaining[::-1] if is_clipped else [])
+            return next((each for each in narrower if each.modulation == answer.modulation), answer)
         (backdrops if outline.is_backdrop else answers).append(answer)
     return max(answers, key=lambda each: (each.is_named, max(each.probabilities.values())))
 
@@ -79,12 +86,18 @@ def _name(
     chances = logs.mean(1).softmax(1).mean(0).tolist()
     probabilities = dict(zip(TARGETS, chances, strict=False))
     name, confidence = verdict(probabilities)
+    if name == "OFDM" and seen[0].echo.sharpness < SIGNIFICANT:  # nothing else tells it from noise
+        name, confidence = UNSURE, min(confidence, 0.5)
     target = TARGETS.index(name) if name in TARGETS else int(np.argmax(chances[:-1]))
     clearest = int(logs[..., target].mean(0).argmax())
     own = [row[target] for row in searches]
     baud_hz = symbol_rate_hz(name, seen, own)
     pulsing = clock(outline.powers, np.ones_like(outline.powers))
     is_pulsed = pulsing.is_significant and pulsing.coherence > _LEAST_PULSING
+    pulse_rate_hz = pulsing.frequency * rate_hz / outline.step_samples if is_pulsed else None
+    width_hz = excerpt.core.width_hz
+    if name in ("AM", "FM"):  # whose carrier may hold nearly all of the power
+        width_hz = max(width_hz, min(excerpt.whole.width_hz, _VOICE_HZ))
     return Identification(
         name,
         confidence,
@@ -92,12 +105,12 @@ def _name(
         seen[clearest].glimpsed,
         own[clearest],
         frequency_hz=excerpt.core.center_hz,
-        bandwidth_hz=excerpt.core.width_hz,
+        bandwidth_hz=width_hz,
         symbol_rate_hz=baud_hz,
         duty=_duty(outline.powers),
-        pulse_rate_hz=pulsing.frequency * rate_hz / outline.step_samples if is_pulsed else None,
+        pulse_rate_hz=pulse_rate_hz,
         lines_hz=tuple(outline.lines_hz),
-        evidence=tuple(evidence(name, seen[clearest], baud_hz)),
+        evidence=tuple(evidence(name, seen[clearest], baud_hz, pulse_rate_hz)),
     )
 
 

@@ -31,11 +31,12 @@ class Line(NamedTuple):
         return [np.log1p(self.prominence), np.sqrt(self.coherence)]
 
 
-def clock(edges: Floats, weights: Floats, slowest: float = 0.0) -> Line:
+def clock(edges: Floats, weights: Floats, slowest: float = 0.0, *, is_smooth: bool = False) -> Line:
     """The rate at which these positive values recur.
 
     Sharp edges give its harmonics as strongly as itself, and a repeated word gives weaker lines
-    below it. So it is the lowest line that is nearly as strong as any.
+    below it. So it is the lowest line that is nearly as strong as any. Smooth pulses have no
+    harmonics, and their weak line is known by standing out where the spectrum has fallen away.
     """
     total = float(edges @ weights) + 1e-30
     size = 2 << (len(edges) - 1).bit_length()
@@ -46,7 +47,7 @@ def clock(edges: Floats, weights: Floats, slowest: float = 0.0) -> Line:
         return Line(0.25, 1.0, 0.0)
     ratio = (power / _background(power))[first:stop]
     strong = power[first:stop] * (ratio > min(SIGNIFICANT, 0.99 * ratio.max()))
-    at = first + int(np.argmax(strong >= 0.5 * strong.max()))
+    at = first + int(np.argmax(ratio if is_smooth else strong >= 0.5 * strong.max()))
     at += int(np.argmax(power[at : at + 4]))
     before, peak, after = np.log(power[at - 1 : at + 2] + 1e-30)
     between = np.clip((before - after) / (2 * (before - 2 * peak + after) - 1e-9), -0.5, 0.5)
@@ -83,6 +84,7 @@ class Echo(NamedTuple):
     prominence: float
     correlation: float
     recurrence: Line  # of that likeness in time, which for OFDM is the symbol rate
+    sharpness: float  # over the delays next to it, since a brief burst echoes at any short one
     is_cyclic_prefix: bool = False  # rather than pilots, or something else that repeats
 
 
@@ -111,8 +113,15 @@ def echo(x: Complexes) -> Echo:
             + max(0, index - 1)
             + float(near @ np.arange(len(near)) / (near.sum() + 1e-30))
         )
+        around = np.median(held[max(0, index - 60) : index + 60]) / np.log(2) + 1e-30
         recurrence = _recurrence(x, _LEAST_LAG + index)
-        return Echo(lag, float(ratio[index]), float(np.sqrt(held[index])), recurrence)
+        return Echo(
+            lag,
+            float(ratio[index]),
+            float(np.sqrt(held[index])),
+            recurrence,
+            float(held[index] / around),
+        )
 
     peaks = [strongest(*edges) for edges in pairwise(_LAG_EDGES) if edges[0] < len(ratio)]
     least = min(SIGNIFICANT, ratio[peaks].max())

@@ -25,7 +25,7 @@ class Observation:
 
     @property
     def features(self) -> Floats:
-        lag, prominence, correlation, recurrence, _ = self.echo
+        lag, prominence, correlation, recurrence, *_ = self.echo
         zoom = self.whole_view.width_hz / self.core_view.width_hz
         offset = (
             abs(self.core_view.center_hz - self.whole_view.center_hz) / self.whole_view.width_hz

@@ -34,7 +34,7 @@ class Outline:
     band_hz: Band
     powers: Floats  # in that band, at even steps through the stretch
     step_samples: float
-    lines_hz: list[float]  # the peaks of all that stands out in the span
+    lines_hz: list[float]  # the centres of all that stands out in the span
     context: Floats  # what lies around it, by which a fragment of a signal can be known
     is_at_dc: bool  # whether its peak is where the receiver was tuned
     is_backdrop: bool = False  # all of the span, behind something narrower
@@ -80,10 +80,10 @@ def outlines(
     def outline(bins: tuple[int, int], spectrum: _Spectrum, is_backdrop: bool = False) -> Outline:
         low_hz, high_hz = (offsets_hz[0] + (edge - 0.5) * bin_hz for edge in bins)
         powers = rows[:, slice(*bins)].sum(axis=1)
-        peaks = [low + spectrum.power[low:high].argmax() for (low, high), _ in spectrum.parts]
+        held = (slice(*part.bins) for part in spectrum.parts)
         step, context = len(samples) / (row_count + 1), _context(spectrum, bins, dc_bin)
         is_at_dc = abs(bins[0] + int(spectrum.power[slice(*bins)].argmax()) - dc_bin) < 1
-        lines_hz = offsets_hz[peaks].tolist()
+        lines_hz = [float(np.average(offsets_hz[at], weights=spectrum.power[at])) for at in held]
         return Outline((low_hz, high_hz), powers, step, lines_hz, context, is_at_dc, is_backdrop)
 
     steady = _spectrum(rows, np.ones(len(rows), bool), dc_bin)

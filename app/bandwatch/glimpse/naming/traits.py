@@ -22,6 +22,7 @@ _SLOWEST_PSK = 0.06  # symbols a sample
 _STEPS = np.array(
     [0.5, 0.9, 1.0, 1.12, 1.25, 1.4]
 )  # in one spread: 0.5 for two tones, 1.12 for four
+_SLOWEST_SMOOTH, _OPEN_EYE = 0.2, 0.1
 _TINY = 1e-12
 
 
@@ -84,6 +85,13 @@ def traits_of(samples: Complexes) -> Traits:
     tone_edges = [_edges(f, lag) for f, lag in zip(frequencies, _SMOOTHINGS, strict=True)]
     tone_clock = _plainest(tone_edges, steady * np.minimum(_smoothed(weights, 8), 1), slowest)
     eye = _plainest_eye(turns, weights, tone_clock, level_clock)
+    if eye.four_tones < _OPEN_EYE:  # as when an idle channel sends one frame over and over
+        line = clock(frequencies[0] ** 2, steady, _SLOWEST_SMOOTH, is_smooth=True)
+        if (
+            line.is_significant
+            and (other := _tone_eye(turns, weights, line)).four_tones > _OPEN_EYE
+        ):
+            eye = other
 
     unit = x / envelope
     powers = [x * gate, x * unit * gate, x * unit**3 * gate]
