@@ -15,7 +15,7 @@ from bandwatch.dsp.resolution import Resolution, Window
 from bandwatch.errors import BandwatchError
 from bandwatch.job.adding import add_emitter, add_to_normal
 from bandwatch.job.comparing import compare, report_comparison, stretch
-from bandwatch.job.exporting import report
+from bandwatch.job.exporting import report, report_measurements
 from bandwatch.job.library import list_models
 from bandwatch.job.limits import limit_line
 from bandwatch.job.listening import listen
@@ -91,6 +91,7 @@ __all__ = [
     "reopen",
     "report",
     "report_comparison",
+    "report_measurements",
     "sample_range",
     "save_model",
     "scan",

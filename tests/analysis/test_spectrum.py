@@ -4,6 +4,7 @@ import pytest
 from bandwatch import api
 from bandwatch.analysis.channel_power import measure_channel
 from bandwatch.analysis.spectrum import sample_range, spectrum
+from bandwatch.analysis.waterfall import colour_levels_db
 from bandwatch.dsp.measurements import peaks
 from bandwatch.dsp.resolution import Resolution, Window
 from bandwatch.errors import BandwatchError
@@ -130,3 +131,9 @@ def test_a_filter_that_barely_fits_its_signal_still_shows_the_noise():
     source = source_of(samples + noise(count, -110, 2))
     found = api.measure_channel(source, range(count), (433.9075e6, 433.9325e6)).measurements
     assert found.snr_db == pytest.approx(30, abs=1)
+
+
+def test_automatic_colours_start_at_the_noise_and_not_in_a_filters_stopband():
+    columns_db = np.repeat([-115.0, -53, -18, -53, -115], [200, 200, 224, 200, 200])
+    low_db, high_db = colour_levels_db(np.tile(columns_db, (50, 1)))
+    assert (low_db, high_db) == (-56, -18)

@@ -3,12 +3,15 @@ import json
 import re
 from dataclasses import replace
 
+import numpy as np
 import pypdf
 import pytest
 import sigmf
 
 from bandwatch import api
+from bandwatch.reports.fonts import fonts_for
 from bandwatch.survey.notes import Place, Review, Verdict
+from tests.signals import FRAME, quiet_band, source_of
 
 MARKUP = "<b>Żółć</b> & <img src=x>"
 
@@ -33,7 +36,7 @@ def table(path):
 def test_the_page_is_self_contained_and_keeps_text_as_text(survey, tmp_path):
     api.report([survey], tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text("utf-8")
-    assert "3 anomalous events from 3 emitters" in page
+    assert "Interference from 1 emitter was confirmed" in page
     assert "BPSK (" in page
     assert page.count("&lt;b&gt;Żółć&lt;/b&gt; &amp;") == 2
     assert set(re.findall(r'(?:src|href)="(.{14})', page)) == {"data:image/png"}
@@ -47,9 +50,7 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(survey, tmp_path):
 def test_the_pdfs_first_page_says_what_was_found(survey, tmp_path):
     api.report([survey], tmp_path / "r.pdf")
     pages = pypdf.PdfReader(tmp_path / "r.pdf").pages
-    assert all(
-        text in pages[0].extract_text() for text in ("3 anomalous events", "868.710 MHz", MARKUP)
-    )
+    assert all(text in pages[0].extract_text() for text in ("was confirmed", "868.710 MHz", MARKUP))
     assert sum(len(page.images) for page in pages) == 5
 
 
@@ -64,7 +65,8 @@ def test_a_clean_session_says_so(demo_model, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["r.html"]
 
 
-def test_ten_thousand_events_make_a_short_report_and_a_whole_table(scan, tmp_path):
+def test_ten_thousand_events_make_a_short_report_and_a_whole_table(scan, tmp_path, monkeypatch):
+    monkeypatch.setattr("bandwatch.job.naming.MOST_NAMED", 5)
     events = [
         replace(
             scan.events[0],
@@ -91,3 +93,49 @@ def test_events_as_json_and_as_sigmf(survey, tmp_path):
     document = json.loads((tmp_path / "e.sigmf-meta").read_text())
     sigmf.validate.validate(document)
     assert [note["core:label"] for note in document["annotations"]] == ["detection"] * 3
+
+
+def test_the_confirmed_come_first_in_full_and_the_dismissed_last(scan, tmp_path, monkeypatch):
+    monkeypatch.setattr("bandwatch.job.naming.MOST_NAMED", 1)
+    events = [
+        replace(scan.events[0], number=n, band_hz=(hz, hz + 1e3), above_normal_db=40 - n)
+        for n in range(30)
+        for hz in [867.7e6 + n * 50e3]
+    ]
+    survey = api.survey(replace(scan, events=events))
+    survey.notes.reviews.add(Place.of(events[27]), Review(Verdict.CONFIRMED, "The lift's drive"))
+    survey.notes.reviews.add(Place.of(events[0]), Review(Verdict.DISMISSED, "Our own beacon"))
+    survey.notes.emitter_names.add(Place.of(events[27]), "Lift")
+    api.report([survey], tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    places = ["confirmed in", "1. Lift at 869.05", "The lift&#39;s drive", "not been judged</h2>"]
+    places += ["Appendix", "Our own beacon"]
+    assert sorted(places, key=page.index) == places
+    assert table(tmp_path / "r-events.csv")[27]["emitter"] == "1"
+
+
+def test_what_limits_a_finding_is_on_the_first_page_with_a_picture(quiet_model, tmp_path):
+    samples = quiet_band(40 * FRAME, seed=1) * np.float32(10)
+    samples[10 * FRAME : 20 * FRAME] = 0
+    survey = api.survey(api.scan(source_of(samples, center_hz=100e6), quiet_model))
+    api.report([survey], tmp_path / "r.pdf")
+    first = pypdf.PdfReader(tmp_path / "r.pdf").pages[0]
+    assert all(words in first.extract_text() for words in ("What limits", "20 dB over", "75"))
+    assert len(first.images) >= 1
+
+
+@pytest.mark.parametrize("has_fonts", [True, False])
+def test_any_script_prints_or_its_missing_font_is_named(tmp_path, monkeypatch, has_fonts):
+    if not has_fonts:
+        monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", list)
+    elif fonts_for("屋顶옥상छतหลังคา").missing_scripts:
+        pytest.skip("needs fonts for Chinese, Korean, Hindi and Thai")
+    details = api.Details(site="屋顶 옥상", operator="छत หลังคา", notes='#read("x") $ שלום')
+    source = source_of(quiet_band(FRAME))
+    notices = api.report_measurements([source], tmp_path / "r.pdf", details)
+    page = pypdf.PdfReader(tmp_path / "r.pdf").pages[0]
+    assert '#read("x") $' in page.extract_text()
+    if has_fonts:
+        assert (notices, "屋顶 옥상" in page.extract_text()) == ([], True)
+    else:
+        assert "no font for Chinese characters, Devanagari, Korean, Thai" in notices[0]

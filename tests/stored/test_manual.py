@@ -59,7 +59,8 @@ def test_commands(site, request, example):
         request.getfixturevalue("air")
     if "--gps" in example:
         example = re.sub(r"--gps \S+", f"--gps {request.getfixturevalue('gps_port')}", example)
-    for line in example.splitlines():
+    # The demo takes a while, and is run from the built wheel.
+    for line in re.sub(r"bandwatch demo --report .*\n", "", example).splitlines():
         arguments = shlex.split(line.replace("--duration 60", "--duration 7"))[1:]
         assert main(arguments + ["--duration", "1"] * (arguments[0] == "monitor")) == 0, line
     tables = {

@@ -36,6 +36,10 @@ def assert_same_events(survey, path):
         for each in (path, path.with_name("again.csv"))
     )
     assert before
+    for rows in (before, after):  # emitters are numbered by their verdicts now
+        numbers = list(dict.fromkeys(row["emitter"] for row in rows))
+        for row in rows:
+            row["emitter"] = row["emitter"] and numbers.index(row["emitter"]) + 1
     assert [{name: row[name] for name in before[0]} for row in after] == before
 
 

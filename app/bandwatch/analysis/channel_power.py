@@ -1,5 +1,6 @@
 """Everything that is measured of one selection: a time and a band."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from bandwatch.analysis.spectrum import MEASURING, spectrum
 from bandwatch.analysis.waterfall import waterfall
 from bandwatch.arrays import Floats
-from bandwatch.dsp.bands import Band
+from bandwatch.dsp.bands import Band, width
 from bandwatch.dsp.block import decibels
 from bandwatch.dsp.measurements import (
     ChannelMeasurements,
@@ -22,9 +23,10 @@ from bandwatch.progress import Progress, silent
 from bandwatch.sources.archived_spectra import measured_spectra
 from bandwatch.sources.source import Source
 from bandwatch.sources.stored_spectra import SpectraSource
-from bandwatch.units import format_hz
+from bandwatch.units import Levels, format_frequency, format_hz
 
 _POINTS = 1000
+_LEAST_BINS = 10  # the window spreads a carrier over so many, and a selection may be narrower
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,29 @@ class ChannelPower:
     occupancy: float
     times_s: Floats  # (points,)
     power_dbfs: Floats  # (points,) of the band, at those times
+
+    def readings(self, levels: Levels) -> dict[str, str]:
+        """As the Measure panel and the report give them."""
+        found = self.measurements
+        peak = format_frequency(found.peak_hz, self.spectrum.bin_hz)
+        return {
+            "Channel power": levels.format(found.power_dbfs, 2),
+            "Peak": f"{levels.format(found.peak_dbfs, 2)} at {peak}",
+            "99% bandwidth": format_hz(found.occupied_bandwidth_hz, digits=4),
+            "x dB bandwidth": "not reached in the selection"
+            if math.isnan(found.x_db_bandwidth_hz)
+            else format_hz(found.x_db_bandwidth_hz, digits=4),
+            "SNR": "nothing over the noise"
+            if math.isnan(found.snr_db)
+            else f"{found.snr_db:.1f} dB",
+            "Noise density": f"{levels.format(found.noise_density_dbfs_hz)}/Hz",
+            "Occupancy": f"{self.occupancy:.1%}",
+        }
+
+
+def wide_enough(band_hz: Band, source: Source, resolution: Resolution = MEASURING) -> Band:
+    spare_hz = max(0, _LEAST_BINS * source.spectra(resolution).bin_hz - width(band_hz)) / 2
+    return band_hz[0] - spare_hz, band_hz[1] + spare_hz
 
 
 def measure_channel(
@@ -67,7 +92,7 @@ def measure_channel(
     parts = []
     for part in ordered_map(band_power, range(0, count, batch)):
         parts.append(part)
-        progress("Measuring power against time", len(parts) * batch / count)
+        progress("Measuring power against time", min(1, len(parts) * batch / count))
     power_dbfs = decibels(np.concatenate(parts))
     noise_dbfs = measurements.noise_density_dbfs_hz + float(decibels(shares.sum() * whole.bin_hz))
     times_s = (samples.start + step * (np.arange(count) + 0.5)) / source.sample_rate_hz

@@ -13,6 +13,7 @@ from bandwatch.sources.source import Part, Spectra
 _FEW = 32  # up to which strided passes are quicker than a reduction
 _SKETCHED_BLOCKS = 1024  # a longer stretch is previewed
 _STEP_BLOCKS = 4
+_RANGE_DB, _STOPBAND_DB = 60, 15
 
 
 def waterfall(spectra: Spectra, start: int, row_samples: int, row_count: int) -> Rows:
@@ -65,12 +66,17 @@ def shrink(values: Floats, factor: int, axis: int) -> Floats:
 
 
 def colour_levels_db(power_db: Floats) -> tuple[float, float]:
-    """From just under the noise to the strongest signal."""
-    known = power_db[power_db > -190]
-    if not len(known):
+    """From just under the noise to the strongest signal. A filter's stopband is not the noise."""
+    is_known = power_db > -190
+    if not is_known.any():
         return -100.0, 0.0
-    low_db = float(np.quantile(known[:: max(1, len(known) // 20_000) | 1], 0.2)) - 3
-    return low_db, float(np.clip(known.max(), low_db + 25, low_db + 60))
+    highest_db, rows = power_db[is_known].max(), power_db[is_known.any(axis=1)]
+    rows = rows[:: max(1, rows.size // 50_000) | 1]
+    usual_db = np.median(np.nan_to_num(rows, nan=-200), axis=0)
+    is_passed = usual_db >= np.quantile(usual_db, 0.6) - _STOPBAND_DB
+    noise_db, signal_db = np.quantile(rows[(rows > -190) & is_passed], (0.2, 0.97))
+    high_db = max(np.clip(highest_db, noise_db + 22, noise_db + _RANGE_DB - 3), signal_db)
+    return float(max(noise_db - 3, high_db - _RANGE_DB)), float(high_db)
 
 
 def _pieces(spectra: Spectra, start: int, row_samples: int, row_count: int) -> Iterator[Part]:

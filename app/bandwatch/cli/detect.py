@@ -154,7 +154,7 @@ def scan(
         if frames:
             api.write_frames([survey.scan for survey in surveys], frames)
         if report:
-            api.report(
+            notices = api.report(
                 surveys,
                 report,
                 events,
@@ -162,6 +162,7 @@ def scan(
                 progress,
                 list(failures),
             )
+            notify(notices, report.name)
         elif events:
             api.write_events(surveys, events)
     return int(bool(failures))
@@ -207,24 +208,27 @@ def report(
     reporting: Reporting,
     reading: Reading,
 ) -> None:
-    """Report on earlier work, with its verdicts and notes."""
+    """Report on earlier work, with its verdicts and notes; or, with no scan, on measurements."""
     from bandwatch import api
     from bandwatch.job.exporting import report_outputs
-    from bandwatch.job.opening import open_scanned
 
     check_outputs(report_outputs(output, events), [path, track])
-    job = open_scanned(path, reading.overrides())
+    job = api.open_job(path, reading.overrides())
     if track:
         job.source.track = api.track_from(api.read_position_log(track), job.source)
-    survey = job.survey
-    assert survey is not None
-    notify([*job.source.notices, *survey.scan.notices], job.source.name)
-    details = reporting.details()
-    survey.notes.details = survey.notes.details.updated(details)
+    survey, source = job.survey, job.source
+    notify([*source.notices, *(survey.scan.notices if survey else ())], source.name)
+    job.notes.details = job.notes.details.updated(reporting.details())
     with progress_bar() as progress:
-        job.name_emitters(progress)
-        api.report([survey], output, events, progress=progress)
-    print(_outcome(survey))
+        if survey:
+            job.name_emitters(progress)
+            notices = api.report([survey], output, events, progress=progress)
+        elif events:
+            raise BandwatchError(f"{source.name} has no saved scan. Use `scan --report` instead.")
+        else:
+            notices = api.report_measurements([source], output, job.notes.details, progress)
+    notify(notices, output.name)
+    print(_outcome(survey) if survey else f"{source.name} has no saved scan: measurements only")
 
 
 def _outcome(survey: "Survey") -> str:

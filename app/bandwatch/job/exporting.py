@@ -21,6 +21,7 @@ from bandwatch.reports.tables import (
     write_frames,
 )
 from bandwatch.sources.labels import ANOMALY
+from bandwatch.sources.source import Source
 from bandwatch.survey.notes import Details
 from bandwatch.survey.survey import Survey
 
@@ -47,12 +48,14 @@ def report(
     anomaly_labels: Collection[str] = (ANOMALY,),
     progress: Progress = silent,
     unscanned: Sequence[str] = (),
-) -> None:
+) -> list[str]:
     """Write HTML, or PDF if the name ends so, and every event to a table beside it.
 
-    `unscanned` names the recordings of the session that the report has to leave out.
+    `unscanned` names the recordings of the session that the report has to leave out. It gives
+    any notices, such as of a font that is missing.
     """
-    from bandwatch.reports.report import write_report
+    from bandwatch.reports.content import Report
+    from bandwatch.reports.report import write_blocks
 
     path, table = report_outputs(Path(path), Path(events_path) if events_path else None)
     check_outputs([path, table])
@@ -60,9 +63,28 @@ def report(
         raise BandwatchError("There is nothing to report on. Give a list of surveys.")
     check_events_name(table, len(surveys))
     name_emitters(surveys, progress)
-    write_report(surveys, path, shown(table.name), anomaly_labels, progress, unscanned)
+    content = Report(surveys, anomaly_labels, shown(table.name), unscanned)
+    notices = write_blocks(content.blocks(progress), path)
     if events_path or table.exists() or any(survey.events for survey in surveys):
         write_events(surveys, table)
+    return notices
+
+
+def report_measurements(
+    sources: Sequence[Source],
+    path: Path | str,
+    details: Details | None = None,
+    progress: Progress = silent,
+) -> list[str]:
+    """With no model: of what is labelled "measurement", or else of each one's strongest signal."""
+    from bandwatch.reports.measurements import unscanned_report
+    from bandwatch.reports.report import write_blocks
+
+    check_report_name(path := Path(path))
+    check_outputs([path], [source.path for source in sources])
+    if not sources:
+        raise BandwatchError("There is nothing to report on. Give a list of recordings.")
+    return write_blocks(unscanned_report(sources, details or Details(), progress), path)
 
 
 @dataclass(frozen=True)
@@ -71,33 +93,39 @@ class Findings:
 
     surveys: tuple[Survey, ...]
     runs: tuple[Path, ...]  # of radios, whose history has moved on: pictures come from the clips
-    unscanned: tuple[str, ...]
+    unscanned: tuple[Source, ...]
 
     @classmethod
     def of(cls, jobs: Sequence[Job]) -> Self:
-        if not any(job.survey for job in jobs):
-            raise BandwatchError(
-                "There is nothing to export yet. Click Train, or Scan if you have a model."
-            )
         return cls(
             tuple(job.survey for job in jobs if job.survey and not job.source.is_live),
             tuple(job.file.path for job in jobs if job.file and job.source.is_live),
-            tuple(job.source.name for job in jobs if not job.survey),
+            tuple(job.source for job in jobs if not job.survey),
         )
+
+    def require_events(self) -> None:
+        if not (self.surveys or self.runs):
+            raise BandwatchError(
+                "There are no events yet. Click Train, or Scan if you have a model."
+            )
 
     def write_events(self, path: Path) -> None:
         write_events(self._all_surveys(), path)
 
     def write_report(
         self, path: Path, details: Details, anomaly_labels: Collection[str], progress: Progress
-    ) -> None:
-        """With its events and each frame's scores beside it."""
+    ) -> list[str]:
+        """With its events and each frame's scores beside it, if anything was scanned."""
+        if not (self.surveys or self.runs):
+            return report_measurements(self.unscanned, path, details, progress)
         surveys, frames = self._all_surveys(), _beside(path, "frames", FRAME_COLUMNS)
         check_outputs([frames])
         for survey in surveys:
             survey.notes.details = details.calibrated_as(survey.notes.details)
-        report(surveys, path, None, anomaly_labels, progress, self.unscanned)
+        left_out = [source.name for source in self.unscanned]
+        notices = report(surveys, path, None, anomaly_labels, progress, left_out)
         write_frames([survey.scan for survey in surveys], frames)
+        return notices
 
     def _all_surveys(self) -> list[Survey]:
         reopened = (open_scanned(path).survey for path in self.runs)

@@ -1,8 +1,6 @@
 """The before-and-after report."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
-from importlib.metadata import version
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -15,6 +13,7 @@ from bandwatch.analysis.waterfall import shrink
 from bandwatch.dsp.block import decibels
 from bandwatch.reports.document import Element, Facts, Heading, Picture, Table, Text
 from bandwatch.reports.drawing import BLUE, GREEN, GREY, ORANGE, RED, frequency_axis, png
+from bandwatch.reports.wording import job_facts, written_by
 from bandwatch.survey.notes import Details
 from bandwatch.units import format_hz, format_seconds, format_utc
 
@@ -49,11 +48,8 @@ def before_and_after(comparison: Comparison, details: Details) -> Iterator[Eleme
         )
         yield from _table(comparison, comparison.undecided, _LISTED_UNDECIDED)
     yield Heading("Job and method")
-    named = ("operator", "site", "position", "receiver", "antenna", "notes")
-    facts = {name.capitalize(): getattr(details, name) for name in named}
-    facts |= {"Before": _described(sides.before), "After": _described(sides.after)}
-    facts["Written by"] = f"Bandwatch {version('bandwatch')}, {format_utc(datetime.now(UTC))}"
-    yield Facts({name: value for name, value in facts.items() if value})
+    facts = {"Before": _described(sides.before), "After": _described(sides.after)}
+    yield Facts(job_facts(details) | facts | {"Written by": written_by()})
     yield Text(_METHOD)
 
 

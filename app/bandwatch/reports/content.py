@@ -1,15 +1,12 @@
 """What a report says. Recordings appear by name only, so that no folder or user name leaks."""
 
 from collections.abc import Collection, Iterator, Sequence
-from datetime import UTC, datetime
 from heapq import nlargest
-from importlib.metadata import version
 
 import numpy as np
 
 from bandwatch.anomaly.coverage import Coverage
 from bandwatch.anomaly.evaluation import SCORE_TITLES, evaluate
-from bandwatch.anomaly.events.event import Reason
 from bandwatch.anomaly.model_file import model_hash
 from bandwatch.anomaly.scan import Scan
 from bandwatch.dsp.bands import shifted
@@ -18,9 +15,12 @@ from bandwatch.progress import Progress
 from bandwatch.reports import figures
 from bandwatch.reports.document import Element, Facts, Heading, Picture, Table, Text
 from bandwatch.reports.emitters import EmitterSection
+from bandwatch.reports.finding import finding
 from bandwatch.reports.history import history
 from bandwatch.reports.map import place_of, where
-from bandwatch.reports.wording import Wording
+from bandwatch.reports.measurements import measurements
+from bandwatch.reports.reservations import caveats, reservations
+from bandwatch.reports.wording import Wording, calibration, written_by
 from bandwatch.sources.lapse import Lapse
 from bandwatch.sources.samples import samples_of
 from bandwatch.sources.stored_spectra import SpectraSource
@@ -33,9 +33,7 @@ from bandwatch.units import (
     format_utc,
 )
 
-_MOSTLY_OBSERVED = 0.9  # under this share, the report opens with what was missed
 _LISTED_LAPSES = 10
-_KIND_LETTERS = 10  # cautions that begin alike are of one kind
 _OVERVIEWS, _LISTED_RECORDINGS = 3, 200
 
 
@@ -64,68 +62,27 @@ class Report:
         self._emitters = EmitterSection(surveys, table_name)
 
     def blocks(self, progress: Progress) -> Iterator[Element]:
-        yield from self._summary()
+        yield from self._first_page()
+        yield from self._emitters.blocks(progress)
+        yield from measurements([(s.scan.source, s.levels) for s in self._surveys], progress)
+        for survey in self._surveys[:_OVERVIEWS]:
+            yield from where(survey)
         yield from self._job()
         yield from self._overviews(progress)
         if len(self._surveys) == 1:
             yield from history(self._first)
-        for survey in self._surveys[:_OVERVIEWS]:
-            yield from where(survey)
-        yield from self._emitters.blocks(progress)
         yield from self._method()
+        yield from self._emitters.appendix()
 
-    def _summary(self) -> Iterator[Element]:
-        yield Heading(
-            "Spectrum anomaly report" + f": {self._details.site}" * bool(self._details.site), 1
-        )
-        standing = [subject for subject in self._emitters.subjects if not subject.is_cleared]
-        coverage = self._coverage
-        observed = (
-            f"{format_seconds(coverage.observed_s)} of observation "
-            f"({coverage.percent} of {format_seconds(coverage.elapsed_s)})"
-        )
-        lead = f"No anomalies were found in {observed}."
-        if not self._model.is_learned:
-            lead = f"Only a limit line was checked, in {observed}."
-        if conditions := {c.clearest.reason for s in self._surveys for c in s.conditions}:
-            lead = (
-                f"Apart from {' and '.join(sorted(conditions))}, nothing was found in {observed}."
-            )
-        if any(s.scan.watched and not s.scan.watched.is_over for s in self._surveys):
-            lead = f"The log is incomplete, and holds nothing unusual in {observed}."
-        if standing:
-            count, top = sum(len(subject.emitter.events) for subject in standing), standing[0]
-            event = top.emitter.strongest
-            lead = (
-                f"{counted(count, 'anomalous event')} from {counted(len(standing), 'emitter')} in "
-                f"{observed}. The strongest: {event.reason} at "
-                f"{self._frequency(event.center_hz)}, {event.above_normal_db:+.0f} dB against "
-                f"{event.reason.yardstick}, first heard at {top.first_heard}."
-            )
-        elif not coverage.observed_s:
-            lead = (
-                f"Nothing was observed (0.0% of {format_seconds(coverage.elapsed_s)}), so this "
-                "report cannot say whether there was interference."
-            )
-        elif coverage.share < _MOSTLY_OBSERVED:
-            lead = (
-                f"Only {format_seconds(coverage.observed_s)} was observed ({coverage.percent} of "
-                f"{format_seconds(coverage.elapsed_s)}). Nothing unusual was found in that part."
-            )
-        lead += self._limit_outcome()
-        if isinstance(source := self._first.scan.source, SpectraSource):
-            lead += f" {source.sweep_note}"
-        if coverage.reasons:
-            lead += f" {coverage.reasons}"
-        caveats = self._caveats()
-        is_mismatched = any(survey.scan.is_mismatched for survey in self._surveys)
-        lead = " ".join([*caveats, lead] if is_mismatched else [lead, *caveats])
-        if cleared := len(self._emitters.subjects) - len(standing):
-            lead += f" {counted(cleared, 'other emitter')} turned out to be harmless."
-        if self._unscanned:
-            listed = ", ".join(self._unscanned[:10]) + ", …" * (len(self._unscanned) > 10)
-            lead += f" {counted(len(self._unscanned), 'recording')} could not be scanned: {listed}."
-        yield Text(lead, is_lead=True)
+    def _first_page(self) -> Iterator[Element]:
+        scans, site = [survey.scan for survey in self._surveys], self._details.site
+        yield Heading("Spectrum anomaly report" + f": {site}" * bool(site), 1)
+        # A model of another site or gain puts all that follows in doubt, so that is said first.
+        doubts = caveats(scans)[: any(scan.is_mismatched for scan in scans)]
+        lead = finding(self._surveys, self._emitters, self._coverage)
+        yield Text(" ".join([*doubts, lead]), is_lead=True)
+        yield from reservations(scans, self._coverage, self._unscanned)
+        yield Heading("What was examined" + " and found" * bool(self._emitters.standing), 3)
         tuning = self._model.tuning
         low_hz, high_hz = shifted(self._first.scan.source.span_hz, tuning.center_frequency_hz or 0)
         unknown = " from the tuned frequency, which is unknown" * (
@@ -143,24 +100,10 @@ class Report:
                 + unknown,
             }
         )
-        if self._emitters.subjects:
-            yield self._emitters.table()
+        yield from self._emitters.summary()
         if count := sum(len(survey.events) for survey in self._surveys):
-            yield Text(f"{self._table_name} lists every event: {count:,} in all.")
-
-    def _limit_outcome(self) -> str:
-        """Whatever the verdicts and ignored bands, since a limit is a matter of fact."""
-        if (limit := self._first.scan.limit) is None or not self._coverage.observed_s:
-            return ""
-        crossings = [e for s in self._surveys for e in s.scan.events if e.reason is Reason.LIMIT]
-        if not crossings:
-            return f" The limit ({limit}) was not crossed."
-        worst = max(crossings, key=lambda event: event.above_normal_db)
-        at = self._frequency(worst.peak_hz or worst.center_hz)
-        return (
-            f" The limit ({limit}) was crossed {counted(len(crossings), 'time')}, by up to "
-            f"{worst.above_normal_db:.1f} dB at {at}."
-        )
+            own = ", the receiver's own among them" * any(s.conditions for s in self._surveys)
+            yield Text(f"{self._table_name} lists every event{own}: {count:,} in all.")
 
     def _limit(self) -> dict[str, str]:
         scan = self._first.scan
@@ -174,27 +117,9 @@ class Report:
             f"{detector} detector, RBW {format_hz(rbw_hz, digits=3)}"
         }
 
-    def _caveats(self) -> list[str]:
-        """The first of each kind, since a session's are much alike. A mismatch leads."""
-        scans = sorted((s.scan for s in self._surveys), key=lambda scan: not scan.is_mismatched)
-        kinds: dict[str, list[tuple[str, str]]] = {}
-        for scan in scans:
-            for caveat in scan.caveats:
-                kinds.setdefault(caveat[:_KIND_LETTERS], []).append((scan.source.name, caveat))
-        return [
-            f"{name}{f' and {len(others)} more' * bool(others)}: " * (len(scans) > 1) + caveat
-            for (name, caveat), *others in kinds.values()
-        ]
-
     def _job(self) -> Iterator[Element]:
-        details, source, levels = self._details, self._first.scan.source, self._first.levels
+        details, source = self._details, self._first.scan.source
         scans = [survey.scan for survey in self._surveys]
-        calibration = f"uncalibrated: levels are in {source.level_unit}"
-        if levels.offset_db is not None:
-            giver = "the recording" if details.calibration_db is None else "the operator"
-            calibration = (
-                f"dBm = {source.level_unit} {levels.offset_db:+.2f} dB, as given by {giver}"
-            )
         gains = sorted(
             {
                 segment.gain_db
@@ -215,7 +140,7 @@ class Report:
             "Gain": ", ".join(f"{gain:g} dB" for gain in gains[:8]) or "not recorded",
             **self._receiver(),
             **self._limit(),
-            "Calibration": calibration,
+            "Calibration": calibration(source, details),
             "Time observed": self._coverage.summary,
             "Clipping": (
                 "at times" if scans[0].is_condensed else f"in {clipped.mean():.1%} of frames"
@@ -274,7 +199,6 @@ class Report:
         return self._time(scan.source, lapse.start - is_gap)
 
     def _overviews(self, progress: Progress) -> Iterator[Element]:
-        yield Heading("Overview", new_page=True)
         ranked = sorted(
             self._surveys, key=lambda survey: -survey.scan.frames["score"].max(initial=0)
         )
@@ -292,7 +216,7 @@ class Report:
                 caption += " Grey time was scored, but a run keeps samples only around its events."
             if survey.scan.lapses:
                 caption += " Red stripes are time that was not observed."
-            yield Picture(png, caption)
+            yield Picture(png, caption, floats=True)
         if len(ranked) > 1:
             rows = [
                 [
@@ -307,14 +231,13 @@ class Report:
 
     def _method(self) -> Iterator[Element]:
         model, threshold = self._model, self._first.scan.threshold
-        written = f"Bandwatch {version('bandwatch')}, {format_utc(datetime.now(UTC))}"
         yield Heading("Method")
         if self._first.scan.limit:
             yield Text(
                 "All that was observed was set against the limit line. Each crossing is an event."
             )
         if not model.is_learned:
-            yield Facts({"Written by": written})
+            yield Facts({"Written by": written_by()})
             return
         yield Text(
             "A variational autoencoder learned the site's normal spectrum. Each "
@@ -331,7 +254,7 @@ class Report:
                 "False events": f"Expect {model.describe_threshold(threshold)}. "
                 + model.advice(threshold)
                 + f" In this watch: {self._first.dismissals}." * bool(self._first.scan.watched),
-                "Written by": written,
+                "Written by": written_by(),
             }
         )
         try:
@@ -342,7 +265,9 @@ class Report:
             f"{SCORE_TITLES[name].lower()} {roc.auc:.3f}" for name, roc in evaluation.rocs.items()
         )
         yield Picture(
-            figures.roc(evaluation), f"ROC against the labels. AUC: {aucs}. {evaluation.summary}"
+            figures.roc(evaluation),
+            f"ROC against the labels. AUC: {aucs}. {evaluation.summary}",
+            floats=True,
         )
         if len(evaluation.sessions) > 1:
             yield from (Text(each.line) for each in evaluation.sessions[:_LISTED_RECORDINGS])

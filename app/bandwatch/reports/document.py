@@ -7,7 +7,6 @@ from dataclasses import dataclass
 class Heading:
     text: str
     level: int = 2
-    new_page: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class Table:
 class Picture:
     png: bytes
     caption: str
+    floats: bool = False  # whether text that follows it may go first, to fill a page
 
 
 Element = Heading | Text | Facts | Table | Picture

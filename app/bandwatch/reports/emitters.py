@@ -16,14 +16,22 @@ from bandwatch.reports.wording import Wording
 from bandwatch.sources.source import Source
 from bandwatch.survey import modulation
 from bandwatch.survey.notes import Verdict, summarise
-from bandwatch.survey.suggesting import as_text, clues_of_emitter, suggestions
-from bandwatch.survey.survey import Survey, modulation_of, owners, ranked_emitters, rhythm_of
+from bandwatch.survey.suggesting import clues_of_emitter, suggestions
+from bandwatch.survey.survey import (
+    Survey,
+    modulation_of,
+    owners,
+    ranked_emitters,
+    rhythm_of,
+    verdict_of,
+)
 from bandwatch.units import (
     format_hz,
     format_seconds,
 )
 
 _FIRST_PAGE_EMITTERS, _FULL_EMITTERS, _LISTED_EMITTERS = 10, 8, 100
+_MOST_CONFIRMED = 100  # that are shown in full
 
 
 @dataclass(frozen=True)
@@ -34,12 +42,9 @@ class Subject:
     emitter: Emitter
     survey: Survey  # of its clearest event
     first_heard: str
-    verdict: str
+    standing: Verdict
+    verdict: str  # with the count of each, if its events were judged differently
     note: str
-
-    @property
-    def is_cleared(self) -> bool:
-        return self.verdict in (Verdict.DISMISSED, Verdict.NORMAL)
 
 
 def _examine(source: Source, samples: range, band_hz: Band) -> modulation.Modulation:
@@ -50,22 +55,42 @@ class EmitterSection:
     def __init__(self, surveys: Sequence[Survey], table_name: str) -> None:
         self._owner, self._wording, self._table_name = owners(surveys), Wording(surveys), table_name
         self._has_limit = any(survey.scan.limit for survey in surveys)
-        subjects = (self._subject(*numbered) for numbered in enumerate(ranked_emitters(surveys), 1))
-        self.subjects = sorted(subjects, key=lambda subject: subject.is_cleared)
+        subjects = [self._subject(*numbered) for numbered in enumerate(ranked_emitters(surveys), 1)]
+        self.standing = [each for each in subjects if not each.standing.is_cleared]
+        self.confirmed = [each for each in subjects if each.standing is Verdict.CONFIRMED]
+        self.cleared = subjects[len(self.standing) :]
+
+    def summary(self) -> Iterator[Element]:
+        if self.standing:
+            yield self._table(self.standing[:_FIRST_PAGE_EMITTERS])
 
     def blocks(self, progress: Progress) -> Iterator[Element]:
-        if not self.subjects:
-            return
-        yield Heading("Emitters")
-        for number, subject in enumerate(self.subjects[:_FULL_EMITTERS], 1):
-            progress("Drawing the report", 0.3 + 0.6 * number / _FULL_EMITTERS)
+        """Every confirmed emitter in full, and then the strongest of the rest."""
+        count = max(min(len(self.confirmed), _MOST_CONFIRMED), _FULL_EMITTERS)
+        full, rest, heading = self.standing[:count], self.standing[count:], ""
+        for number, subject in enumerate(full, 1):
+            progress("Drawing the report", 0.3 + 0.6 * number / len(full))
+            is_confirmed = subject.standing is Verdict.CONFIRMED
+            own = "Confirmed emitters" if is_confirmed else "Emitters that have not been judged"
+            if own != heading:
+                yield Heading(heading := own)
             yield from self._emitter(subject)
-        if len(self.subjects) > _FIRST_PAGE_EMITTERS:
-            more = len(self.subjects) - _LISTED_EMITTERS
+        if rest:
             yield Heading("Weaker emitters", 3)
-            yield self.table(_FIRST_PAGE_EMITTERS, _LISTED_EMITTERS)
-            if more > 0:
-                yield Text(f"{more:,} more are in {self._table_name}.")
+            yield from self._listed(rest)
+
+    def appendix(self) -> Iterator[Element]:
+        if self.cleared:
+            yield Heading("Appendix: emitters that were dismissed, or are normal here")
+            yield from self._listed(self.cleared)
+
+    def _listed(self, subjects: Sequence[Subject]) -> Iterator[Element]:
+        """With every note, however far down the list its emitter is."""
+        yield self._table(subjects[:_LISTED_EMITTERS])
+        if more := len(subjects[_LISTED_EMITTERS:]):
+            yield Text(f"{more:,} more are in {self._table_name}.")
+        if notes := {f"Note on {each.number}": each.note for each in subjects if each.note}:
+            yield Facts(notes)
 
     def _emitter(self, subject: Subject) -> Iterator[Element]:
         survey, event = subject.survey, subject.emitter.clearest
@@ -84,6 +109,7 @@ class EmitterSection:
         )
         clues = clues_of_emitter(subject.emitter, self._owner, named)
         facts = {
+            "Note": subject.note,
             "Heard": f"{self._repeats(subject)}, first at {subject.first_heard}",
             "Clearest event": f"{self._moment(event)}, for "
             f"{format_seconds(event.duration_s)}"
@@ -93,10 +119,9 @@ class EmitterSection:
             f"peak {survey.levels.format(subject.emitter.peak_dbfs)}{at}; {power}"
             f"{event.above_normal_db:+.1f} dB against {event.reason.yardstick}",
             "Modulation": named.account if named else modulation_of(subject.emitter, self._owner),
-            "Likely source": as_text(suggestions(clues)) * event.reason.is_signal,
+            "Likely source": "\n".join(suggestions(clues)) * event.reason.is_signal,
             "Heard from": str(source.position_during(event.start, event.stop) or ""),
             "Verdict": subject.verdict,
-            "Note": subject.note,
             "Clip": f"{clip.name}.sigmf-data\nSHA-256 {clip.sha256}" if clip else "",
         }
         yield Heading(
@@ -117,9 +142,16 @@ class EmitterSection:
             owner.notes.review(event) for owner, event in zip(surveys, emitter.events, strict=True)
         )
         first_heard, survey = self._moment(emitter.events[0]), self._owner(emitter.clearest)
-        return Subject(number, emitter, survey, first_heard, *summarise(reviews))
+        return Subject(
+            number,
+            emitter,
+            survey,
+            first_heard,
+            verdict_of(emitter, self._owner),
+            *summarise(reviews),
+        )
 
-    def table(self, first: int = 0, last: int = _FIRST_PAGE_EMITTERS) -> Table:
+    def _table(self, subjects: Sequence[Subject]) -> Table:
         rows = [
             [
                 str(subject.number),
@@ -132,7 +164,7 @@ class EmitterSection:
                 self._repeats(subject),
                 subject.verdict,
             ]
-            for subject in self.subjects[first:last]
+            for subject in subjects
             for event in [subject.emitter.clearest]
         ]
         header = [

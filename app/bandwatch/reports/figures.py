@@ -9,15 +9,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
 from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
 from bandwatch.analysis.time_scale import TimeScale
-from bandwatch.analysis.waterfall import colour_levels_db, shrink, sketch
+from bandwatch.analysis.waterfall import shrink, sketch
 from bandwatch.anomaly.evaluation import SCORE_TITLES, Evaluation
 from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.anomaly.scores import FrameMaps
-from bandwatch.arrays import Floats
 from bandwatch.dsp.block import decibels
 from bandwatch.dsp.resolution import Resolution
 from bandwatch.reports.drawing import (
@@ -28,12 +26,14 @@ from bandwatch.reports.drawing import (
     ORANGE,
     RED,
     clock_axis,
+    draw_lapses,
+    draw_waterfall,
     frequency_axis,
     png,
     swept,
+    time_axis,
 )
 from bandwatch.sources.archived_spectra import shown_spectra
-from bandwatch.sources.lapse import Lapse
 from bandwatch.survey.modulation import Modulation
 from bandwatch.survey.survey import Survey
 from bandwatch.units import hertz_unit
@@ -56,16 +56,16 @@ def overview(survey: Survey) -> tuple[bytes, bool]:
     peak = axis.spread(rows.peak, samples.start, row_samples)
     peak = shrink(peak, -(-len(peak) // _OVERVIEW_ROWS), 0)
 
-    figure = Figure(figsize=(9, 6.6), layout="constrained")
+    figure = Figure(figsize=(9, 5.6), layout="constrained")
     heights = 5, 1.6 if scan.model.is_learned else 0.01, 2.4
     waterfall, scores, spectrum = figure.subplots(3, height_ratios=heights)
     frequencies_hz = (tuning.center_frequency_hz or 0) + spectra.offsets_hz
     scale, label = frequency_axis(frequencies_hz, tuning.center_frequency_hz)
-    image = _draw_waterfall(
+    image = draw_waterfall(
         waterfall, levels.shift(decibels(peak)), (0, axis.length), frequencies_hz / scale
     )
     figure.colorbar(image, ax=waterfall, label=levels.unit, pad=0.01, aspect=30)
-    waterfall.set(ylabel=label, xlabel="Time from the start (s)" * (not scan.model.is_learned))
+    waterfall.set(ylabel=label)
     boxed = survey.events if len(survey.events) <= _MOST_BOXES else []  # more would hide the rest
     boxed = boxed or [each.clearest for each in survey.emitters[:_MOST_BOXES]]
     times_s = [(axis.position(e.start), axis.position(e.stop, ending=True)) for e in boxed]
@@ -80,14 +80,12 @@ def overview(survey: Survey) -> tuple[bytes, bool]:
         drawstyle="steps-post",
     )
     scores.axhline(scan.threshold, color=ORANGE, linestyle="--", linewidth=0.8)
-    shortened = "" if axis.is_to_scale else "; gaps are drawn shorter than they were"
-    scores.set(xlim=(0, axis.length), xlabel=f"Time from the start (s){shortened}", ylabel="Score")
-    began, ended = scan.period
+    scores.set(ylabel="Score")
     for axes in (waterfall, scores):
-        _draw_lapses(axes, scan.lapses, axis)
-        if scan.watched and began and ended and axis.is_to_scale:
-            origin_s = began.timestamp()
-            clock_axis(axes, origin_s, origin_s + axis.length, partial(add, -origin_s))
+        draw_lapses(axes, scan.lapses, axis)
+        time_axis(axes, scan, axis)
+    if scan.model.is_learned:
+        waterfall.set_xlabel("")
     scores.set_ylim(bottom=0)
 
     seen = np.isfinite(rows.mean[:, 0])
@@ -137,7 +135,7 @@ def emitter(
     reach_hz = max(event.bandwidth_hz, 24 * tuning.bin_hz)
     near = np.abs(frequencies_hz - event.center_hz) < 1.5 * reach_hz
     rows, row_samples, _ = sketch(spectra, shown, 160)
-    start_s = survey.scan.start_s(event)
+    start_s = survey.scan.start_s(event) if survey.scan.watched else source.elapsed_s(event.start)
 
     def seconds(sample: int) -> float:
         return start_s + source.elapsed_s(sample) - source.elapsed_s(event.start)
@@ -145,7 +143,7 @@ def emitter(
     # A sample is an instant, but a sweep lasts until the next.
     last_s = 0 if source.has_samples else 1 / source.sample_rate_hz
     times_s = seconds(shown.start), seconds(shown.stop - 1) + last_s
-    _draw_waterfall(
+    draw_waterfall(
         close_up,
         decibels((rows.mean if source.holds(shown) else rows.peak)[:, near]),
         times_s,
@@ -186,14 +184,19 @@ def emitter(
             vmax=1,
         )
         attention.set(title="Noise attention, clearest frame", xlabel="Time (s)", ylabel=label)
+    if survey.scan.watched and (began := source.time_at(event.start)):
+        origin_s = began.timestamp() - start_s
+        for axes in (close_up, attention)[: 1 + bool(pictures and source.has_samples)]:
+            first_s, last_s = np.add(axes.get_xlim(), origin_s)
+            clock_axis(axes, first_s, last_s, partial(add, -origin_s), most=3)
     if modulation:
-        _draw_plane(plane, modulation)
+        draw_plane(plane, modulation)
     for axes, content in (
         (close_up, True),
         (attention, pictures or not source.has_samples),
         (plane, modulation),
     ):
-        axes.locator_params(nbins=4)
+        axes.locator_params("y" if survey.scan.watched else "both", nbins=4)
         axes.set_visible(bool(content))
     return png(figure)
 
@@ -215,36 +218,6 @@ def roc(evaluation: Evaluation) -> bytes:
     return png(figure)
 
 
-def _draw_waterfall(
-    axes: Axes, power_db: Floats, times_s: tuple[float, float], frequencies: Floats
-) -> AxesImage:
-    half_bin = (frequencies[1] - frequencies[0]) / 2
-    low_db, high_db = colour_levels_db(power_db)
-    axes.set_facecolor("#e8ebef")
-    return axes.imshow(
-        shrink(power_db, -(-power_db.shape[1] // 340), 1).T,
-        "viridis",
-        origin="lower",
-        aspect="auto",
-        interpolation="nearest",
-        extent=(*times_s, frequencies[0] - half_bin, frequencies[-1] + half_bin),
-        vmin=low_db,
-        vmax=high_db,
-    )
-
-
-def _draw_lapses(axes: Axes, lapses: Sequence[Lapse], axis: TimeScale) -> None:
-    """To the nearest thousandth of the axis, so that any number of them costs the same."""
-    step = axis.length / 1000
-    extents = np.unique(np.round(axis.extents(lapses) / step), axis=0) * step
-    boxes = [Rectangle((left, 0), right - left, 1) for left, right in extents]
-    stripes = PatchCollection(boxes, facecolor="#fbeaea", edgecolor=RED, hatch="///", linewidth=0.6)
-    stripes.set(transform=axes.get_xaxis_transform(), zorder=3)
-    axes.add_collection(stripes, autolim=False)
-    if not axis.is_to_scale:
-        axes.xaxis.set_major_formatter(lambda position, _: f"{axis.elapsed_s(position):,.1f}")
-
-
 def _draw_boxes(
     axes: Axes, events: Sequence[Event], times_s: Sequence[tuple[Any, Any]], scale: float
 ) -> None:
@@ -262,7 +235,7 @@ def _draw_boxes(
     )
 
 
-def _draw_plane(axes: Axes, modulation: Modulation) -> None:
+def draw_plane(axes: Axes, modulation: Modulation) -> None:
     plane = modulation.plane
     scale, unit = hertz_unit(float(np.abs(plane.alpha_hz).max()))
     extent = np.array([*plane.frequency_hz, *plane.alpha_hz]) / scale

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from bandwatch.analysis.trends import HOUR_S, Trends, trends, with_breaks
 from bandwatch.anomaly.events.emitters import Emitter
 from bandwatch.dsp.measurements import BUSY_DB
-from bandwatch.reports.document import Element, Heading, Picture
+from bandwatch.reports.document import Element, Picture
 from bandwatch.reports.drawing import BLUE, GREY, clock_axis, frequency_axis, png
 from bandwatch.reports.wording import Wording
 from bandwatch.survey.activity import Activity
@@ -38,12 +38,12 @@ def history(survey: Survey) -> Iterator[Element]:
             f" Below, for each hour and {format_hz(np.diff(found.channels_hz)[0])} channel, the "
             f"share of the time that it stood {BUSY_DB} dB over the noise. Grey was not observed."
         )
-    yield Heading("History", new_page=is_long)
-    yield Picture(_trends(found, survey, by_hour=is_long), caption)
+    yield Picture(_trends(found, survey, by_hour=is_long), caption, floats=True)
     if is_long and emitters:
         yield Picture(
             _activity(survey, emitters, wording),
             "When each emitter is on the air, against its own busiest hour. Grey was not observed.",
+            floats=True,
         )
 
 

@@ -41,7 +41,9 @@ def where(survey: Survey) -> Iterator[Element]:
     yield Heading("Where")
     yield Text(" ".join(chart.findings))
     listed = f" Bearings: {'; '.join(map(str, bearings))}." * bool(bearings)
-    yield Picture(picture(chart), f"Metres from {chart.ground.origin}; north is up.{listed}")
+    yield Picture(
+        picture(chart), f"Metres from {chart.ground.origin}; north is up.{listed}", floats=True
+    )
 
 
 def picture(chart: Chart) -> bytes:

@@ -1,8 +1,11 @@
-"""How a report writes times and frequencies."""
+"""How a report writes times, frequencies and the facts that every report has."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
 
 from bandwatch.sources.source import Source
+from bandwatch.survey.notes import Details
 from bandwatch.survey.survey import Survey
 from bandwatch.units import (
     format_frequency,
@@ -21,3 +24,20 @@ class Wording:
 
     def frequency(self, frequency_hz: float) -> str:
         return format_frequency(frequency_hz, self._bin_hz / 2)
+
+
+def calibration(source: Source, details: Details) -> str:
+    if (offset_db := details.levels(source).offset_db) is None:
+        return f"uncalibrated: levels are in {source.level_unit}"
+    giver = "the recording" if details.calibration_db is None else "the operator"
+    return f"dBm = {source.level_unit} {offset_db:+.2f} dB, as given by {giver}"
+
+
+def job_facts(details: Details) -> dict[str, str]:
+    """Those that the technician gave."""
+    named = ("operator", "site", "position", "receiver", "antenna", "notes")
+    return {name.capitalize(): value for name in named if (value := getattr(details, name))}
+
+
+def written_by() -> str:
+    return f"Bandwatch {version('bandwatch')}, {format_utc(datetime.now(UTC))}"

@@ -10,6 +10,7 @@ import numpy as np
 from bandwatch.arrays import Bools, Ints
 
 ANOMALY = "anomaly"
+MEASUREMENT = "measurement"  # a label that puts its signal in the report
 
 
 @dataclass(frozen=True)
@@ -40,3 +41,8 @@ def touched(starts: Ints, stops: Ints, labels: Iterable[Label]) -> Bools:
     np.add.at(steps, np.searchsorted(stops, edges[:, 0], side="right"), 1)
     np.add.at(steps, np.searchsorted(starts, edges[:, 1], side="left"), -1)
     return np.cumsum(steps[:-1]) > 0
+
+
+def measurements(labels: Iterable[Label]) -> list[Label]:
+    """Those that are named so, with or without more words after."""
+    return [label for label in labels if _keyword(label.text).startswith(MEASUREMENT)]

@@ -137,6 +137,8 @@ class ByPlace(Generic[Noted]):
         }.values()
 
     def at(self, event: Event) -> Noted | None:
+        if not self._entries:
+            return None
         near = [
             index
             for size, buckets in list(self._buckets.items())

@@ -15,10 +15,11 @@ from bandwatch.anomaly.scan import Scan
 from bandwatch.anomaly.training.trial import format_rate_per_hour
 from bandwatch.arrays import Floats
 from bandwatch.sources.track import Track
-from bandwatch.survey.notes import Notes
+from bandwatch.survey.notes import Notes, Verdict
 from bandwatch.units import Levels, counted, format_seconds
 
 _TIMED_EVENTS = 200  # the latest, from which a period is read
+_RANKS = {Verdict.CONFIRMED: 0, Verdict.OPEN: 1, Verdict.DISMISSED: 2, Verdict.NORMAL: 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +56,7 @@ class Survey:
 
     @property
     def tally(self) -> str:
-        if not (self.events or self.scan.coverage.observed_s):
-            return "nothing was observed"
-        count = sum(len(emitter.events) for emitter in self.emitters)
-        tally = f"{counted(count, 'event')} from {counted(len(self.emitters), 'emitter')}"
-        return "; ".join([tally, *(each.clearest.reason for each in self.conditions)])
+        return tally([self], self.emitters)
 
     @property
     def dismissals(self) -> str:
@@ -94,9 +91,33 @@ Owner = Callable[[Event], Survey]
 
 
 def ranked_emitters(surveys: Sequence[Survey]) -> list[Emitter]:
-    """Those of a whole session, strongest first. Reports and tables number them in this order."""
-    emitters = surveys[0].emitters if len(surveys) == 1 else _emitters(surveys)
-    return sorted(emitters, key=lambda emitter: -emitter.strongest.above_normal_db)
+    """Those of a whole session, in the order in which reports and tables number them.
+
+    The confirmed come first and the dismissed last, and otherwise the strongest first.
+    """
+    owner = owners(surveys)
+    return sorted(
+        session_emitters(surveys),
+        key=lambda e: (_RANKS[verdict_of(e, owner)], -e.strongest.above_normal_db),
+    )
+
+
+def verdict_of(emitter: Emitter, owner: Owner) -> Verdict:
+    """Confirmed if any event is, and harmless only if all are."""
+    verdicts = {owner(event).notes.review(event).verdict for event in emitter.events}
+    return min(verdicts, key=lambda verdict: (_RANKS[verdict], verdict))
+
+
+def tally(surveys: Sequence[Survey], emitters: Sequence[Emitter]) -> str:
+    if not any(survey.events or survey.scan.coverage.observed_s for survey in surveys):
+        return "nothing was observed"
+    events = counted(sum(len(emitter.events) for emitter in emitters), "event")
+    conditions = dict.fromkeys(c.clearest.reason for s in surveys for c in s.conditions)
+    return "; ".join([f"{events} from {counted(len(emitters), 'emitter')}", *conditions])
+
+
+def session_emitters(surveys: Sequence[Survey]) -> list[Emitter]:
+    return surveys[0].emitters if len(surveys) == 1 else _emitters(surveys)
 
 
 def _emitters(surveys: Sequence[Survey]) -> list[Emitter]:
