@@ -75,10 +75,10 @@ def test_a_walk_is_mapped_and_its_bearings_cross(air, launch, tmp_path):
         user.press(panel.follow)
         assert ("cross at" in panel.caption.text()) == is_same
         assert ([0, 10] in panel.chart.trail.places_deg.tolist()) == is_same
-    radio.record(True)
-    recorder = radio.recorder
+    radio.recording.switch(True)
+    recorder = radio.recording.recorder
     user.wait(lambda: recorder.recorded_s > 0.5)
-    radio.record(False)
+    radio.recording.switch(False)
     user.wait_to_hear("Saved")
     saved = api.open_recording(recorder.writers[0].meta_path)
     assert saved.position_at(saved.sample_count - 1) == (0, 10.01)

@@ -47,6 +47,11 @@ def test_first_launch_shows_the_demo_at_work_without_a_click(launch):
     user.wait(lambda: window.detector.roc.evaluation and window.detector.frame.pictures)
     assert "simulated" in window.windowTitle()
     assert user.workspace.now_s != began_s
+    assert "click Train" in window.banner.label.text()
+    first_frame = window.detector.frame.pictures.start
+    user.wait(lambda: (shown := window.detector.frame.pictures) and shown.start != first_frame)
+    area = window.detector.roc.plot.box.sceneBoundingRect()
+    assert area.width() == pytest.approx(area.height(), abs=4)
     assert window.detector.roc.evaluation.rocs["score"].auc > 0.98
     user.wait(lambda: len(window.scope.timeline.flagged.getData()[0]))
     user.wait(
@@ -56,7 +61,10 @@ def test_first_launch_shows_the_demo_at_work_without_a_click(launch):
     window.docks.reveal("Modulation")
     user.menu("Next event")
     user.wait(
-        lambda: "48 kBd" in window.modulation.verdict.text() and not user.workspace.is_playing
+        lambda: (
+            "48 kHz, the symbol rate" in window.modulation.verdict.text()
+            and not user.workspace.is_playing
+        )
     )
     user.press(window.modulation.replay_button)
     assert len(window.modulation.plane.path.glimpses) == 1
@@ -183,7 +191,7 @@ def test_modulations_are_saved_and_the_demos_model_goes_with_the_demo(
 
     (tmp_path / "model").unlink()
     user = launch()
-    user.wait(lambda: user.workspace.job.survey)
+    user.wait(lambda: user.workspace.model)
     user.chosen = write_sigmf(tmp_path / "other", quiet_band(FRAME))
     user.tool("Open")
     user.wait_for_source("other.sigmf-meta")
@@ -207,7 +215,7 @@ def test_two_rows_given_one_name_merge_and_another_model_takes_the_roc_away(
     monkeypatch.setattr(QInputDialog, "getItem", lambda *arguments: ("<b>Gate", True))
     scanned.menu("Name, merge or split emitters")
     scanned.wait_for_events(1)
-    assert events.rows.index(0, 2).data() == "<b>Gate"
+    assert events.rows.index(0, 4).data() == "<b>Gate"
     scanned.wait(lambda: roc.evaluation)
     scanned.workspace.set_model(demo_model)
     assert roc.evaluation is None
@@ -215,7 +223,9 @@ def test_two_rows_given_one_name_merge_and_another_model_takes_the_roc_away(
 
 def test_a_stretch_is_added_to_normal_only_when_asked_and_can_be_undone(scanned):
     workspace = scanned.workspace
-    scanned.window.controllers.reviewer.judge(workspace.job.survey.events[1:], "confirmed")
+    scanned.window.controllers.reviewer.judge(
+        {workspace.job: workspace.job.survey.events[1:]}, "confirmed"
+    )
     scanned.drag((60e3, 2.7), (90e3, 3.3))
     scanned.menu("Add to normal")
     dialog = scanned.dialog()
@@ -226,10 +236,14 @@ def test_a_stretch_is_added_to_normal_only_when_asked_and_can_be_undone(scanned)
     scanned.wait_for_events(1)
     assert [each.profile.revision for each in api.list_models()] == [2]
 
-    scanned.menu("Undo add to normal")
+    scanned.menu("Undo")
     scanned.wait_for_events(2)
     assert workspace.model.profile.revision == 1
     assert api.list_models() == []
+    scanned.wait(lambda: scanned.window.events.rows.rows[1].verdict == "confirmed")
+    scanned.menu("Undo")
+    scanned.wait(lambda: scanned.window.events.rows.rows[1].verdict == "not judged")
+    assert len(workspace.source.labels) == 1
 
 
 def test_the_kept_model_that_fits_is_offered_and_listed(launch, day, quiet_model, demo_model):
@@ -256,3 +270,45 @@ def test_another_recording_is_added_and_what_would_go_here_is_shown(scanned, tmp
     assert names == ["night.sigmf-meta", "day.sigmf-meta"]
     dialog.reject()
     assert (scanned.workspace.model.profile.revision, api.list_models()) == (1, [])
+
+
+def test_one_table_covers_a_folder_and_a_verdict_reaches_each_recording(launch, day, quiet_model):
+    samples = quiet_band(30 * FRAME, seed=2)
+    samples[100_000:250_000] += tone(150_000, -0.2, 0.03)
+    night = write_sigmf(day.with_name("night"), samples, captures=TUNED)
+    user = launch(day.parent)
+    user.wait(lambda: len(user.workspace.jobs) == 2)
+    user.workspace.set_model(quiet_model)
+    user.tool("Scan")
+    events = user.window.events
+    user.wait(lambda: events.count.text() == "3 events from 2 emitters, in 2 recordings")
+    assert events.table.viewport().height() // events.table.rowHeight(0) > 5
+    assert events.table.columnViewportPosition(5) < events.table.viewport().width()
+
+    user.menu("Next event")
+    first = user.workspace.source.name
+    user.menu("Next repeat")
+    assert {first, user.workspace.source.name} == {"day.sigmf-data", "night.sigmf-data"}
+    user.menu("Confirm")
+    user.wait(lambda: events.rows.rows[0].verdict == "confirmed")
+    user.wait(lambda: not user.workspace.tasks.is_busy())
+    saved = [api.reopen(path) for path in (day, night)]
+    assert [each.notes.review(each.events[0]).verdict for each in saved] == ["confirmed"] * 2
+
+
+def test_a_measurement_is_reported_with_no_model(launch, day, tmp_path):
+    user = launch(day)
+    user.wait_for_source(day.name)
+    user.menu("Survey layout")
+    docks = user.window.docks.by_title
+    assert (docks["Measure"].isHidden(), docks["Detector"].isHidden()) == (False, True)
+    user.wait_for_picture()
+    user.drag((-60e3, 1.1), (-40e3, 1.5))
+    user.window.docks.reveal("Measure")
+    user.press(user.window.measure.keep)
+    user.chosen = tmp_path / "measured.html"
+    user.tool("Export report")
+    user.dialog().accept()
+    user.wait_to_hear("Saved")
+    page = user.chosen.read_text("utf-8")
+    assert all(text in page for text in ("-30.4", "CW (", "cannot say whether"))

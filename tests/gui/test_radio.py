@@ -1,5 +1,6 @@
 """The window on the test radio."""
 
+import re
 import subprocess
 import sys
 
@@ -76,7 +77,7 @@ def test_history_can_be_scrolled_and_saved_while_capture_goes_on(user, tmp_path)
 @pytest.mark.parametrize("fault", ["timeouts", "abort"])
 def test_a_lost_radio_is_shown_and_the_recording_goes_on(user, radio, tmp_path, fault):
     user.tool("Record")
-    user.wait(lambda: user.window.controllers.radio.recorder.sample_count)
+    user.wait(lambda: user.window.controllers.radio.recording.recorder.sample_count)
     radio.order(fault)
     user.wait_to_hear("Radio lost")
     marks = user.window.scope.timeline.missed
@@ -188,3 +189,17 @@ application.exec()
         assert process.wait(30) == (0 if ending == "terminate" else -9)
     assert started
     wait_for(lambda: not started & set(processes()))
+
+
+def test_a_frozen_display_says_so_and_a_recording_shows_its_time_and_size(user):
+    window = user.window
+    user.tool("Record")
+    user.wait(
+        lambda: re.search(
+            r"Recording: 0 min 0\d s, (?!0\.0)[\d.]+ MB", window.radio_bar.label.text()
+        )
+    )
+    frozen = window.scope.waterfall.notices.frozen
+    assert not frozen.isVisible()
+    user.tool("Play")
+    user.wait(lambda: frozen.isVisible() and "Frozen" in frozen.toPlainText())

@@ -63,9 +63,9 @@ def test_settings_are_made_before_start_and_remembered(air, choose):
     )
 
 
-@pytest.mark.parametrize("name", LABELS)
-def test_the_main_job(air, choose, tmp_path, name):
-    user, panel = choose(name)
+def test_the_main_job(air, choose, tmp_path):
+    """The other two drivers do it from the command line."""
+    user, panel = choose("rtlsdr")
     frequency, workspace = start(user).hertz["frequency_hz"], user.workspace
     workspace.settings.listen_s = 4
     user.press(panel.learn_button)

@@ -58,7 +58,7 @@ def test_sweep_park_record_and_go_back(air, launch, monkeypatch):
     user.wait(lambda: user.workspace.source.has_samples and user.workspace.source.is_live)
     assert radio.receiver.settings.frequency_hz == air.TONE_HZ - 300e3
     user.menu("Record")
-    user.wait(lambda: radio.recorder.sample_count)
+    user.wait(lambda: radio.recording.recorder.sample_count)
     user.menu("Back to the sweep")
     count = sweep.source.sample_count
     user.wait(lambda: user.workspace.job is sweep and sweep.source.sample_count > count + 2)

@@ -45,7 +45,7 @@ def open_window(paths: Sequence[Path] = (), overrides: Overrides | None = None) 
         window.controllers.opener.open(paths, overrides)
     else:
         window.controllers.opener.open_demo()
-        window.offer_last_run()
+        window.say_what_next()
     if notice:
         workspace.fail(notice)
     window.show_as_last_time()

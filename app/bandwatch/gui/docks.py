@@ -1,42 +1,79 @@
-"""Where the panels lie around the scope."""
+"""Where the panels lie around the scope, for each of the technician's tasks."""
+
+from typing import NamedTuple
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
 from bandwatch.gui.widgets.basic import column
 
+_EVENTS = "Events"
 _PANEL_PIXELS = 380
-_TALL_PIXELS = 1100  # from this height there is room for three panels at once
+_TALL_PIXELS = 900  # from this height there is room for two panels, one over the other
+_RIGHT, _BOTTOM = Qt.DockWidgetArea.RightDockWidgetArea, Qt.DockWidgetArea.BottomDockWidgetArea
+
+
+class Layout(NamedTuple):
+    """Two sets of tabs, which are one set on a small screen. The first of each is in front."""
+
+    upper: tuple[str, ...]
+    lower: tuple[str, ...]
+    has_events: bool = True
+
+
+LAYOUTS = {
+    "Detect": Layout(("Detector", "Radio"), ("Modulation", "Measure")),
+    "Survey": Layout(("Radio", "Display"), ("Measure", "Modulation"), has_events=False),
+    "Watch": Layout(("History", "Detector"), ("Radio", "Modulation")),
+    "Locate": Layout(("Map", "Radio"), ("Measure", "Modulation")),
+    "Prove": Layout(("Compare", "History"), ("Measure",)),
+}
 
 
 class Docks:
     def __init__(
         self, window: QMainWindow, panels: dict[str, QWidget], keyboard_home: QWidget
     ) -> None:
-        self._window, self._keyboard_home = window, keyboard_home
+        self._window, self._keyboard_home, self._layout = window, keyboard_home, LAYOUTS["Detect"]
         self.by_title = {title: self._dock(title, panel) for title, panel in panels.items()}
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.setDockOptions(window.dockOptions() | QMainWindow.DockOption.GroupedDragging)
+        window.setCorner(Qt.Corner.BottomRightCorner, _RIGHT)
 
-    def arrange(self) -> None:
-        window, docks, leaders = self._window, self.by_title, self._leaders()
-        for dock in [*leaders, *(dock for dock in docks.values() if dock not in leaders)]:
+    def arrange(self, name: str) -> None:
+        """Panels that are no part of that layout wait, hidden, among its upper tabs."""
+        window, docks = self._window, self.by_title
+        layout = self._layout = LAYOUTS.get(name, self._layout)
+        leaders = self._leaders()
+        self._keyboard_home.setFocus()
+        for dock in docks.values():
             window.removeDockWidget(dock)
             dock.setFloating(False)
-            window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
-            dock.show()
-            if dock not in leaders:
-                window.tabifyDockWidget(
-                    leaders[-2] if dock is docks["Measure"] else leaders[0], dock
-                )
-        for dock in leaders:
-            dock.raise_()
+        # None is shown until it is among its tabs, or the window would grow to hold them all.
+        for title in dict.fromkeys([*leaders, *layout.upper, *layout.lower, *docks]):
+            window.addDockWidget(_BOTTOM if title == _EVENTS else _RIGHT, docks[title])
+            if title not in (*leaders, _EVENTS):
+                window.tabifyDockWidget(docks[leaders[-(title in layout.lower)]], docks[title])
+        for title in [*layout.upper, *layout.lower, *[_EVENTS] * layout.has_events]:
+            docks[title].show()
+        for title in leaders:
+            docks[title].raise_()
+        for dock in docks.values():
+            self._title_if_needed(dock)
         self.resize()
 
     def resize(self) -> None:
-        window, docks = self._window, self._leaders()
-        window.resizeDocks(docks[:1], [max(450, window.width() // 4)], Qt.Orientation.Horizontal)
-        window.resizeDocks(docks, [420] * (len(docks) - 1) + [230], Qt.Orientation.Vertical)
+        window, docks = self._window, [self.by_title[title] for title in self._leaders()]
+        window.resizeDocks(
+            docks[:1], [max(460, window.width() * 3 // 10)], Qt.Orientation.Horizontal
+        )
+        window.resizeDocks(
+            docks,
+            [window.height() * share // 100 for share in (53, 47)][: len(docks)],
+            Qt.Orientation.Vertical,
+        )
+        height = max(14 * window.fontMetrics().height(), window.height() * 2 // 9)
+        window.resizeDocks([self.by_title[_EVENTS]], [height], Qt.Orientation.Vertical)
 
     def reveal(self, title: str) -> None:
         # Left alone, a covered panel hands its focus to the next field, which swallows the keys.
@@ -44,28 +81,29 @@ class Docks:
         self.by_title[title].show()
         self.by_title[title].raise_()
 
-    def _leaders(self) -> list[QDockWidget]:
+    def _leaders(self) -> list[str]:
         """The panels that start out in front."""
-        middle = ["Modulation"] if self._window.height() >= _TALL_PIXELS else []
-        return [self.by_title[title] for title in ("Detector", *middle, "Events")]
+        is_tall = self._window.height() >= _TALL_PIXELS
+        return [self._layout.upper[0], *self._layout.lower[:is_tall]]
 
     def _dock(self, title: str, panel: QWidget) -> QDockWidget:
         dock = QDockWidget(title, self._window)
         dock.setObjectName(title)
         holder = QWidget()
         holder.setLayout(column(panel))
-        if title != "Events":
+        if title != _EVENTS:
             holder.setMinimumHeight(_PANEL_PIXELS)
         dock.setWidget(holder)
         # A dock behind another's tab still counts as shown; its panel should rest until raised.
         dock.visibilityChanged.connect(panel.setVisible)
-        dock.visibilityChanged.connect(lambda: self._title_unless_tabbed(dock))
+        dock.visibilityChanged.connect(lambda: self._title_if_needed(dock))
         return dock
 
-    def _title_unless_tabbed(self, dock: QDockWidget) -> None:
-        """A tab names a panel already, and a small screen has no line to spare."""
-        is_tabbed = bool(self._window.tabifiedDockWidgets(dock)) and not dock.isFloating()
-        if is_tabbed != (dock.titleBarWidget() is not None):
+    def _title_if_needed(self, dock: QDockWidget) -> None:
+        """A tab or a header names a panel already, and a small screen has no line to spare."""
+        is_tabbed = any(not each.isHidden() for each in self._window.tabifiedDockWidgets(dock))
+        is_named = (is_tabbed or dock.objectName() == _EVENTS) and not dock.isFloating()
+        if is_named != (dock.titleBarWidget() is not None):
             blank = QWidget()
             blank.setLayout(column())
-            dock.setTitleBarWidget(blank if is_tabbed else None)
+            dock.setTitleBarWidget(blank if is_named else None)

@@ -8,17 +8,27 @@ from typing import Any
 
 from PyQt6.QtCore import QSignalBlocker, QSize, Qt
 from PyQt6.QtGui import QAction, QKeySequence
-from PyQt6.QtWidgets import QComboBox, QMainWindow, QMenu, QMenuBar, QMessageBox, QToolBar
+from PyQt6.QtWidgets import (
+    QComboBox,
+    QMainWindow,
+    QMenu,
+    QMenuBar,
+    QMessageBox,
+    QSizePolicy,
+    QToolBar,
+    QWidget,
+)
 
 from bandwatch.gui import theme
 from bandwatch.gui.bars.listen import ListenBar
 from bandwatch.gui.controllers import Controllers
-from bandwatch.gui.docks import Docks
+from bandwatch.gui.docks import LAYOUTS, Docks
 from bandwatch.gui.hunt.view import HuntView
 from bandwatch.gui.own_tables import edit_table
 from bandwatch.gui.panels.events.panel import EventsPanel
 from bandwatch.gui.scope.scope import Scope
 from bandwatch.gui.scope.spectrum_view import TRACES
+from bandwatch.gui.widgets.basic import text_label
 from bandwatch.gui.workspace import Workspace
 from bandwatch.survey.likely_sources import LIKELY_SOURCES
 
@@ -102,7 +112,7 @@ class Menus:
 
     def _file(self) -> None:
         opener, exporter = self._controllers.opener, self._controllers.exporter
-        labeller, radio = self._controllers.labeller, self._controllers.radio
+        labeller, recording = self._controllers.labeller, self._controllers.radio.recording
         menu = self._menu("&File")
         add = partial(self._add, menu)
         add("Open…", opener.ask_for_files, "Ctrl+O")
@@ -115,8 +125,10 @@ class Menus:
         add("Recording details…", opener.correct_details, "Ctrl+I")
         menu.addSeparator()
         add("Radio", partial(self._docks.reveal, "Radio"), "Ctrl+D")
-        add("Record", lambda: radio.record(radio.recorder is None), "Ctrl+R").setCheckable(True)
-        add("Save the last seconds", radio.save_last_seconds, "Ctrl+L")
+        add("Record", lambda: recording.switch(recording.recorder is None), "Ctrl+R").setCheckable(
+            True
+        )
+        add("Save the last seconds", recording.save_last_seconds, "Ctrl+L")
         menu.addSeparator()
         add("Export report…", exporter.ask_for_report, "Ctrl+E")
         add("Export events…", exporter.ask_for_events)
@@ -129,8 +141,8 @@ class Menus:
     def _edit(self) -> None:
         labeller, menu = self._controllers.labeller, self._menu("&Edit")
         add = partial(self._add, menu)
-        add("Undo", labeller.history.undo, "Ctrl+Z")
-        add("Redo", labeller.history.redo, "Ctrl+Shift+Z; Ctrl+Y")
+        add("Undo", self._controllers.undoer.undo, "Ctrl+Z")
+        add("Redo", self._controllers.undoer.redo, "Ctrl+Shift+Z; Ctrl+Y")
         menu.addSeparator()
         add("Label as anomaly", labeller.label_selection, "L")
         add("Rename label…", labeller.rename, "F2")
@@ -158,7 +170,10 @@ class Menus:
         menu.addSeparator()
         for number, title in enumerate(self._docks.by_title, 1):
             add(f"{title} panel", partial(self._docks.reveal, title), f"Ctrl+{number}")
-        add("Reset the layout", self._docks.arrange)
+        layouts = QMenu("Layout", menu)
+        menu.addMenu(layouts)
+        for name in LAYOUTS:
+            self._add(layouts, f"{name} layout", partial(self._lay_out, name))
         menu.addSeparator()
         local = add("Local time", self._workspace.switch_clock)
         local.setCheckable(True)
@@ -280,11 +295,25 @@ class Menus:
             "The recordings of this session. Train, Scan and Export take them all."
         )
         self.session.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.session.setMaximumWidth(300)
         self.session.activated.connect(
             lambda index: self._workspace.show(self._workspace.jobs[index])
         )
         self._session_action = bar.addWidget(self.session)
+        spacer, self.layout = QWidget(), QComboBox()
+        spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.layout.addItems(LAYOUTS)
+        self.layout.setCurrentText(self._workspace.settings.layout)
+        self.layout.setToolTip("The panels for a task. The View menu has every panel.")
+        self.layout.textActivated.connect(self._lay_out)
+        for widget in (spacer, text_label("Layout ", tight=True), self.layout):
+            bar.addWidget(widget)
         self._window.addToolBar(bar)
+
+    def _lay_out(self, name: str) -> None:
+        self._workspace.settings.layout = name
+        self.layout.setCurrentText(name)
+        self._docks.arrange(name)
 
     @property
     def _is_live(self) -> bool:
@@ -312,8 +341,8 @@ class Menus:
         self._icons[play] = "pause" if is_playing else "play"
         self._draw_icons()
         self.actions["Record"].setEnabled(radio.is_running)
-        self.actions["Record"].setChecked(radio.recorder is not None)
-        self.actions["Record"].setIconText("Recording" if radio.recorder else "Record")
+        self.actions["Record"].setChecked(radio.recording.recorder is not None)
+        self.actions["Record"].setIconText("Recording" if radio.recording.recorder else "Record")
 
     def _follow_session(self) -> None:
         jobs = self._workspace.jobs

@@ -1,12 +1,14 @@
 """What the window remembers, in one versioned JSON file in the platform's usual place."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import platformdirs
 
+from bandwatch.errors import RadioError
 from bandwatch.files import is_writable, replacing
 from bandwatch.live.update import DEFAULT_CLIP_BUDGET_BYTES
 from bandwatch.migration import LaterVersionError, latest_version, migrate
@@ -39,6 +41,7 @@ class Preferences:
     colour_map: str = "viridis"
     geometry: bytes = b""
     docks: bytes = b""
+    layout: str = "Detect"
     recent: list[str] = field(default_factory=list)
     model: str = ""
     anomaly_labels: list[str] = field(default_factory=lambda: [ANOMALY])
@@ -57,6 +60,17 @@ class Preferences:
 
     def remember(self, path: Path) -> None:
         self.recent = list(dict.fromkeys([str(path.resolve()), *self.recent]))[:_RECENT]
+
+    def new_path(self, kind: str) -> Path:
+        """For a run, a recording or a log, named by the present time."""
+        folder = Path(self.runs_folder)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise RadioError(
+                f"Cannot write in {folder}: {error.strerror}. Choose another folder."
+            ) from error
+        return folder / (f"{kind}-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-5] + "Z")
 
     def save(self) -> None:
         """A file that is read-only, or a later Bandwatch's, is left as it is."""

@@ -28,7 +28,13 @@ from bandwatch.gui.scope.scope import Scope
 from bandwatch.gui.settings import Preferences
 from bandwatch.gui.widgets.basic import column, scrolling
 from bandwatch.gui.workspace import Workspace
+from bandwatch.sources.labels import MEASUREMENT
 from bandwatch.store.run import is_run
+
+_WELCOME = (
+    "This site is simulated, and the boxes are its interference: click one. For your own site, "
+    "open a recording of it as it normally is, or click Radio. Then click Train."
+)
 
 
 class MainWindow(QMainWindow):
@@ -47,7 +53,10 @@ class MainWindow(QMainWindow):
         self.hunt = HuntView(self, workspace, controllers.radio)
         self.detector = DetectorPanel(workspace, controllers.models, controllers.scanner)
         self.events = EventsPanel(workspace, controllers.reviewer)
-        self.modulation, self.measure = ModulationPanel(workspace), MeasurePanel(workspace)
+        self.modulation, self.measure = (
+            ModulationPanel(workspace),
+            MeasurePanel(workspace, partial(controllers.labeller.label_selection, MEASUREMENT)),
+        )
         self.display = DisplayPanel(workspace, self.scope)
         self.radio = RadioPanel(workspace, controllers.radio)
         self.history, self.compare = HistoryPanel(workspace), ComparePanel(workspace)
@@ -99,19 +108,22 @@ class MainWindow(QMainWindow):
         if not self.restoreGeometry(QByteArray(settings.geometry)) and screen:
             self.resize(screen.availableSize().shrunkBy(QMargins(0, 0, 0, 30)))
             self.setWindowState(Qt.WindowState.WindowMaximized)
-        self.docks.arrange()
+        self.docks.arrange(settings.layout)
         is_restored = self.restoreState(QByteArray(settings.docks))
         self.show()
         self.scope.waterfall.setFocus()
         if not is_restored:
             QTimer.singleShot(0, self.docks.resize)  # which holds only once they are laid out
 
-    def offer_last_run(self) -> None:
-        """Until it has been opened."""
-        last_run = self.workspace.settings.last_run
+    def say_what_next(self) -> None:
+        """The last run, until it has been opened; or to a newcomer, how to begin."""
+        settings = self.workspace.settings
+        last_run = settings.last_run
         if last_run and is_run(folder := Path(last_run)):
             reopen = partial(self.controllers.opener.open, [folder])
             self.banner.suggest(f"Your last run is {folder.name}.", "Open it", reopen)
+        elif not (settings.recent or settings.radio):
+            self.banner.suggest(_WELCOME, "Open…", self.controllers.opener.ask_for_files)
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
         if event and _dropped_paths(event):

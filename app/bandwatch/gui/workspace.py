@@ -26,10 +26,12 @@ from bandwatch.recordings.trace_sheet import Trace
 from bandwatch.sources.archived_spectra import shown_spectra
 from bandwatch.sources.memory import MemorySource
 from bandwatch.sources.source import Source, Spectra
+from bandwatch.survey.survey import Survey
 from bandwatch.units import Levels
 
 _FIRST_SPAN_S, _FIRST_SPAN_SAMPLES = 6.0, 1 << 26
 _FIRST_ROWS, _FEWEST_ROWS = 256, 16
+_PASSING_S = 0.5
 _LIVE_SPAN_S = 60  # a radio can be zoomed out this far before it has run for so long
 
 
@@ -81,6 +83,11 @@ class Workspace(QObject):
         return shown_spectra(self.source, self.display.resolution)
 
     @property
+    def surveys(self) -> dict[Job, Survey]:
+        """Of those in the session that have been scanned."""
+        return {job: job.survey for job in self.jobs if job.survey}
+
+    @property
     def is_blank(self) -> bool:
         return self.job is self._blank
 
@@ -118,6 +125,13 @@ class Workspace(QObject):
         if self.selection and self.selection.samples.start in visible and not self.is_playing:
             return self.selection.samples.start
         return max(0, visible.stop - 1)
+
+    @property
+    def passing(self) -> range:
+        """What has just come onto the waterfall."""
+        stop = min(self.visible.stop, self.source.sample_count)
+        count = max(self.spectra.window_samples, round(_PASSING_S * self.source.sample_rate_hz))
+        return range(max(0, stop - count), max(0, stop))
 
     @property
     def origin_hz(self) -> float:

@@ -28,7 +28,7 @@ from bandwatch.sources.lapse import Lapse
 from bandwatch.sources.source import Source
 from bandwatch.sources.track import Track
 from bandwatch.store.job_file import JobFile
-from bandwatch.survey.notes import Details, Notes, Place, Verdict
+from bandwatch.survey.notes import Details, Notes, Place, Review, Verdict
 from bandwatch.survey.survey import Survey
 
 _IGNORING_MARGIN = 0.25  # of an event's width, on each side, since its repeats vary
@@ -154,9 +154,10 @@ class Job:
         self, events: Sequence[Event], verdict: Verdict | None = None, note: str | None = None
     ) -> None:
         """What is not given stays as it was."""
-        reviews = [
-            (Place.of(event), self.notes.review(event).updated(verdict, note)) for event in events
-        ]
+        self.set_reviews([(e, self.notes.review(e).updated(verdict, note)) for e in events])
+
+    def set_reviews(self, judged: Sequence[tuple[Event, Review]]) -> None:
+        reviews = [(Place.of(event), review) for event, review in judged]
         if self.file:
             self.file.add_reviews(reviews)
         for place, review in reviews:
@@ -209,10 +210,10 @@ class Job:
             )
         margin_hz = _IGNORING_MARGIN * width(band_hz) if with_margin else 0
         wider_hz = band_hz[0] - margin_hz, band_hz[1] + margin_hz
-        self._set_ignored([*self.notes.ignored_bands, wider_hz])
+        self.set_ignored([*self.notes.ignored_bands, wider_hz])
 
     def ignore_nothing(self) -> None:
-        self._set_ignored([])
+        self.set_ignored([])
 
     def describe(self, details: Details) -> None:
         if self.file:
@@ -249,7 +250,7 @@ class Job:
         self.saved_labels = labels
         return path
 
-    def _set_ignored(self, bands_hz: list[Band]) -> None:
+    def set_ignored(self, bands_hz: list[Band]) -> None:
         if self.file:
             self.file.set_ignored_bands(bands_hz)
         self.notes.ignored_bands = bands_hz

@@ -29,7 +29,7 @@ from bandwatch.store.job_file import JobFile
 from bandwatch.store.run import CLIPS_FOLDER, SWEEP_LOG
 from bandwatch.survey.notes import Notes
 
-_POLL_S = 0.01
+_STEP_S = 0.1  # a few frames at once cost half as much each as one at a time
 _TELL_EVERY_S = 0.25  # even with nothing to score, since time goes on
 _CATCH_UP_S = 2.0  # once it is time to end; what is still unscored then was not observed
 # In its first frame a carrier looks like a burst. By the fourth, an event is called what it is.
@@ -47,11 +47,12 @@ def run_watch(
             if should_stop():
                 until_s = min(until_s, history.now_s)
             is_due = time.monotonic() - told_at_s > _TELL_EVERY_S
+            next_s = time.monotonic() + _STEP_S
             if update := watcher.step(until_s, tell=is_due):
                 told_at_s = time.monotonic()
                 yield update
-            else:
-                time.sleep(_POLL_S)
+            if not (update and len(update.scores.frames) == BATCH_FRAMES):
+                time.sleep(max(0, next_s - time.monotonic()))
         until_s, deadline_s = min(until_s, history.now_s), time.monotonic() + _CATCH_UP_S
         while time.monotonic() < deadline_s and (update := watcher.step(until_s, to_end=True)):
             yield update

@@ -235,6 +235,14 @@ class Examine(Request[modulation.Modulation, None]):
 
 
 @dataclass(frozen=True)
+class FindUnnamed(Request[tuple[Survey, Event] | None, None]):
+    surveys: tuple[Survey, ...]
+
+    def run(self, context: Context[None]) -> tuple[Survey, Event] | None:
+        return next(naming.unnamed(self.surveys), None)
+
+
+@dataclass(frozen=True)
 class NameEvent(Request[str, None]):
     lane = Lane.QUICK
     source: Source
@@ -364,16 +372,17 @@ class ExportComparison(Request[Path, None]):
 
 
 @dataclass(frozen=True)
-class ExportReport(Request[Path, None]):
+class ExportReport(Request[list[str], None]):
     lane = Lane.LONG
     findings: Findings
     path: Path
     details: Details
     anomaly_labels: tuple[str, ...]
 
-    def run(self, context: Context[None]) -> Path:
-        self.findings.write_report(self.path, self.details, self.anomaly_labels, context.progress)
-        return self.path
+    def run(self, context: Context[None]) -> list[str]:
+        return self.findings.write_report(
+            self.path, self.details, self.anomaly_labels, context.progress
+        )
 
 
 @dataclass(frozen=True)

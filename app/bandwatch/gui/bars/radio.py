@@ -9,7 +9,7 @@ from bandwatch.gui.workspace import Workspace
 
 
 class RadioBar(QFrame):
-    """It also stays up for as long as something keeps a watch from its work."""
+    """It also stays up while recording, and while something keeps a watch from its work."""
 
     def __init__(self, workspace: Workspace, radio: RadioController) -> None:
         super().__init__()
@@ -31,6 +31,7 @@ class RadioBar(QFrame):
             sentences.append(f"{receiver.history.name} is still {radio.work or 'receiving'}.")
             if radio.is_watching and job.survey:
                 sentences.append(f"{job.coverage.summary}; {job.survey.tally}.")
+        sentences += filter(None, [radio.recording.progress])
         self.label.setText(" ".join([*sentences, *caveats]))
         theme.tint(self.label, colours.orange if caveats else colours.green)
         self.back.setVisible(is_away)

@@ -13,6 +13,7 @@ from bandwatch.gui.controllers.radio import RadioController
 from bandwatch.gui.controllers.reviewing import Reviewer
 from bandwatch.gui.controllers.scanning import Scanner
 from bandwatch.gui.controllers.tuning import Tuner
+from bandwatch.gui.controllers.undoing import Undoer
 from bandwatch.gui.workspace import Workspace
 
 
@@ -21,11 +22,12 @@ class Controllers:
 
     def __init__(self, window: QWidget, workspace: Workspace) -> None:
         self.opener, self.exporter = Opener(window, workspace), Exporter(window, workspace)
-        self.labeller, self.scanner = Labeller(window, workspace), Scanner(workspace)
+        self.undoer = Undoer(workspace)
+        self.labeller, self.scanner = Labeller(window, workspace, self.undoer), Scanner(workspace)
         self.limits = Limits(window, workspace, self.scanner)
         self.models = Models(window, workspace, self.scanner)
-        self.adder = Adder(window, workspace, self.models, self.scanner)
-        self.reviewer = Reviewer(window, workspace, self.adder)
+        self.adder = Adder(window, workspace, self.models, self.scanner, self.undoer)
+        self.reviewer = Reviewer(window, workspace, self.adder, self.undoer)
         self.radio = RadioController(window, workspace, self.models, self.scanner)
         self.positioner = Positioner(workspace, self.radio)
         self.tuner = Tuner(workspace, self.radio)

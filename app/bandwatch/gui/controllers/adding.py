@@ -14,6 +14,7 @@ from bandwatch.errors import BandwatchError
 from bandwatch.gui.background.requests import AddEmitter, AddToNormal, Open
 from bandwatch.gui.controllers.models import Models
 from bandwatch.gui.controllers.scanning import Scanner
+from bandwatch.gui.controllers.undoing import Undoer
 from bandwatch.gui.widgets.basic import column, text_label
 from bandwatch.gui.workspace import Workspace
 from bandwatch.job.adding import Proposal
@@ -38,10 +39,15 @@ class _Step:
 
 class Adder:
     def __init__(
-        self, window: QWidget, workspace: Workspace, models: Models, scanner: Scanner
+        self,
+        window: QWidget,
+        workspace: Workspace,
+        models: Models,
+        scanner: Scanner,
+        undoer: Undoer,
     ) -> None:
         self._window, self._workspace = window, workspace
-        self._models, self._scanner = models, scanner
+        self._models, self._scanner, self._undoer = models, scanner, undoer
         self._steps: list[_Step] = []
 
     def add_what_is_open(self) -> None:
@@ -69,8 +75,7 @@ class Adder:
             request = Open(tuple(map(Path, names)), Overrides(), None)
             self._workspace.tasks.start(request, opened, title="Opening")
 
-    def add_emitter(self, events: Sequence[Event]) -> None:
-        job = self._workspace.job
+    def add_emitter(self, job: Job, events: Sequence[Event]) -> None:
         scan = job.latest_scan()
         verdicts = [(event, job.notes.review(event).verdict) for event in events]
         show = partial(self._show, "this signal", scan.model, job, verdicts)
@@ -115,6 +120,9 @@ class Adder:
         proposal: Proposal,
     ) -> None:
         def accept() -> None:
+            if self._workspace.model not in (before, job.model):
+                raise BandwatchError("The model has changed since. Add it to normal again.")
+
             def revise() -> None:
                 job.judge([event for event, _ in verdicts], Verdict.NORMAL)
                 job.revise(proposal.model)
@@ -123,12 +131,13 @@ class Adder:
             self._models.adopt(proposal.model)
             said = (
                 f"Added to normal: the model is now revision {proposal.model.profile.revision}. "
-                "Detect > Undo add to normal takes it back."
+                "Undo takes it back."
             )
             self._workspace.tasks.save(revise, lambda _: self._follow(job, said))
 
+        add = partial(self._undoer.do, f"adding {what} to normal", accept, self.undo)
         jobs = {each.source.name: each for each in self._workspace.jobs}
-        ProposalDialog(self._window, what, proposal, jobs, accept).open()
+        ProposalDialog(self._window, what, proposal, jobs, add).open()
 
     def _follow(self, job: Job, said: str) -> None:
         self._workspace.surveyed.emit()

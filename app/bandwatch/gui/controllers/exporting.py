@@ -75,6 +75,7 @@ class Exporter:
 
     def ask_for_events(self) -> None:
         findings = self._findings()
+        findings.require_events()
         kinds = {".csv": "CSV", ".json": "JSON", ".sigmf-meta": "SigMF annotations"}
         suggestion = self._suggest("events.csv")
         if path := ask_where_to_save(self._window, "Export events", suggestion, kinds):
@@ -100,7 +101,11 @@ class Exporter:
         for job in workspace.jobs:
             workspace.tasks.save(partial(job.describe, details.calibrated_as(job.notes.details)))
         labels = tuple(workspace.settings.anomaly_labels)
-        self._start(ExportReport(self._findings(), path, details, labels))
+        workspace.tasks.start(
+            ExportReport(self._findings(), path, details, labels),
+            lambda notices: workspace.say(" ".join([f"Saved {path}", *notices])),
+            title="Exporting",
+        )
 
     def _start(self, request: Request[Path, None], key: str = "") -> None:
         say = self._workspace.say
@@ -111,6 +116,8 @@ class Exporter:
     def _findings(self) -> Findings:
         if self._workspace.tasks.is_busy("scan"):
             raise BandwatchError("The scan is still running. Export when it has finished.")
+        if self._workspace.is_blank:
+            raise BandwatchError("There is nothing to export yet. Open a recording or a radio.")
         return Findings.of(self._workspace.jobs)
 
     def _suggest(self, ending: str) -> Path:

@@ -1,49 +1,37 @@
 """Drawing, editing and deleting labels. Each change is saved at once, and can be undone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PyQt6.QtGui import QUndoCommand, QUndoStack
 from PyQt6.QtWidgets import QFileDialog, QInputDialog, QWidget
 
 from bandwatch.errors import BandwatchError
 from bandwatch.gui.background.requests import ImportLabels, Save
+from bandwatch.gui.controllers.undoing import Undoer
 from bandwatch.gui.selection import Selection
 from bandwatch.gui.widgets.basic import ask_where_to_save
 from bandwatch.gui.workspace import Workspace
 from bandwatch.job.job import Job
 from bandwatch.recordings.label_sheet import export_labels
 from bandwatch.sources.labels import Label
-from bandwatch.units import counted
-
-
-class _Change(QUndoCommand):
-    def __init__(self, text: str, apply: Callable[[], None], revert: Callable[[], None]) -> None:
-        super().__init__(text)
-        self._apply, self._revert = apply, revert
-
-    def redo(self) -> None:
-        self._apply()
-
-    def undo(self) -> None:
-        self._revert()
+from bandwatch.units import counted, format_seconds
 
 
 class Labeller:
-    def __init__(self, window: QWidget, workspace: Workspace) -> None:
-        self._window, self._workspace = window, workspace
-        self.history = QUndoStack(window)
-        workspace.opened.connect(self.history.clear)
+    def __init__(self, window: QWidget, workspace: Workspace, undoer: Undoer) -> None:
+        self._window, self._workspace, self._undoer = window, workspace, undoer
 
-    def label_selection(self) -> None:
+    def label_selection(self, text: str = "") -> None:
         selection, source = self._workspace.selection, self._workspace.source
         if selection is None:
             raise BandwatchError("Drag on the waterfall to select what to label.")
-        samples, text = selection.samples, self._workspace.settings.anomaly_labels[0]
+        samples, text = selection.samples, text or self._workspace.settings.anomaly_labels[0]
         label = Label(samples.start, samples.stop, text, selection.offsets_hz(source))
-        self._change("label", self._workspace.job, [*source.labels, label])
+        self._change(
+            f"the new label {self._at(label)}", {self._workspace.job: [*source.labels, label]}
+        )
         self._workspace.select(Selection.of_label(label, source))
 
     def rename(self) -> None:
@@ -89,12 +77,14 @@ class Labeller:
         sources = tuple(job.source for job in jobs)
 
         def done(imported: list[list[Label]]) -> None:
-            self.history.beginMacro("import")
-            for job, labels in zip(jobs, imported, strict=True):
-                present = set(job.source.labels)
-                if new := [label for label in labels if label not in present]:
-                    self._change("import", job, [*job.source.labels, *new])
-            self.history.endMacro()
+            changed = {
+                job: [*job.source.labels, *new]
+                for job, labels in zip(jobs, imported, strict=True)
+                for present in [set(job.source.labels)]
+                if (new := [label for label in labels if label not in present])
+            }
+            if changed:
+                self._change("the import of labels", changed)
             self._workspace.say(
                 " ".join(
                     [f"Read {counted(sum(map(len, imported)), 'label')}.", *sources[0].notices]
@@ -120,18 +110,27 @@ class Labeller:
     def _swap(self, what: str, old: Label, new: Label | None) -> None:
         job = self._workspace.job
         labels = [new if label is old else label for label in job.source.labels]
-        self._change(what, job, [label for label in labels if label])
+        self._change(
+            f"{what} the label {self._at(old)}", {job: [label for label in labels if label]}
+        )
         self._workspace.select(Selection.of_label(new, job.source) if new else None)
 
-    def _change(self, what: str, job: Job, labels: Sequence[Label]) -> None:
-        before = job.source.labels
-        self.history.push(
-            _Change(what, lambda: self._set(job, labels), lambda: self._set(job, before))
-        )
+    def _at(self, label: Label) -> str:
+        return f"at {format_seconds(self._workspace.source.place_s(label.start))}"
+
+    def _change(self, what: str, labels: Mapping[Job, Sequence[Label]]) -> None:
+        def set_all(each: Mapping[Job, Sequence[Label]]) -> None:
+            for job, own in each.items():
+                self._set(job, own)
+
+        before = {job: job.source.labels for job in labels}
+        self._undoer.do(what, partial(set_all, labels), partial(set_all, before))
 
     def _set(self, job: Job, labels: Sequence[Label]) -> None:
         source, workspace = job.source, self._workspace
-        source.labels = labels
+        source.labels, chosen = labels, workspace.selection and workspace.selection.label
+        if chosen and job is workspace.job and chosen not in labels:
+            workspace.select(None)
         workspace.labelled.emit()
 
         def done(path: Path | None) -> None:
@@ -144,7 +143,7 @@ class Labeller:
 
         def failed(message: str) -> None:
             source.labels = job.saved_labels
-            self.history.clear()
+            self._undoer.clear()
             workspace.select(None)
             workspace.labelled.emit()
             workspace.fail(message)

@@ -1,8 +1,7 @@
-"""Running a radio from the window: receiving, learning, watching and recording."""
+"""Running a radio from the window: receiving, sweeping, learning and watching."""
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,15 +9,14 @@ from typing import Any
 from PyQt6.QtCore import QObject, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
-from bandwatch.anomaly.features.frames import frame_start
-from bandwatch.anomaly.features.geometry import Geometry
 from bandwatch.anomaly.model import Model
 from bandwatch.dsp.bands import Band
 from bandwatch.errors import ModelError, RadioError
 from bandwatch.gui.background.request import describe
-from bandwatch.gui.background.requests import ExportSamples, Learn, PrepareToWatch, Watch
+from bandwatch.gui.background.requests import Learn, PrepareToWatch, Watch
 from bandwatch.gui.background.tasks import Task, ignore
 from bandwatch.gui.controllers.models import Models
+from bandwatch.gui.controllers.recording import RecordingController
 from bandwatch.gui.controllers.scanning import Scanner
 from bandwatch.gui.controllers.watch_feed import WatchFeed
 from bandwatch.gui.widgets.basic import confirm, timer
@@ -30,7 +28,6 @@ from bandwatch.live.update import WatchPlan
 from bandwatch.radio.history import History
 from bandwatch.radio.hops import SweepRequest, checked_ranges
 from bandwatch.radio.receiver import Receiver
-from bandwatch.radio.recorder import Recorder
 from bandwatch.radio.remembered import recall, remember
 from bandwatch.radio.settings import RadioSettings
 from bandwatch.radio.sweep_history import SweepHistory
@@ -38,10 +35,6 @@ from bandwatch.radio.sweep_saver import SweepSaver
 from bandwatch.radio.sweeper import Sweeper
 from bandwatch.recordings.sweeps import log_file
 from bandwatch.sources.source import Segment, Source
-from bandwatch.units import format_seconds
-
-_SAVED_S = 10
-_SWEEPS_ARE_SAVED = "Sweeps are saved already. To record samples, double-click a signal."
 
 
 class RadioController(QObject):
@@ -57,13 +50,13 @@ class RadioController(QObject):
         super().__init__(workspace)
         self._window, self._workspace = window, workspace
         self._models, self._scanner = models, scanner
-        self._history: History | None = None  # the latest radio's, which outlasts its receiver
+        self.recording = RecordingController(workspace, lambda: self.is_running)
+        self.recording.changed.connect(self.changed)
         self.receiver: Receiver | Sweeper | None = None
         self._stopped: Receiver | Sweeper | None = (
             None  # which may not have let go of the radio yet
         )
         self.notifier = Notifier(window, workspace.settings)
-        self.recorder: Recorder | None = None
         self.saver: SweepSaver | None = None
         self.parked: tuple[Sweeper, Job] | None = None  # the sweep that has lent its radio
         self.job: Job | None = None  # the radio's, whether or not it is on show
@@ -87,7 +80,11 @@ class RadioController(QObject):
     @property
     def work(self) -> str:
         """What would be cut short if the radio stopped, such as "watching and recording"."""
-        going = {"learning": self._learning, "watching": self._watch, "recording": self.recorder}
+        going = {
+            "learning": self._learning,
+            "watching": self._watch,
+            "recording": self.recording.recorder,
+        }
         return " and ".join(name for name, work in going.items() if work)
 
     @property
@@ -153,9 +150,9 @@ class RadioController(QObject):
             raise RadioError(
                 "The radio is not parked. Double-click a signal in a sweep to park it."
             )
-        self.record(False)
+        self.recording.switch(False)
         (sweeper, self.job), fixed, self.parked = self.parked, self.receiver, None
-        self.receiver, self._history = sweeper, None
+        self.receiver, self.recording.history = sweeper, None
         if self._watched_job is not self.job:
             self.stop_watching()
         if self._learned_job is not self.job:
@@ -171,7 +168,7 @@ class RadioController(QObject):
             self.parked[0].stop(wait_s=0)
         self._stop_saving()
         self.parked = None
-        self.record(False)
+        self.recording.switch(False)
         self._stop_learning()
         if self.receiver:
             self.receiver.stop(wait_s=0)
@@ -258,35 +255,6 @@ class RadioController(QObject):
             self._end_watch()
             self._save_sweeps(self._watched_job.source)
 
-    def record(self, is_on: bool) -> None:
-        try:
-            if self.recorder:
-                self.recorder.stop()
-            self.recorder = None
-            if is_on:
-                history = self._running().history
-                if not isinstance(history, History):
-                    raise RadioError(_SWEEPS_ARE_SAVED)
-                start = history.sample_count
-                start = start if history.is_lost else _aligned(history, start)
-                recorder = self.recorder = Recorder(history, self._new_path("recording"), start)
-                self._awaited.append((recorder.finished, partial(self._on_recorded, recorder)))
-        finally:
-            self.changed.emit()
-
-    def save_last_seconds(self) -> None:
-        """They can be saved after the radio has stopped too, for as long as it is on show."""
-        history = self._history
-        if history is None and self.is_running:
-            raise RadioError(_SWEEPS_ARE_SAVED)
-        if history is None:
-            raise RadioError("Start a radio first, in the Radio panel.")
-        count = min(round(_SAVED_S * history.sample_rate_hz), history.capacity * 7 // 8)
-        start = _aligned(history, max(0, history.sample_count - count))
-        request = ExportSamples(history, range(start, history.sample_count), self._new_path("clip"))
-        say = self._workspace.say
-        self._workspace.tasks.start(request, lambda path: say(f"Saved {path}"), title="Saving")
-
     def _start(
         self, arguments: str, asked: RadioSettings, earlier: Callable[[str], list[RadioSettings]]
     ) -> None:
@@ -303,7 +271,9 @@ class RadioController(QObject):
         workspace, history, job = self._workspace, self._running().history, self.job
         assert job is not None
         limit = workspace.limit(job.notes.details.levels(history)) if workspace.limit else None
-        file = open_watch(history, model, self._new_path("run"), job.notes, limit)
+        file = open_watch(
+            history, model, self._workspace.settings.new_path("run"), job.notes, limit
+        )
         self._end_watch()
         if isinstance(history, SweepHistory):
             self._stop_saving()  # the run keeps them from here on, within its budget
@@ -334,7 +304,7 @@ class RadioController(QObject):
 
     def _save_sweeps(self, history: Source, start: int | None = None) -> None:
         if isinstance(history, SweepHistory) and not history.is_closed:
-            path = Path(f"{self._new_path('sweep')}{log_file.SUFFIX}")
+            path = Path(f"{self._workspace.settings.new_path('sweep')}{log_file.SUFFIX}")
             self.saver = SweepSaver(history, path, history.sample_count if start is None else start)
             self._workspace.say(f"{history.sweep_note} Sweeps are saved in {path}")
 
@@ -360,16 +330,6 @@ class RadioController(QObject):
             raise RadioError("Start a radio first, in the Radio panel.")
         return self.receiver
 
-    def _new_path(self, kind: str) -> Path:
-        folder = Path(self._workspace.settings.runs_folder)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise RadioError(
-                f"Cannot write in {folder}: {error.strerror}. Choose another folder."
-            ) from error
-        return folder / (f"{kind}-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-5] + "Z")
-
     def _poll(self) -> None:
         for entry in [entry for entry in self._awaited if entry[0].done()]:
             self._awaited.remove(entry)
@@ -390,7 +350,7 @@ class RadioController(QObject):
             return
         history = receiver.history
         self._stopped, self.job = None, Job(history)
-        self._history = history if isinstance(history, History) else None
+        self.recording.history = history if isinstance(history, History) else None
         self._workspace.settings.radio = receiver.arguments
         self.show()
         self._on_tuned(started)
@@ -407,27 +367,11 @@ class RadioController(QObject):
             self.tuned.emit()
             self.changed.emit()
 
-    def _on_recorded(self, recorder: Recorder, finished: Future[None]) -> None:
-        if recorder is self.recorder:
-            self.record(False)
-        if error := finished.exception():
-            self._workspace.fail(f"The recording has stopped. {describe(error)}")
-        elif recorder.sample_count:
-            held = f"{format_seconds(recorder.recorded_s)} of {format_seconds(recorder.elapsed_s)}"
-            self._workspace.say(f"Saved {recorder.writers[0].meta_path} ({held})")
-        else:
-            self._workspace.fail("Nothing was recorded, as the radio sent no samples.")
-
     def _on_opened(self) -> None:
         """A radio that is only being looked at gives way to a file. One at work goes on."""
         shown = self.job, self.parked and self.parked[1]
         if self.is_running and self._workspace.job not in shown and not self.work:
             self.stop()
-        if not self.is_running and self._workspace.source is not self._history:
-            self._history = None
+        if not self.is_running and self._workspace.source is not self.recording.history:
+            self.recording.history = None
         self.changed.emit()
-
-
-def _aligned(history: History, sample: int) -> int:
-    geometry = Geometry.for_rate(history.sample_rate_hz, history.is_complex)
-    return frame_start(history, sample, geometry)

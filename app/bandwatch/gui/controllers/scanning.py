@@ -4,11 +4,18 @@ from functools import partial
 
 from PyQt6.QtCore import QObject
 
+from bandwatch.anomaly.events.event import Event
 from bandwatch.anomaly.scores import FrameScores, GrowingScores
-from bandwatch.gui.background.requests import GroupEvents, MakeEvents, NameEvent, Save, Score
+from bandwatch.gui.background.requests import (
+    FindUnnamed,
+    GroupEvents,
+    MakeEvents,
+    NameEvent,
+    Save,
+    Score,
+)
 from bandwatch.gui.widgets.basic import throttled
 from bandwatch.gui.workspace import Workspace
-from bandwatch.job import naming
 from bandwatch.job.job import Job
 from bandwatch.job.scanning import scannable
 from bandwatch.survey.survey import Survey
@@ -22,6 +29,7 @@ class Scanner(QObject):
         self._workspace, self._tasks = workspace, workspace.tasks
         self._apply_threshold = throttled(self, 120, self._follow_threshold)
         self._is_naming = False
+        self._wants_names: Job | None = None  # that asked meanwhile
         workspace.opened.connect(self._take_saved_threshold)
         workspace.surveyed.connect(lambda: self.name_next(workspace.job))
 
@@ -51,7 +59,9 @@ class Scanner(QObject):
                 return
             job.survey = survey
             self._tasks.save(partial(job.write_scan, survey.scan))
-            if tell and survey.scan.notices:
+            if (
+                tell and survey.scan.notices and not job.source.is_looped
+            ):  # the demo has its own word
                 workspace.say(" ".join(survey.scan.notices))
             if job in workspace.jobs:
                 workspace.surveyed.emit()
@@ -63,24 +73,35 @@ class Scanner(QObject):
         return self._tasks.is_busy(f"survey {id(job)}")
 
     def name_next(self, job: Job) -> None:
-        """One emitter at a time, so that a question from the user never waits for long."""
+        """One emitter of its session at a time, so that the user's questions never wait long."""
+        workspace = self._workspace
+        surveys = workspace.surveys if job in workspace.jobs else {job: job.survey}
         if self._is_naming or job.survey is None:
-            return
-        _, event = next(naming.unnamed([job.survey]), (None, None))
-        if event is None:
+            self._wants_names = job if self._is_naming else None
             return
 
-        def keep(name: str) -> None:
-            self._tasks.start(Save(partial(job.keep_modulation, event, name)), on_end=go_on)
+        def name(found: tuple[Survey, Event] | None) -> None:
+            if found is None:
+                self._is_naming, wanting, self._wants_names = False, self._wants_names, None
+                if wanting:
+                    self.name_next(wanting)
+                return
+            owner, event = next(each for each, own in surveys.items() if own is found[0]), found[1]
+
+            def keep(name: str) -> None:
+                self._tasks.start(Save(partial(owner.keep_modulation, event, name)), on_end=go_on)
+
+            self._tasks.start(NameEvent(owner.source, event), keep, on_error=lambda _: keep(""))
 
         def go_on() -> None:
             self._is_naming = False
-            self._workspace.surveyed.emit()
+            workspace.surveyed.emit()
             if job.source.is_live:  # whose samples will not wait until it is on show again
                 self.name_next(job)
 
         self._is_naming = True
-        self._tasks.start(NameEvent(job.source, event), keep, on_error=lambda _: keep(""))
+        request = FindUnnamed(tuple(filter(None, surveys.values())))
+        self._tasks.start(request, name, on_error=lambda _: name(None))
 
     def _scan(self, jobs: list[Job]) -> None:
         job, workspace, growing = jobs[0], self._workspace, GrowingScores()

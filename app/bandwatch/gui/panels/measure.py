@@ -1,6 +1,6 @@
 """The Measure panel: what a bench analyzer would say of the selection."""
 
-import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,20 +8,19 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QFormLayout, QSpinBox, QWidget
 
-from bandwatch.analysis.channel_power import ChannelPower, measure_channel
+from bandwatch.analysis.channel_power import ChannelPower, measure_channel, wide_enough
 from bandwatch.arrays import Floats
 from bandwatch.dsp.bands import Band
 from bandwatch.dsp.resolution import Resolution, Window
 from bandwatch.gui.background.request import Context, Request
 from bandwatch.gui.selection import Selection
-from bandwatch.gui.widgets.basic import column, row, text_label, timer
+from bandwatch.gui.widgets.basic import button, column, row, text_label, timer
 from bandwatch.gui.widgets.plots import Plot
 from bandwatch.gui.workspace import Workspace
 from bandwatch.sources.source import Source
-from bandwatch.units import format_frequency, format_hz, format_seconds
+from bandwatch.units import format_hz, format_seconds
 
 _EMPTY = "Drag over a signal on the waterfall, or select an event, to measure it."
-_LEAST_BINS = 10  # the window spreads a carrier over so many, and an event's box may be narrower
 _SKIRT_SHARE = 0.2  # of an event's width, on each side
 _FOLLOW_MS = 250
 _SLOW_SAMPLES = 1 << 27
@@ -66,9 +65,14 @@ class PowerPlot(Plot):
 
 
 class MeasurePanel(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, add_to_report: Callable[[], None]) -> None:
         super().__init__()
         self._workspace = workspace
+        self.keep = button(
+            "Add to report",
+            add_to_report,
+            "Label the selection as a measurement. The report gives its levels and modulation.",
+        )
         self.caption, self.plot = text_label(_EMPTY, faint=True), PowerPlot(workspace)
         self.values, form = {name: text_label(wrap=False) for name in _TIPS}, QFormLayout()
         self._x_db = QSpinBox()
@@ -84,7 +88,7 @@ class MeasurePanel(QWidget):
                 self._x_db if name.startswith("x") else text_label(name, faint=True, tight=True),
                 value,
             )
-        layout = column(self.caption, row(form), self.plot, margin=6)
+        layout = column(self.caption, row(form), self.plot, row(None, self.keep), margin=6)
         layout.setStretchFactor(self.plot, 1)
         self.setLayout(layout)
         workspace.selected.connect(self._ask)
@@ -97,6 +101,7 @@ class MeasurePanel(QWidget):
     def _ask(self) -> None:
         selection = self._workspace.selection
         self._workspace.tasks.cancel("measure")
+        self.keep.setEnabled(selection is not None)
         self._clear("Measuring…" if selection else _EMPTY)
         if selection and self.isVisible():
             self._measure(selection)
@@ -117,10 +122,8 @@ class MeasurePanel(QWidget):
         workspace, source = self._workspace, self._workspace.source
         resolution = replace(workspace.display.resolution, window=Window.FLAT_TOP)
         low_hz, high_hz = selection.band_hz or source.band_hz(selection.samples.start)
-        least_hz = _LEAST_BINS * source.spectra(resolution).bin_hz
-        spare_hz = max(0, least_hz - (high_hz - low_hz)) / 2
-        spare_hz += _SKIRT_SHARE * (high_hz - low_hz) if selection.event else 0
-        band_hz = low_hz - spare_hz, high_hz + spare_hz
+        spare_hz = _SKIRT_SHARE * (high_hz - low_hz) if selection.event else 0
+        band_hz = wide_enough((low_hz - spare_hz, high_hz + spare_hz), source, resolution)
         duration = format_seconds(len(selection.samples) / source.sample_rate_hz)
         wide = format_hz(band_hz[1] - band_hz[0], digits=4)
         caption = f"{wide} around {format_hz(sum(band_hz) / 2)}, for {which}{duration}"
@@ -140,24 +143,12 @@ class MeasurePanel(QWidget):
             value.clear()
 
     def _show(self, channel: ChannelPower, caption: str) -> None:
-        found, levels, spectrum = channel.measurements, self._workspace.levels, channel.spectrum
+        levels, spectrum = self._workspace.levels, channel.spectrum
         self.caption.setText(
             " ".join([f"{caption}; RBW {format_hz(spectrum.rbw_hz, digits=3)}.", *spectrum.notices])
         )
-        texts = (
-            levels.format(found.power_dbfs, 2),
-            f"{levels.format(found.peak_dbfs, 2)} at "
-            f"{format_frequency(found.peak_hz, spectrum.bin_hz)}",
-            format_hz(found.occupied_bandwidth_hz, digits=4),
-            "not reached in the selection"
-            if math.isnan(found.x_db_bandwidth_hz)
-            else format_hz(found.x_db_bandwidth_hz, digits=4),
-            "nothing over the noise" if math.isnan(found.snr_db) else f"{found.snr_db:.1f} dB",
-            f"{levels.format(found.noise_density_dbfs_hz)}/Hz",
-            f"{channel.occupancy:.1%}",
-        )
-        for value, text in zip(self.values.values(), texts, strict=True):
-            value.setText(text)
+        for name, text in channel.readings(levels).items():
+            self.values[name].setText(text)
         power = levels.shift(channel.power_dbfs)
         self.plot.power.setData(channel.times_s, power)
         self.plot.name_axis("left", levels.unit)

@@ -1,9 +1,11 @@
-"""The noise-attention map of each flagged frame on screen, laid over the waterfall."""
+"""The noise-attention map of each flagged frame on screen, as an outline on the waterfall."""
 
 import numpy as np
 import pyqtgraph as pg
+from numpy.typing import NDArray
 
 from bandwatch.anomaly.scores import FrameMaps
+from bandwatch.arrays import Floats
 from bandwatch.gui.background.requests import DrawFrames
 from bandwatch.gui.background.tasks import ignore
 from bandwatch.gui.scope.visible_frames import VisibleFrames
@@ -11,7 +13,8 @@ from bandwatch.gui.widgets.basic import throttled
 from bandwatch.gui.widgets.plots import Plot, place
 
 _MOST_FRAMES = 96
-_COLOURS = np.column_stack([np.tile([255, 70, 40], (256, 1)), np.arange(256)]).astype(np.uint8)
+OUTLINE = 255, 90, 60
+_COLOURS = np.column_stack([np.tile(OUTLINE, (256, 1)), np.arange(256)]).astype(np.uint8)
 
 
 class AttentionOverlay:
@@ -52,8 +55,9 @@ class AttentionOverlay:
         tuning = job.model.tuning.timed_by(job.source)
         for frame in frames:
             image = self.images[frame.start] = self._plot.image()
-            strength = np.clip(frame.weighted_attention * 2, 0, 1) ** 0.7 * 255
-            image.setImage(strength.astype(np.uint8), autoLevels=False, levels=None, lut=_COLOURS)
+            image.setImage(
+                outline(frame.weighted_attention), autoLevels=False, levels=None, lut=_COLOURS
+            )
             start_s = frame.start / tuning.sample_rate_hz
             place(
                 image,
@@ -61,3 +65,10 @@ class AttentionOverlay:
                 (start_s, start_s + tuning.frame_s),
             )
         self._refresh()
+
+
+def outline(attention: Floats) -> NDArray[np.uint8]:
+    """Opacity beside each stretch of attention and none within it, so the signal stays in view."""
+    strength = np.pad(np.clip(attention * 2, 0, 1) ** 0.7, ((0, 0), (1, 1)))
+    beside = np.maximum(strength[:, :-2], strength[:, 2:])
+    return np.asarray(255 * beside * (strength[:, 1:-1] < 0.3), np.uint8)

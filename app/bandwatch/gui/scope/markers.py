@@ -15,7 +15,7 @@ from bandwatch.dsp.measurements import peaks
 from bandwatch.errors import BandwatchError
 from bandwatch.gui.scope.spectrum_view import TRACES, SpectrumView
 from bandwatch.gui.theme import tint
-from bandwatch.gui.widgets.basic import button, check_box, row
+from bandwatch.gui.widgets.basic import button, check_box, row, text_label
 from bandwatch.units import format_frequency, format_hz
 
 _SEARCHED_BINS = 8192
@@ -140,6 +140,7 @@ class SpectrumBar(QWidget):
             self.persistence,
             button("Reset", view.reset, "Clear the average and the holds."),
             None,
+            text_label("Marker:", tight=True),
             button("Peak", markers.peak, "Put the marker on the highest peak (K)."),
             button("Next", markers.next_peak, "Move the marker to the next lower peak (J)."),
             button("Delta", markers.delta, "Measure from where the marker is now."),

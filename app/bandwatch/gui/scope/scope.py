@@ -16,7 +16,9 @@ from bandwatch.gui.scope.waterfall_view import WaterfallView
 from bandwatch.gui.widgets.basic import timer
 from bandwatch.gui.workspace import Workspace
 
-_TICK_MS = 16
+# Between pictures: while anything moves; during a watch, which may be on a battery; and at rest.
+_TICK_MS, _WATCHING_TICK_MS, _RESTING_TICK_MS = 16, 200, 250
+_AWAKE_S = 1.0  # after the last change
 
 
 class Scope(QWidget):
@@ -60,6 +62,12 @@ class Scope(QWidget):
         self._clock = timer(self, _TICK_MS, self._tick)
         self._clock.setTimerType(Qt.TimerType.PreciseTimer)
         self._clock.start()
+        self._woken_at = self._ticked_at
+        box = self.waterfall.box
+        for signal in (self.played, workspace.restyled, box.sigXRangeChanged, box.sigResized):
+            signal.connect(lambda *_: self._wake())
+        for signal in (workspace.viewed, self.waterfall.rows_changed):
+            signal.connect(lambda: None if workspace.is_playing else self._wake())
 
     def play(self, is_playing: bool) -> None:
         workspace = self._workspace
@@ -78,6 +86,14 @@ class Scope(QWidget):
         self._clock.stop()
         self.waterfall.picture.tiles.close()
 
+    def _wake(self) -> None:
+        self._woken_at = time.monotonic()
+        self._pace(_TICK_MS)
+
+    def _pace(self, interval_ms: int) -> None:
+        if self._clock.interval() != interval_ms:
+            self._clock.setInterval(interval_ms)
+
     def _tick(self) -> None:
         workspace, source = self._workspace, self._workspace.source
         elapsed_s, self._ticked_at = time.monotonic() - self._ticked_at, time.monotonic()
@@ -94,3 +110,8 @@ class Scope(QWidget):
         self._ticks += 1
         if self._ticks % 2:  # traces cost the most to draw, and read no better any faster
             self.spectrum.advance()
+        if self._ticked_at < self._woken_at + _AWAKE_S:
+            return
+        is_watching = source.is_live and workspace.job.watched and not workspace.job.watched.is_over
+        playing_ms = _WATCHING_TICK_MS if is_watching else _TICK_MS
+        self._pace(playing_ms if workspace.is_playing else _RESTING_TICK_MS)

@@ -253,7 +253,7 @@ class SpectrumView(Plot):
         if self.workspace.source.is_live and self.workspace.is_playing:
             self._live_traces[self.workspace.job] = self._traces, self._tuned_hz
         self._fit_scale(self._traces)
-        if self.shows_persistence:
+        if self.shows_persistence and self._range_db[0] < self._range_db[1]:  # silence has none
             power = getattr(rows, display.detector)[:: len(rows.mean) // 256 + 1]
             power = shrink(power, -(-power.shape[1] // _PERSISTENCE_BINS), 1)
             if self._persistence is None or self._persistence.range_db != self._range_db:

@@ -28,6 +28,7 @@ _TIP = (
     "The whole recording. Orange marks flagged frames, pink the hits of Find, and red stripes time "
     "that was not observed. Click or drag to seek."
 )
+_FILE_MS, _LIVE_MS = 100, 500  # between pictures; a radio's is drawn anew each time
 
 
 class _ScaledAxis(TimeAxis):
@@ -62,7 +63,10 @@ class Timeline(Plot):
         self._drawn: object = None
         self._laid_out: object = None
         workspace.opened.connect(self._open)
-        timer(self, 100, self._refresh).start()
+        clock = timer(self, _FILE_MS, self._refresh)
+        workspace.opened.connect(
+            lambda: clock.start(_LIVE_MS if workspace.source.is_live else _FILE_MS)
+        )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.mouseMoveEvent(event)

@@ -12,6 +12,7 @@ from bandwatch.anomaly.scores import frame_holding
 from bandwatch.dsp.bands import Band, shifted, width
 from bandwatch.gui.scope.attention_overlay import AttentionOverlay
 from bandwatch.gui.scope.marks import Marks
+from bandwatch.gui.scope.notices import Notices
 from bandwatch.gui.scope.visible_frames import VisibleFrames
 from bandwatch.gui.scope.waterfall_image import WaterfallImage
 from bandwatch.gui.selection import Selection
@@ -67,6 +68,7 @@ class WaterfallView(Plot):
         self.picture = WaterfallImage(workspace, self.image(), self._failed.emit)
         self.frames = VisibleFrames(workspace)
         self.overlay = AttentionOverlay(self, self.frames)
+        self.notices = Notices(self)
         self.marks = self.add(Marks(workspace))
         self.marks.setZValue(10)
         self._job, self._left_hz = workspace.job, WeakKeyDictionary[Job, Band]()

@@ -8,18 +8,21 @@ from bandwatch.dsp.block import decibels
 from bandwatch.gui import theme
 from bandwatch.gui.background.requests import DrawFrames
 from bandwatch.gui.widgets.basic import column, row, text_label
+from bandwatch.gui.widgets.following import follow_playing
 from bandwatch.gui.widgets.plots import Plot, paint
 from bandwatch.gui.workspace import Workspace
 
+_EMPTY = "After a scan, click a frame to see what the model made of it."
+
 
 class FrameView(QWidget):
-    """The selected frame, or the highest-scoring one of a longer selection."""
+    """The highest-scoring frame of the selection, or of what is passing while it plays."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
         self.pictures: FrameMaps | None = None
-        self.caption = text_label(faint=True, wrap=False)
+        self.caption = text_label(faint=True)
         tips = {
             "Frame": "The frame as received, over the site's normal floor.",
             "Reconstruction": "The frame as the model expects the site to look: without what is "
@@ -31,21 +34,24 @@ class FrameView(QWidget):
             plot.plotItem.showAxes(False)
             plot.box.setMouseEnabled(False, False)
             plot.setToolTip(tip)
-            plot.setMinimumHeight(85)
+            plot.setMinimumHeight(60)
             self._images.append(plot.image())
             columns.append(column(plot, text_label(title, faint=True, wrap=False)))
         self._row = QWidget()
         self._row.setLayout(column(row(*columns)))
         self.setLayout(column(self.caption, self._row))
         self._asked: object = None
+        workspace.opened.connect(lambda: setattr(self, "_asked", None))
+        workspace.opened.connect(lambda: self._show([], _EMPTY))
         workspace.selected.connect(self._follow)
-        workspace.surveyed.connect(self._follow)
+        workspace.surveyed.connect(lambda: None if workspace.is_playing else self._follow())
+        follow_playing(self, workspace, "frame", self._follow)
 
     def _follow(self) -> None:
         workspace, job = self._workspace, self._workspace.job
         samples = workspace.selection.samples if workspace.selection else range(0)
-        if not samples and job.survey and job.survey.events and not job.source.is_live:
-            samples = range(job.survey.events[0].start, job.survey.events[0].stop)
+        if workspace.is_playing or not samples:
+            samples = workspace.passing if workspace.is_playing else workspace.visible
         asked = samples, job.scores, len(frames_within(job.scores.frames, samples))
         if asked == self._asked:
             return
@@ -54,7 +60,7 @@ class FrameView(QWidget):
         workspace.tasks.cancel("frame")
         model = span and job.model_at(span[0])
         if frame is None or span is None or model is None:
-            self._show([], "After a scan, click a frame to see what the model made of it.")
+            self._show([], _EMPTY)
             return
         caption = (
             f"Frame at {span[0] / job.source.sample_rate_hz:.3f} s: score "

@@ -51,14 +51,14 @@ class DetectorPanel(QWidget):
         self.roc = RocView(workspace)
         self.frame = FrameView(workspace)
         self.pages = QStackedWidget()
-        self.pages.setMinimumHeight(130)
+        self.pages.setMinimumHeight(160)
         self.pages.addWidget(self.roc)
         self.pages.addWidget(self.loss)
         self.overlay = check_box(
             "Attention overlay",
             False,
             lambda on: workspace.restyle(shows_attention=on),
-            "Colour the waterfall red where a flagged frame differs from normal.",
+            "Outline in red where a flagged frame differs from normal.",
         )
         shown = combo_box(
             {title: name for name, title in SCORE_TITLES.items()},
@@ -77,8 +77,8 @@ class DetectorPanel(QWidget):
             row(self.overlay, None, shown),
             margin=6,
         )
-        layout.setStretchFactor(self.pages, 5)
-        layout.setStretchFactor(self.frame, 4)
+        layout.setStretchFactor(self.pages, 7)
+        layout.setStretchFactor(self.frame, 3)
         self.setLayout(layout)
         models.training_began.connect(self._begin_training)
         models.training_ended.connect(self._follow)

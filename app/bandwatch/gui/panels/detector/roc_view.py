@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from html import escape
 
 import pyqtgraph as pg
-from PyQt6.QtWidgets import QWidget
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QResizeEvent
+from PyQt6.QtWidgets import QSizePolicy, QWidget
 
 from bandwatch.anomaly.evaluation import SCORE_TITLES, Evaluation, evaluate
 from bandwatch.anomaly.scan import Scan
@@ -12,10 +14,12 @@ from bandwatch.arrays import Floats
 from bandwatch.gui import theme
 from bandwatch.gui.background.request import Context, Request
 from bandwatch.gui.widgets.basic import column, row, text_label, throttled
-from bandwatch.gui.widgets.plots import Plot
+from bandwatch.gui.widgets.plots import BOTTOM_AXIS_PIXELS, Plot
 from bandwatch.gui.workspace import Workspace
+from bandwatch.sources.labels import measurements
 
 _LISTED_SESSIONS = 20
+_LEFT_PIXELS, _WIDTH_SHARE = 48, 0.55
 _ROC_COLOURS = dict(zip(SCORE_TITLES, ("blue", "green", "purple"), strict=True))
 
 
@@ -36,9 +40,14 @@ class RocPlot(Plot):
             "flagged (across), at every threshold. The dot is the present one."
         )
         self.box.setMouseEnabled(False, False)
-        self.box.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.06)
+        self.box.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.09)
         for side in ("left", "bottom"):
-            self.plotItem.getAxis(side).setTicks([[(0, "0"), (0.5, "50%"), (1, "100%")]])
+            self.plotItem.getAxis(side).setTicks([[(0, "0"), (0.5, "50"), (1, "100")]])
+        self.plotItem.getAxis("bottom").setStyle(hideOverlappingLabels=False)
+        self.name_axis("left", "Caught (%)")
+        self.name_axis("bottom", "False alarms (%)")
+        self.plotItem.getAxis("left").setWidth(_LEFT_PIXELS)
+        self.plotItem.getAxis("bottom").setHeight(BOTTOM_AXIS_PIXELS)
         self.curves = {name: self.curve(colour) for name, colour in reversed(_ROC_COLOURS.items())}
         self.point = self.add(pg.ScatterPlotItem(size=9), "orange")
 
@@ -64,8 +73,9 @@ class RocView(QWidget):
         self.summary = text_label(faint=True)
         layout = row(self.plot, column(*self.aucs.values(), self.summary, None))
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.setStretch(0, 4)
-        layout.setStretch(1, 5)
+        layout.setStretch(1, 1)
+        layout.setAlignment(self.plot, Qt.AlignmentFlag.AlignTop)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setLayout(layout)
         self._graded: object = None
         workspace.surveyed.connect(throttled(self, 50, self._grade))
@@ -74,9 +84,15 @@ class RocView(QWidget):
         workspace.scored.connect(self._move_point)
         workspace.restyled.connect(lambda: self._show(self.evaluation, self.summary.text()))
 
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        """The plot's area stays square."""
+        width = round(_WIDTH_SHARE * self.width()) - _LEFT_PIXELS
+        side = max(1, min(width, self.height() - BOTTOM_AXIS_PIXELS))
+        self.plot.setFixedSize(side + _LEFT_PIXELS, side + BOTTOM_AXIS_PIXELS)
+
     def _grade(self) -> None:
         workspace = self._workspace
-        scans = [job.survey.scan for job in workspace.jobs if job.survey]
+        scans = [survey.scan for survey in workspace.surveys.values()]
         # The panel names the present model, so an earlier one's scans are not graded under it.
         scans = [s for s in scans if workspace.model and s.model.profile == workspace.model.profile]
         names = list(workspace.settings.anomaly_labels)
@@ -84,7 +100,7 @@ class RocView(QWidget):
         if graded == self._graded:
             return
         self._graded = graded
-        if not any(graded[1]):
+        if not any(len(measurements(own)) < len(own) for own in graded[1]):
             workspace.tasks.cancel("grade")
             self._show(
                 None,

@@ -1,20 +1,35 @@
 """The Events panel: a table to step through, and the buttons that judge a row."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QItemSelectionModel, QModelIndex, Qt, pyqtSignal
 from PyQt6.QtWidgets import QHeaderView, QLineEdit, QTableView, QWidget
 
+from bandwatch.anomaly.events.emitters import Emitter
 from bandwatch.anomaly.events.event import Event
 from bandwatch.errors import BandwatchError
-from bandwatch.gui.controllers.reviewing import Reviewer
-from bandwatch.gui.panels.events.table import COLUMNS, EventsModel, ListRows, Query, Row
+from bandwatch.gui.controllers.reviewing import Chosen, Reviewer
+from bandwatch.gui.panels.events.table import (
+    RECORDING_COLUMN,
+    EventsModel,
+    Key,
+    Listing,
+    ListRows,
+    Query,
+    Row,
+    key_of,
+)
 from bandwatch.gui.widgets.basic import button, check_box, column, row, text_label
 from bandwatch.gui.workspace import Workspace
+from bandwatch.job.job import Job
 from bandwatch.survey.notes import Verdict
 from bandwatch.survey.survey import Survey
 
+_EMPTY = "Events appear here after a scan. Click Train, or Scan if you have a model."
+_MEASURED_ROWS = 20  # from which a column takes its width
 _ADD_ROW = QItemSelectionModel.SelectionFlag.Select | QItemSelectionModel.SelectionFlag.Rows
 
 
@@ -24,7 +39,8 @@ class EventsPanel(QWidget):
     def __init__(self, workspace: Workspace, reviewer: Reviewer) -> None:
         super().__init__()
         self._workspace, self._reviewer, self._query = workspace, reviewer, Query()
-        self._row_of: dict[int, int] = {}
+        self._row_of: dict[Key, int] = {}
+        self._job_of: dict[int, Job] = {}  # by the identity of each survey that is listed
         self._is_following = False
         self.rows, self.table = EventsModel(), QTableView()
         self._set_up_table()
@@ -59,11 +75,10 @@ class EventsPanel(QWidget):
         ]
         self.setLayout(
             column(
-                row(self.filter, self.grouping),
+                row(self.filter, self.grouping, *self.buttons),
                 self.table,
                 self.count,
-                row(*self.buttons),
-                margin=6,
+                margin=3,
             )
         )
         workspace.surveyed.connect(self._ask)
@@ -86,7 +101,9 @@ class EventsPanel(QWidget):
         self._reviewer.ask_for_note(self._chosen())
 
     def name(self) -> None:
-        self._reviewer.ask_for_name(self._chosen())
+        self._reviewer.ask_for_name(
+            self._chosen(), self._by_job(r.whole for r in self._chosen_rows())
+        )
 
     def step(self, rows: int) -> None:
         if self.rows.rows:
@@ -95,20 +112,21 @@ class EventsPanel(QWidget):
             )
 
     def step_repeat(self, events: int) -> None:
-        repeats, selection = self._chosen(), self._workspace.selection
-        numbers = [event.number for event in repeats]
-        number = selection.event.number if selection and selection.event else -1
-        at = numbers.index(number) if number in numbers else 0
-        self._workspace.select_event(repeats[(at + events) % len(repeats)])
+        repeats = [(job, event) for job, own in self._chosen().items() for event in own]
+        keys, selected = [key_of(job.notes, event) for job, event in repeats], self._selected_key()
+        at = keys.index(selected) if selected in keys else 0
+        self._go_to(*repeats[(at + events) % len(repeats)])
 
     def _set_up_table(self) -> None:
         table = self.table
         table.setModel(self.rows)
-        table.doubleClicked.connect(lambda _: self.aimed.emit(self._chosen()[-1].band_hz))
+        table.doubleClicked.connect(
+            lambda at: self.aimed.emit(self.rows.rows[at.row()].emitter.events[-1].band_hz)
+        )
         table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         table.setSelectionMode(QTableView.SelectionMode.ExtendedSelection)
         table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-        table.setMinimumHeight(70)
+        table.setMinimumHeight(90)
         table.setShowGrid(False)
         table.setWordWrap(False)
         table.setTabKeyNavigation(False)
@@ -129,58 +147,76 @@ class EventsPanel(QWidget):
                 column=index, descending=order == Qt.SortOrder.DescendingOrder
             )
         )
-        for index, each in enumerate(COLUMNS):
-            table.setColumnWidth(index, self.fontMetrics().horizontalAdvance(each.example) + 10)
+        across.setResizeContentsPrecision(_MEASURED_ROWS)
+        across.setStretchLastSection(True)
         selection.currentRowChanged.connect(self._on_current)
 
-    def _chosen(self) -> list[Event]:
+    def _chosen(self) -> Chosen:
+        return self._by_job(row.emitter for row in self._chosen_rows())
+
+    def _chosen_rows(self) -> list[Row]:
         if not (rows := self._selected_rows()):
             raise BandwatchError("Select an event first.")
-        return [event for index in rows for event in self.rows.rows[index].emitter.events]
+        return [self.rows.rows[index] for index in rows]
+
+    def _by_job(self, emitters: Iterable[Emitter]) -> Chosen:
+        chosen, owner = dict[Job, list[Event]](), self.rows.rows[0].owner
+        for emitter in {id(each): each for each in emitters}.values():
+            for event in emitter.events:
+                chosen.setdefault(self._job_of[id(owner(event))], []).append(event)
+        return chosen
 
     def _selected_rows(self) -> list[int]:
         return sorted({index.row() for index in self.table.selectedIndexes()})
 
     def _ask(self, **changes: Any) -> None:
         query = self._query = replace(self._query, zone=self._workspace.zone, **changes)
-        if (survey := self._workspace.job.survey) is None:
-            self._workspace.tasks.cancel("rows")
-            self._show(None, [], {})
-            return
-        request = ListRows(survey, query)
-        self._workspace.tasks.start(request, lambda found: self._show(survey, *found), key="rows")
+        surveys, tasks = self._workspace.surveys, self._workspace.tasks
+        if not surveys or not set(self._job_of.values()) <= set(self._workspace.jobs):
+            tasks.cancel("rows")
+            self._show({}, Listing([], {}, _EMPTY))
+        if surveys:
+            tasks.start(
+                ListRows(tuple(surveys.values()), query), partial(self._show, surveys), key="rows"
+            )
 
-    def _show(self, survey: Survey | None, rows: list[Row], row_of: dict[int, int]) -> None:
-        bars = [
-            bar for bar in (self.table.verticalScrollBar(), self.table.horizontalScrollBar()) if bar
-        ]
-        positions, self._row_of = [bar.value() for bar in bars], row_of
-        chosen = [self.rows.rows[index].event.number for index in self._selected_rows()]
-        self.rows.replace_rows(survey, rows)
-        if rows:  # a time may have a day
-            first = self.fontMetrics().horizontalAdvance(self.rows.data(self.rows.index(0, 0)))
-            self.table.setColumnWidth(0, max(self.table.columnWidth(0), first + 20))
+    def _show(self, surveys: dict[Job, Survey], listing: Listing) -> None:
+        table = self.table
+        bars = [bar for bar in (table.verticalScrollBar(), table.horizontalScrollBar()) if bar]
+        positions, before = [bar.value() for bar in bars], self.rows.rows
+        chosen = [key_of(before[i].survey.notes, before[i].event) for i in self._selected_rows()]
+        self._row_of, self._job_of = listing.row_of, {id(s): job for job, s in surveys.items()}
+        self.rows.replace_rows(listing.rows)
+        table.setColumnHidden(RECORDING_COLUMN, len(self._workspace.jobs) < 2)
+        table.resizeColumnsToContents()
         self._follow_selection()
-        if len(chosen) > 1 and (selection := self.table.selectionModel()):
-            for index in (row_of[number] for number in chosen if number in row_of):
+        if len(chosen) > 1 and (selection := table.selectionModel()):
+            for index in (self._row_of[key] for key in chosen if key in self._row_of):
                 selection.select(self.rows.index(index, 0), _ADD_ROW)
         for bar, position in zip(bars, positions, strict=True):
             bar.setValue(position)
-        text = "Events appear here after a scan. Click Train, or Scan if you have a model."
-        if survey:
-            ignored = len(survey.scan.events) - len(survey.events)
-            is_clear = survey.scan.coverage.observed_s and not survey.events
-            text = "No events" if is_clear else survey.tally[0].upper() + survey.tally[1:]
-            text += f"; {ignored:,} in ignored bands" * bool(ignored)
-        self.count.setText(text)
+        self.count.setText(listing.tally)
 
     def _on_current(self, current: QModelIndex) -> None:
         if current.isValid() and not self._is_following:
-            self._workspace.select_event(self.rows.rows[current.row()].event)
+            listed = self.rows.rows[current.row()]
+            self._go_to(self._job_of[id(listed.survey)], listed.event)
+
+    def _go_to(self, job: Job, event: Event) -> None:
+        if job is not self._workspace.job:
+            self._is_following = True  # or the empty selection in between would clear the table's
+            self._workspace.show(job)
+            self._is_following = False
+        self._workspace.select_event(event)
+
+    def _selected_key(self) -> Key | None:
+        event = self._workspace.selection.event if self._workspace.selection else None
+        return key_of(self._workspace.job.notes, event) if event else None
 
     def _follow_selection(self) -> None:
-        selection = self._workspace.selection
-        index = self._row_of.get(selection.event.number) if selection and selection.event else None
+        if self._is_following:
+            return
+        index = self._row_of.get(key) if (key := self._selected_key()) else None
         if index != self.table.currentIndex().row():  # or a choice of several rows would be lost
             self._is_following = True
             current = QModelIndex() if index is None else self.rows.index(index, 0)

@@ -1,6 +1,6 @@
 """The rows of the events table. Sorting and filtering run off the GUI thread."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from typing import Any, NamedTuple
@@ -10,8 +10,16 @@ from PyQt6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from bandwatch.anomaly.events.emitters import Emitter
 from bandwatch.anomaly.events.event import Event
 from bandwatch.gui.background.request import Context, Request
-from bandwatch.survey.notes import summarise
-from bandwatch.survey.survey import Survey, modulation_of
+from bandwatch.survey.notes import Notes, summarise
+from bandwatch.survey.survey import (
+    Owner,
+    Survey,
+    modulation_of,
+    owners,
+    rhythm_of,
+    session_emitters,
+    tally,
+)
 from bandwatch.units import DAY_S, format_frequency, format_hz, format_seconds
 
 _ROOT = QModelIndex()
@@ -19,6 +27,8 @@ _ROOT = QModelIndex()
 
 class Row(NamedTuple):
     emitter: Emitter  # of one event, unless repeats are grouped
+    whole: Emitter  # that it is, or is an event of
+    owner: Owner
     verdict: str
     note: str
     modulation: str
@@ -28,74 +38,82 @@ class Row(NamedTuple):
     def event(self) -> Event:
         return self.emitter.clearest
 
+    @property
+    def survey(self) -> Survey:
+        return self.owner(self.event)
+
 
 class Column(NamedTuple):
     title: str
-    example: str  # sets its width
-    key: Callable[[Row], Any]
-    text: Callable[[Row, Survey], str]
+    text: Callable[[Row], str]
+    key: Callable[[Row], Any] | None = None  # else it sorts, and is filtered, by its text
 
 
-def _when(row: Row, survey: Survey) -> str:
+def _start(row: Row) -> tuple[float, str, int]:
     first = row.emitter.events[0]
-    if (time := survey.scan.source.time_at(first.start)) is None:
+    source = row.owner(first).scan.source
+    time = source.time_at(first.start)
+    return time.timestamp() if time else 0, source.name, first.start
+
+
+def _when(row: Row) -> str:
+    first = row.emitter.events[0]
+    scan = row.owner(first).scan
+    if (time := scan.source.time_at(first.start)) is None:
         return f"{first.start_s:.2f} s"
-    time, is_long = time.astimezone(row.zone), survey.scan.coverage.elapsed_s > DAY_S / 2
+    time, is_long = time.astimezone(row.zone), scan.coverage.elapsed_s > DAY_S / 2
     return f"{time:%a} {time.day} " * is_long + f"{time:%H:%M:%S}"
 
 
-def _frequency(row: Row, survey: Survey) -> str:
-    bin_hz = survey.scan.model.tuning.bin_hz
+def _frequency(row: Row) -> str:
+    bin_hz = row.survey.scan.model.tuning.bin_hz
     return " to ".join(format_frequency(hz, bin_hz) for hz in row.emitter.centers_hz)
 
 
-def _heard(row: Row, survey: Survey) -> str:
-    return f"{len(row.emitter.events):,}{survey.rhythm(row.emitter)}"
-
-
-def _what(row: Row, survey: Survey) -> str:
-    return row.emitter.name or str(row.event.reason)
+def _recording(row: Row) -> str:
+    first, last = (row.owner(row.emitter.events[end]).scan.source.name for end in (0, -1))
+    return first + " and others" * (last != first)
 
 
 COLUMNS = (
-    Column("First", "000.00 s", lambda r: r.emitter.events[0].start, _when),
-    Column("Frequency", "0000.000 MHz", lambda r: r.event.center_hz, _frequency),
-    Column("What", "new steady signal", lambda r: r.emitter.name or r.event.reason, _what),
+    Column("First", _when, _start),
+    Column("Frequency", _frequency, lambda r: r.event.center_hz),
     Column(
-        "Score",
-        "Score",
-        lambda r: r.event.score,
-        lambda r, _: f"{r.event.score:.1f}" * r.event.reason.is_scored,
-    ),
-    Column("Verdict", "normal here", lambda r: r.verdict, lambda r, _: r.verdict),
-    Column("Heard", "00, every 000 ms", lambda r: len(r.emitter.events), _heard),
-    Column("Modulation", "none of these (00%)", lambda r: r.modulation, lambda r, _: r.modulation),
-    Column(
-        "Width",
-        "00.0 MHz",
-        lambda r: r.event.bandwidth_hz,
-        lambda r, _: format_hz(r.event.bandwidth_hz, digits=3),
+        "Width", lambda r: format_hz(r.event.bandwidth_hz, digits=3), lambda r: r.event.bandwidth_hz
     ),
     Column(
-        "Length",
-        "00.0 ms",
-        lambda r: r.event.duration_s,
-        lambda r, _: format_seconds(r.event.duration_s),
+        "Peak", lambda r: r.survey.levels.format(r.emitter.peak_dbfs), lambda r: r.emitter.peak_dbfs
     ),
+    Column("What", lambda r: r.emitter.name or str(r.event.reason)),
+    Column("Modulation", lambda r: r.modulation),
+    Column("Verdict", lambda r: r.verdict),
     Column(
-        "Peak",
-        "-000.0 dBFS",
-        lambda r: r.emitter.peak_dbfs,
-        lambda r, s: s.levels.format(r.emitter.peak_dbfs),
+        "Heard",
+        lambda r: f"{len(r.emitter.events):,}{rhythm_of(r.emitter, r.owner)}",
+        lambda r: len(r.emitter.events),
     ),
+    Column("Length", lambda r: format_seconds(r.event.duration_s), lambda r: r.event.duration_s),
     Column(
         "Over normal",
-        "Over normal",
+        lambda r: f"{r.event.above_normal_db:+.1f} dB",
         lambda r: r.event.above_normal_db,
-        lambda r, _: f"{r.event.above_normal_db:+.1f} dB",
     ),
-    Column("Note", "a few words on what it was", lambda r: r.note, lambda r, _: r.note),
+    Column(
+        "Score",
+        lambda r: f"{r.event.score:.1f}" * r.event.reason.is_scored,
+        lambda r: r.event.score,
+    ),
+    Column("Recording", _recording),
+    Column("Note", lambda r: r.note),
 )
+RECORDING_COLUMN = len(COLUMNS) - 2
+_FILTERED = [_frequency, *(each.text for each in COLUMNS if not each.key)]
+
+Key = tuple[int, int]  # of an event: the identity of its recording's notes, and its number
+
+
+def key_of(notes: Notes, event: Event) -> Key:
+    return id(notes), event.number
 
 
 @dataclass(frozen=True)
@@ -107,45 +125,61 @@ class Query:
     zone: tzinfo | None = UTC
 
 
-@dataclass(frozen=True)
-class ListRows(Request[tuple[list[Row], dict[int, int]], None]):
-    """The rows, and the row that each event's number is in."""
+class Listing(NamedTuple):
+    rows: list[Row]
+    row_of: dict[Key, int]
+    tally: str
 
-    survey: Survey
+
+@dataclass(frozen=True)
+class ListRows(Request[Listing, None]):
+    surveys: tuple[Survey, ...]
     query: Query
 
-    def run(self, context: Context[None]) -> tuple[list[Row], dict[int, int]]:
-        return _list_rows(self.survey, self.query)
+    def run(self, context: Context[None]) -> Listing:
+        surveys, query, owner = self.surveys, self.query, owners(self.surveys)
+        emitters, rows = session_emitters(surveys), []
+        for whole in [*emitters, *(each for survey in surveys for each in survey.conditions)]:
+            modulation, events = modulation_of(whole, owner), whole.events
+            for part in (
+                [whole] if query.groups_repeats else (Emitter([e], whole.name) for e in events)
+            ):
+                reviews = (owner(event).notes.review(event) for event in part.events)
+                rows.append(Row(part, whole, owner, *summarise(reviews), modulation, query.zone))
+        if query.words:
+            rows = [row for row in rows if _holds(row, query.words)]
+        column = COLUMNS[query.column]
+        rows.sort(key=column.key or column.text, reverse=query.descending)
+        row_of = {
+            key_of(owner(event).notes, event): index
+            for index, row in enumerate(rows)
+            for event in row.emitter.events
+        }
+        return Listing(rows, row_of, _tally(surveys, emitters))
 
 
-def _list_rows(survey: Survey, query: Query) -> tuple[list[Row], dict[int, int]]:
-    rows, notes = [], survey.notes
-    for whole in survey.emitters + survey.conditions:
-        modulation = modulation_of(whole, lambda event: survey)
-        for emitter in (
-            [whole] if query.groups_repeats else (Emitter([e], whole.name) for e in whole.events)
-        ):
-            row = Row(
-                emitter, *summarise(map(notes.review, emitter.events)), modulation, query.zone
-            )
-            if query.words:
-                text = " ".join(COLUMNS[i].text(row, survey) for i in (1, 2, 4, 6, 11)).casefold()
-                if not all(word in text for word in query.words):
-                    continue
-            rows.append(row)
-    rows.sort(key=COLUMNS[query.column].key, reverse=query.descending)
-    return rows, {event.number: i for i, row in enumerate(rows) for event in row.emitter.events}
+def _holds(row: Row, words: tuple[str, ...]) -> bool:
+    text = " ".join(each(row) for each in _FILTERED).casefold()
+    return all(word in text for word in words)
+
+
+def _tally(surveys: Sequence[Survey], emitters: Sequence[Emitter]) -> str:
+    ignored = sum(len(survey.scan.events) - len(survey.events) for survey in surveys)
+    text = tally(surveys, emitters)
+    if any(s.scan.coverage.observed_s for s in surveys) and not any(s.events for s in surveys):
+        text = "no events"
+    text += f", in {len(surveys):,} recordings" * (len(surveys) > 1)
+    return text[0].upper() + text[1:] + f"; {ignored:,} in ignored bands" * bool(ignored)
 
 
 class EventsModel(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
         self.rows: list[Row] = []
-        self._survey: Survey | None = None
 
-    def replace_rows(self, survey: Survey | None, rows: list[Row]) -> None:
+    def replace_rows(self, rows: list[Row]) -> None:
         self.beginResetModel()
-        self._survey, self.rows = survey, rows
+        self.rows = rows
         self.endResetModel()
 
     def rowCount(self, parent: QModelIndex = _ROOT) -> int:
@@ -155,9 +189,9 @@ class EventsModel(QAbstractTableModel):
         return len(COLUMNS)
 
     def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
-        if role != Qt.ItemDataRole.DisplayRole or self._survey is None:
+        if role != Qt.ItemDataRole.DisplayRole:
             return None
-        return COLUMNS[index.column()].text(self.rows[index.row()], self._survey)
+        return COLUMNS[index.column()].text(self.rows[index.row()])
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole

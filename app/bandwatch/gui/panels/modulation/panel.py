@@ -1,23 +1,32 @@
 """The Modulation panel: what the glimpse agent makes of the selection."""
 
+from bisect import bisect_left
 from typing import Any
 
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QWidget
 
+from bandwatch.anomaly.events.event import Event
 from bandwatch.dsp.bands import width
 from bandwatch.errors import BandwatchError
-from bandwatch.glimpse import TARGETS, WINDOW_SAMPLES, Identification, Search
+from bandwatch.glimpse import MIN_SAMPLES, TARGETS, Identification, Search
 from bandwatch.gui.background.requests import Examine, FindTarget
 from bandwatch.gui.panels.modulation.scf_view import PlaneView, ProfileView
 from bandwatch.gui.widgets.basic import button, check_box, column, combo_box, row, text_label, timer
+from bandwatch.gui.widgets.following import follow_playing
 from bandwatch.gui.workspace import Workspace
 from bandwatch.survey.modulation import Modulation, Question, event_samples
-from bandwatch.survey.suggesting import as_text, clues_of_emitter, clues_of_signal, suggestions
+from bandwatch.survey.suggesting import clues_of_emitter, clues_of_signal, suggestions
+from bandwatch.survey.survey import Survey
 from bandwatch.units import counted, format_frequency, format_hz
 
 _EMPTY = "Select an event, or drag over a signal on the waterfall, to see what it is."
-_FOLLOWED_S = 0.25
+_FOLLOWED_SAMPLES = 1 << 19
+_RECENT_EVENTS = 200
+_CAPTIONS = {
+    False: "A bright spot over the bottom line is a rhythm in the signal, such as its symbol rate.",
+    True: "A bright spot is a mirror symmetry, which a carrier or BPSK has and QPSK lacks.",
+}
 
 
 class ModulationPanel(QWidget):
@@ -27,7 +36,7 @@ class ModulationPanel(QWidget):
         self.modulation: Modulation | None = None
         self.plane = PlaneView(workspace)
         self.profile = ProfileView(workspace, self.plane)
-        self.verdict, self.steps = text_label(_EMPTY), text_label(faint=True, wrap=False)
+        self.verdict, self.steps = text_label(_EMPTY), text_label(faint=True)
         self.suggested = text_label(faint=True)
         self._readout = text_label(faint=True, wrap=False)
         self.plane.pointed.connect(self._readout.setText)
@@ -65,14 +74,15 @@ class ModulationPanel(QWidget):
             self.suggested,
             plots,
             self.steps,
-            row(self._readout, self.replay_button),
+            row(self._readout, None, self.replay_button),
             margin=6,
         )
         layout.setStretchFactor(plots, 1)
         self.setLayout(layout)
         self._shown_steps = 0
         self._replay = timer(self, 600, lambda: self._show_steps(self._shown_steps + 1))
-        timer(self, 400, self._follow_playing).start()
+        follow_playing(self, workspace, "examine", self._ask)
+        workspace.opened.connect(lambda: self._show(None, _EMPTY))
         workspace.selected.connect(self._ask)
 
     def showEvent(self, event: QShowEvent | None) -> None:
@@ -100,20 +110,23 @@ class ModulationPanel(QWidget):
         self._question = self._question._replace(**changes)
         self._ask()
 
-    def _follow_playing(self) -> None:
-        if self._workspace.is_playing and not self._workspace.tasks.is_busy("examine"):
-            self._ask()
-
     def _ask(self) -> None:
         workspace = self._workspace
         selection, source = workspace.selection, workspace.source
         if not self.isVisible():
+            workspace.tasks.cancel("examine")
             return
         band_hz = selection.band_hz if selection else None
-        if workspace.is_playing:  # the selected band, or all of it, as it passes
-            count = round(_FOLLOWED_S * source.sample_rate_hz) if band_hz else 0
-            stop = workspace.visible.stop
-            samples = range(max(0, stop - max(WINDOW_SAMPLES, min(count, 1 << 21))), stop)
+        if workspace.is_playing:  # the selected band as it passes, or else the clearest event
+            samples, survey = workspace.passing[-_FOLLOWED_SAMPLES:], workspace.job.survey
+            if not selection and survey and (event := _clearest_in(survey, workspace.passing)):
+                held = range(
+                    max(event.start, workspace.passing.start), min(event.stop, samples.stop)
+                )
+                samples, band_hz = (
+                    held[-_FOLLOWED_SAMPLES:] if len(held) >= MIN_SAMPLES else samples,
+                    event.band_hz,
+                )
         elif selection:
             samples = event_samples(selection.event) if selection.event else selection.samples
         else:
@@ -148,7 +161,10 @@ class ModulationPanel(QWidget):
             self._replay.stop()
         beliefs = ", ".join(f"{glimpse.probability:.0%}" for glimpse in path.glimpses)
         self.steps.setText(
-            f"{modulation.search.target} by glimpse: {beliefs}" if modulation and beliefs else ""
+            f"{_CAPTIONS[modulation.conjugate]} The agent looked in the numbered boxes, and after "
+            f"each rated {modulation.search.target} at {beliefs}."
+            if modulation and beliefs
+            else ""
         )
         path.conjugate = bool(modulation and modulation.conjugate)
         path.update()
@@ -172,6 +188,13 @@ class ModulationPanel(QWidget):
         event, survey = workspace.selection and workspace.selection.event, workspace.job.survey
         emitter = survey.emitter_of(event) if survey and event else None
         if survey and emitter and not workspace.is_playing:
-            return as_text(suggestions(clues_of_emitter(emitter, lambda _: survey, found)))
+            return "\n".join(suggestions(clues_of_emitter(emitter, lambda _: survey, found)))
         is_tuned = workspace.source.segment_at(workspace.focus).center_frequency_hz is not None
-        return as_text(suggestions(clues_of_signal(found, is_tuned)))
+        return "\n".join(suggestions(clues_of_signal(found, is_tuned)))
+
+
+def _clearest_in(survey: Survey, samples: range) -> Event | None:
+    begun = bisect_left(survey.events, samples.stop, key=lambda event: event.start)
+    recent = survey.events[max(0, begun - _RECENT_EVENTS) : begun]
+    passing = (each for each in recent if each.stop > samples.start and each.reason.is_signal)
+    return max(passing, key=lambda event: event.score, default=None)

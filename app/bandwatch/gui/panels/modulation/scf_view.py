@@ -17,7 +17,7 @@ from bandwatch.gui.widgets.plots import Plot, paint, place
 from bandwatch.gui.workspace import Workspace
 from bandwatch.units import format_hz
 
-_PATH = "#56b4e9"
+_PATH, _BADGE = "#56b4e9", 7  # a badge's radius, in pixels
 
 
 class GlimpsePath(pg.GraphicsObject):  # type: ignore[misc]
@@ -47,14 +47,14 @@ class GlimpsePath(pg.GraphicsObject):  # type: ignore[misc]
             for g in self.glimpses
         ]
         boxes = [box.adjusted(-3, -3, 3, 3) for box in boxes]  # some are thinner than a pixel
-        dimmed.addRect(transform.mapRect(self.boundingRect()))
+        dimmed.addRect(area := transform.mapRect(self.boundingRect()).normalized())
         for box, glimpse in zip(boxes, self.glimpses, strict=True):
             if glimpse.conjugate == self.conjugate:
                 lit = QPainterPath()
                 lit.addRect(box)
                 dimmed = dimmed.subtracted(lit)
         if boxes:
-            painter.fillPath(dimmed, QColor(0, 0, 0, 120))
+            painter.fillPath(dimmed, QColor(0, 0, 0, 60))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         badges: list[QPointF] = []
         for box, glimpse in zip(boxes, self.glimpses, strict=True):
@@ -63,16 +63,20 @@ class GlimpsePath(pg.GraphicsObject):  # type: ignore[misc]
                 if glimpse.conjugate == self.conjugate
                 else Qt.PenStyle.DotLine
             )
-            painter.setPen(pg.mkPen("w", style=style))
+            painter.setPen(pg.mkPen(QColor(255, 255, 255, 150), style=style))
             painter.drawRect(box)
-            badge = box.center()
-            while any(QLineF(badge, other).length() < 30 for other in badges):
-                badge += QPointF(30 * (-1) ** len(badges), -14)  # the same place, looked at again
+            # Features lie within a box and mostly along its middle, so its corner hides none.
+            badge = QPointF(
+                np.clip(box.left(), area.left() + _BADGE, area.right() - _BADGE),
+                np.clip(box.top() - _BADGE / 2, area.top() + _BADGE, area.bottom() - _BADGE),
+            )
+            while any(QLineF(badge, other).length() < 3.5 * _BADGE for other in badges):
+                badge += QPointF(1.2 * _BADGE, 0)  # the same place, looked at again
             badges.append(badge)
         for start, end in pairwise(badges):
             _draw_arrow(painter, QLineF(start, end))
         for number, badge in enumerate(badges, 1):
-            disc = QRectF(badge - QPointF(8, 8), badge + QPointF(8, 8))
+            disc = QRectF(badge - QPointF(_BADGE, _BADGE), badge + QPointF(_BADGE, _BADGE))
             painter.setPen(pg.mkPen("k"))
             painter.setBrush(QColor(_PATH))
             painter.drawEllipse(disc)
@@ -80,8 +84,8 @@ class GlimpsePath(pg.GraphicsObject):  # type: ignore[misc]
 
 
 def _draw_arrow(painter: QPainter, line: QLineF) -> None:
-    line.setLength(line.length() - 9)
-    painter.setPen(pg.mkPen(_PATH, width=1.5))
+    line.setLength(line.length() - _BADGE)
+    painter.setPen(pg.mkPen(_PATH))
     painter.setBrush(QColor(_PATH))
     painter.drawLine(line)
     barbs = [line.p2() + QLineF.fromPolar(7, line.angle() + turn).p2() for turn in (155, -155)]
@@ -104,7 +108,9 @@ class PlaneView(Plot):
         self.plane = plane
         self._draw()
         if plane:
-            self.box.setRange(xRange=plane.frequency_hz, yRange=plane.alpha_hz, padding=0.04)
+            low_hz, high_hz = plane.alpha_hz  # with room on top for the badges
+            alphas_hz = low_hz, high_hz + (high_hz - low_hz) / 16
+            self.box.setRange(xRange=plane.frequency_hz, yRange=alphas_hz, padding=0.01)
 
     def _draw(self) -> None:
         if (plane := self.plane) is None:
@@ -140,7 +146,7 @@ class ProfileView(Plot):
     def __init__(self, workspace: Workspace, plane_view: PlaneView) -> None:
         super().__init__(workspace)
         self._plane_view = plane_view
-        self.setFixedWidth(115)
+        self.setFixedWidth(100)
         self.setToolTip(
             "Peaks fall at the symbol rate, and in the conjugate plane around twice the carrier."
         )
@@ -162,7 +168,7 @@ class ProfileView(Plot):
             return
         factor, top = len(plane.profile) // 600 + 1, float(plane.profile.max()) or 1
         self._curve.setData(shrink(plane.profile, factor, 0), plane.profile_alpha_hz[::factor])
-        self.box.setXRange(0, 2.2 * top, padding=0)
+        self.box.setXRange(0, 3 * top, padding=0)
         apart_hz, taken = np.ptp(plane.alpha_hz) / 12, list[float]()
         for peak in peaks:
             if len(taken) < len(self._captions) and all(
@@ -170,7 +176,7 @@ class ProfileView(Plot):
             ):
                 caption = self._captions[len(taken)]
                 caption.setText(format_hz(peak.alpha_hz, digits=3), self.workspace.theme.orange)
-                caption.setPos(2.2 * top, peak.alpha_hz)
+                caption.setPos(3 * top, peak.alpha_hz)
                 caption.show()
                 taken.append(peak.alpha_hz)
 

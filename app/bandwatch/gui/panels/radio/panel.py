@@ -55,7 +55,9 @@ class RadioPanel(QWidget):
             "Score the radio with the present model, and log events.",
         )
         self.save_button = button(
-            "Save the last seconds", radio.save_last_seconds, "Up to 10 s of history, as SigMF."
+            "Save the last seconds",
+            radio.recording.save_last_seconds,
+            "Up to 10 s of history, as SigMF.",
         )
         self._folder = button("Folder…", self._choose_folder)
         self._slot, storage = column(self.start_controls), QFormLayout()
