@@ -2,11 +2,13 @@
 
 python -m tests.benchmarks.live rate
 python -m tests.benchmarks.live memory
+python -m tests.benchmarks.live battery
 """
 
 import multiprocessing
 import os
 import tempfile
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,11 +18,11 @@ import typer
 from bandwatch import api
 from bandwatch.radio.settings import RadioSettings
 from bandwatch.shipped import shipped
-from tests.benchmarks import ism
+from tests.benchmarks import ism, trouble
 from tests.benchmarks.models import site_model
 from tests.benchmarks.watching import Watcher, resident_mb
-from tests.radio.bench import install_driver
-from tests.signals import encode, noise, write_sigmf
+from tests.radio.bench import children, install_driver
+from tests.signals import encode, noise, source_of, write_sigmf
 
 app = typer.Typer()
 
@@ -46,15 +48,18 @@ def losses(history):
 
 
 @app.command()
-def rate(seconds: int = 60):
+def rate(seconds: int = 60, rate_hz: float = 100e6):
+    """The simulated 50 MS/s site, replayed at this rate."""
     with tempfile.TemporaryDirectory() as name:
         folder, model = Path(name), site_model(21)
+        tuning = replace(model.tuning, sample_rate_hz=rate_hz)
+        model = replace(model, profile=replace(model.profile, tuning=tuning))
         ism.Site(21).session(2106, 200, ism.chirp, -10, share=0.02).block.values.tofile(
             folder / "air"
         )
         watcher = open_window(folder)
         workspace, delays_s, seen = watcher.workspace, [], set()
-        history = receive(watcher, folder / "air", ism.RATE_HZ, ism.CENTER_HZ)
+        history = receive(watcher, folder / "air", rate_hz, ism.CENTER_HZ)
         workspace.set_model(model)
         watcher.window.controllers.radio.watch()
         watcher.until(lambda: len(workspace.job.scores.frames) > 100)
@@ -72,7 +77,7 @@ def rate(seconds: int = 60):
         note_new_events()
         delays_s.clear()
         watcher.window.events.rows.modelReset.connect(note_new_events)
-        with watcher.measuring("Watching 50 MS/s"):
+        with watcher.measuring(f"Watching {rate_hz / 1e6:g} MS/s"):
             watcher.run(seconds)
         frames = workspace.job.scores.frames
         skipped = np.sum(frames["start"][1:] - frames["stop"][:-1])
@@ -89,6 +94,40 @@ def rate(seconds: int = 60):
             watcher.window.controllers.radio.learn()
             watcher.until(lambda: len(workspace.job.scores.frames))
         print(f"  {losses(history)}")
+        watcher.window.quit()
+
+
+def processor_s():
+    """Of this process and all under it, which takes in the test radio's making of samples."""
+    waiting, ticks = [os.getpid()], 0
+    for pid in waiting:
+        ticks += sum(map(int, Path(f"/proc/{pid}/stat").read_text().split(")")[-1].split()[11:13]))
+        waiting += children(pid)
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+@app.command()
+def battery(seconds: int = 15):
+    with tempfile.TemporaryDirectory() as name:
+        folder, samples = Path(name), trouble.site(np.random.default_rng(0), 7_200_000, 8) * 8
+        (folder / "air").write_bytes(encode(samples, "ci8"))
+        model = api.train([source_of(samples, 2.4e6, 446e6)])
+        watcher = open_window(folder)
+
+        def measure(title):
+            watcher.wait(4)
+            began_s = processor_s()
+            watcher.wait(seconds)
+            print(f"{title}: {(processor_s() - began_s) / seconds:.0%} of one core")
+
+        measure("A file, paused")
+        receive(watcher, folder / "air", 2.4e6, 446e6)
+        watcher.workspace.set_model(model)
+        watcher.window.controllers.radio.watch()
+        watcher.until(lambda: len(watcher.workspace.job.scores.frames) > 100)
+        measure("Watching 2.4 MS/s")
+        watcher.window.scope.pause()
+        measure("The same, with the display frozen")
         watcher.window.quit()
 
 

@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.speed
 
-The comparison with GNU Radio needs Debian's `gnuradio`, and the window needs a display.
+The window needs a display.
 """
 
 import os
@@ -23,23 +23,6 @@ from tests.benchmarks.models import normal_session, site_model
 from tests.signals import encode, noise, write_sigmf
 
 SITE = 21
-GNU_RADIO = """
-import sys, time
-from gnuradio import blocks, fft, gr
-graph = gr.top_block()
-graph.connect(
-    blocks.file_source(gr.sizeof_char, sys.argv[1]),
-    blocks.interleaved_char_to_complex(),
-    blocks.stream_to_vector(gr.sizeof_gr_complex, 1024),
-    fft.fft_vcc(1024, True, fft.window.hann(1024), True),
-    blocks.complex_to_mag_squared(1024),
-    blocks.integrate_ff(16, 1024),
-    blocks.null_sink(4 * 1024),
-)
-began = time.perf_counter()
-graph.run()
-print(time.perf_counter() - began)
-"""
 
 
 def seconds(work, repeats=3):
@@ -73,15 +56,9 @@ def rate(source, work):
 
 def against_others(normal, busy, model):
     recording = api.open_recording(normal)
-    runs = [
-        subprocess.check_output(["/usr/bin/python3", "-c", GNU_RADIO, recording.path])
-        for _ in range(3)
-    ]
-    theirs = recording.sample_count / np.median([float(output) for output in runs]) / 1e6
-    print(f"GNU Radio's spectrogram: {theirs:.0f} MS/s")
     for name, path in (("quiet band", normal), ("an event in every other frame", busy)):
         ours = rate(api.open_recording(path), lambda source: api.scan(source, model))
-        print(f"scan, {name}: {ours:.0f} MS/s, {ours / theirs:.1f} times GNU Radio")
+        print(f"scan, {name}: {ours:.0f} MS/s")
     samples = recording.read(0, 1 << 25)
     options = {"window": "flattop", "nperseg": 1024, "detrend": False, "return_onesided": False}
     ours = rate(recording, lambda source: api.spectrum(source, api.sample_range(source)))

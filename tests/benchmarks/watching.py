@@ -5,7 +5,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from PyQt6.QtCore import QEvent, QEventLoop, QObject, Qt
+from PyQt6.QtCore import QEvent, QEventLoop, QObject, Qt, QTimer
 from PyQt6.QtWidgets import QApplication
 
 from bandwatch.gui.application import keep_responsive, open_window
@@ -30,9 +30,9 @@ class Watcher(QObject):
         )
         self.window.scope.waterfall.viewport().installEventFilter(self)
         self.paints, self._longest_s, self._beat_at = 0, 0, time.perf_counter()
-        heart = timer(self, 5, self._beat)
-        heart.setTimerType(Qt.TimerType.PreciseTimer)
-        heart.start()
+        self._heart = timer(self, 5, self._beat)
+        self._heart.setTimerType(Qt.TimerType.PreciseTimer)
+        self._heart.start()
 
     def eventFilter(self, watched, event):
         self.paints += event.type() == QEvent.Type.Paint
@@ -49,6 +49,13 @@ class Watcher(QObject):
     def run(self, seconds, each_turn=lambda: None):
         end = time.perf_counter() + seconds
         self.until(lambda: each_turn() or time.perf_counter() > end, seconds + 10)
+
+    def wait(self, seconds):
+        """Without the watching, which itself takes the processor's time."""
+        self._heart.stop()
+        QTimer.singleShot(round(1000 * seconds), (loop := QEventLoop()).quit)
+        loop.exec()
+        self._heart.start()
 
     @contextmanager
     def measuring(self, what):

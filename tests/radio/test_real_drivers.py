@@ -195,7 +195,7 @@ def test_the_usual_first_faults_are_told_apart(air, start_receiver, monkeypatch,
         start_receiver("driver=hackrf")
 
 
-@each_driver
+@pytest.mark.parametrize("name", ["hackrf", "airspy"])  # the RTL-SDR does it in the window
 def test_the_main_job_from_the_command_line(air, record, spawn, tmp_path, capsys, name):
     normal, model, run = record(name, seconds=4), str(tmp_path / "model"), tmp_path / "run"
     assert main(["train", str(normal.path), "-o", model]) == 0

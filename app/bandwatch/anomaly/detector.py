@@ -34,6 +34,7 @@ from bandwatch.errors import ModelError
 from bandwatch.progress import Progress, silent
 from bandwatch.sources.samples import SampleSource
 
+_BATCH_SAMPLES = 1 << 21
 _MEAN_RANK = 0.63  # where the mean lies among the bins of one FFT of noise
 _ALLOWED_SCORE = 1.0  # of a frame that holds only what is normal after all
 
@@ -58,10 +59,14 @@ class Detector:
         self,
         source: SampleSource,
         progress: Progress = silent,
-        batch: int = BATCH_FRAMES,
+        batch: int | None = None,
         samples: range | None = None,
     ) -> Iterator[FrameScores]:
         score = partial(self.score_spans, source)
+        # Short frames go in larger batches, or the threads would mostly wait for the interpreter.
+        batch = batch or int(
+            np.clip(_BATCH_SAMPLES // self.model.tuning.geometry.frame_samples, BATCH_FRAMES, 32)
+        )
         parts = streamed(score, source, self.model.tuning, samples, progress, batch)
         return map(self.integrator(), parts)
 

@@ -35,15 +35,17 @@ def inspect(block: Block) -> ConverterState:
     means, clipped = _tally(flat, flat.dtype.type(low), flat.dtype.type(high))
     if clipped and flat.dtype.kind == "f" and max(flat.max(), -flat.min()) * block.scale > 1.01:
         clipped = 0  # floats that go past full scale have no rail there
-    means = (means - block.zero) * block.scale
-    dc = _lasting(means.view(np.complex128)[:, 0] if block.is_complex else means.mean(axis=1))
-    return ConverterState(dc if np.isfinite(dc) else 0, clipped / len(flat))
+    dc = _lasting((means - block.zero) * block.scale, block.is_complex)
+    return ConverterState(dc, clipped / len(flat))
 
 
-def _lasting(means: NDArray[Any]) -> complex:
+@kernel
+def _lasting(pairs: Floats, is_complex: bool) -> complex:
     """A signal that crosses 0 Hz pulls the mean, and taking that off would add a carrier."""
-    if not np.isfinite(means).all():
-        return 0
+    if not np.isfinite(pairs).all():
+        return 0j
+    even, odd = pairs[:, 0], pairs[:, 1]
+    means = even + 1j * odd if is_complex else (even + odd) / 2 + 0j
     mean, middle = complex(means.mean()), complex(np.median(means.real), np.median(means.imag))
     return middle if abs(mean - middle) > _PULLED * np.median(np.abs(means - middle)) else mean
 

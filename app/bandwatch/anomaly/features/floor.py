@@ -46,11 +46,21 @@ def centre_power(frame: Frame, geometry: Geometry) -> float:
 def trust_in_floor(cells: Cells, floors_db: FloorsDb, geometry: Geometry) -> Floats:
     """(frames, bins), 0 to 1. Under heavy traffic few rows are quiet, and faint bursts leak in."""
     floors = to_columns(10 ** (floors_db / 10))
-    busy_share = np.mean(
-        cells > floors[:, None] * np.float32(geometry.noise_top), axis=1, dtype=np.float32
-    )
+    busy_share = _share_over(cells, floors * np.float32(geometry.noise_top))
     doubt = (1 / _DOUBTFUL_BUSY_SHARE * busy_share) ** 2
     return np.repeat(1 / (1 + doubt), geometry.bins_per_column, axis=1)
+
+
+@kernel
+def _share_over(cells: Cells, limits: Floats) -> Floats:
+    """(frames, COLUMNS): of each column's rows."""
+    counts = np.zeros(limits.shape, np.float32)
+    for frame in range(len(cells)):
+        count, limit = counts[frame], limits[frame]
+        for row in cells[frame]:
+            for c in range(len(count)):
+                count[c] += np.float32(row[c] > limit[c])
+    return counts / np.float32(ROWS)
 
 
 @kernel
@@ -91,11 +101,18 @@ def _quiet_mean(power: Spectrogram, cells: FrameCells, cell_spread: float) -> Fl
         level = total / count
 
     width = power.shape[1] // columns
-    floor, count = np.zeros((columns, width), np.float32), np.zeros((columns, 1), np.float32)
+    floor, count, limit = np.zeros(power.shape[1], np.float32), np.zeros_like(level), level * margin
     for row in range(ROWS):
+        heard, loud = power[row], 0
         for c in range(columns):
-            if nearby[row, c] <= level[c] * margin:
-                count[c, 0] += 1
-                for offset in range(width):
-                    floor[c, offset] += power[row, c * width + offset]
-    return (floor / count).reshape(-1)
+            count[c] += np.float32(nearby[row, c] <= limit[c])
+            loud += not nearby[row, c] <= limit[c]
+        if not loud:  # as most rows are, and then the loop vectorises
+            for i in range(len(floor)):
+                floor[i] += heard[i]
+            continue
+        for c in range(columns):
+            if nearby[row, c] <= limit[c]:
+                for i in range(c * width, (c + 1) * width):
+                    floor[i] += heard[i]
+    return np.asarray(floor / np.repeat(count, width), np.float32)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from bandwatch.dsp.resolution import Resolution
@@ -42,13 +43,13 @@ class Geometry:
         overlap = 0.5 if samples < _LONGEST_FRAME else 0.0
         return cls(samples, min(_MOST_BINS, 2 * samples // ROWS), is_complex, overlap)
 
-    @property
+    @cached_property
     def halved(self) -> "Geometry | None":
         """Frames half as long, for a short session, unless these are the shortest."""
         samples = self.frame_samples // 2
         return Geometry.of(samples, self.is_complex) if samples >= _SHORTEST_FRAME else None
 
-    @property
+    @cached_property
     def is_sound(self) -> bool:
         """Whether frames can be cut so, however `for_rate` would choose today."""
         return (
@@ -58,43 +59,43 @@ class Geometry:
             and min(self.ffts_per_row, self.bins_per_column) >= 1
         )
 
-    @property
+    @cached_property
     def row_samples(self) -> int:
         return self.frame_samples // ROWS
 
-    @property
+    @cached_property
     def resolution(self) -> Resolution:
         return Resolution(self.fft_size, overlap=self.overlap)
 
-    @property
+    @cached_property
     def ffts_per_row(self) -> int:
         return self.row_samples // self.resolution.hop
 
-    @property
+    @cached_property
     def bins(self) -> int:
         return self.resolution.bin_count(self.is_complex)
 
-    @property
+    @cached_property
     def bins_per_column(self) -> int:
         return self.bins // COLUMNS
 
-    @property
+    @cached_property
     def line_fft_size(self) -> int:
         """In long frames the floor is exact enough to serve, and spares a second pass."""
         return _LINE_FFT_SIZE if self.frame_samples <= _LONGEST_FINE_FRAME else self.fft_size
 
-    @property
+    @cached_property
     def line_bins(self) -> int:
         return self.bins * self.line_fft_size // self.fft_size
 
-    @property
+    @cached_property
     def cell_spread(self) -> float:
         """The standard deviation of a cell's power over its mean, in white noise."""
         n = self.bins_per_column
         shared = 2 * (n - 1) * _NEXT_BIN + 2 * max(0, n - 2) * _NEXT_BUT_ONE
         return math.sqrt((n + shared) / n**2 / self.ffts_per_row)
 
-    @property
+    @cached_property
     def noise_top(self) -> float:
         """A cell's power over the floor that noise seldom reaches."""
         return 1 + _NOISE_SIGMAS * self.cell_spread

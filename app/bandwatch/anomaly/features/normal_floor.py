@@ -152,6 +152,10 @@ class NormalFloor:
         gains = np.median((heard - (1 - share) * noise) / share, axis=1)
         return decibels(np.maximum(gains, _LEAST_GAIN * noise[:, 0]))
 
+    @cached_property
+    def _smoothed_line_share(self) -> Floats:
+        return _smoothed(self.line_share[None])
+
     def unlike_share(self, floors_db: FloorsDb, levels_db: LevelsDb) -> Floats:
         """(frames,): the share of the band that is off normal, once the level is taken off."""
         strays_db = _smooth(floors_db - self.floor_db - levels_db[:, None], _UNLIKE_WIDTH)
@@ -182,12 +186,12 @@ class NormalFloor:
         is_signal = np.interp(nearby, _SIGNAL_FROM, (0, 1)).astype(np.float32)
         return cells * (1 + is_signal * (lags[:, None] - 1)), floors_db + decibels(lines)
 
-    def trespass(self, strong: RelativeCells) -> Bools:
+    def trespass(self, relative: RelativeCells, strong: float) -> Bools:
         """(frames, COLUMNS): where strong cells add more than anything did in the normal session.
 
-        Only columns with no traffic count. `strong` is 0 wherever a cell is not strong.
+        Only columns with no traffic count.
         """
-        return np.asarray(strong.mean(axis=1) > self._trespass_limits)
+        return np.asarray(_strong_means(relative, np.float32(strong)) > self._trespass_limits)
 
     @cached_property
     def _trespass_limits(self) -> Floats:
@@ -245,7 +249,7 @@ class NormalFloor:
         strays_db = _smoothed((floors_db - self.floor_db - levels_db[:, None]) * trust)
         strays_db, levels_db = strays_db - self.usual_db, levels_db[:, None, None]
         # Gain moves steady signals with the floor, and a warming receiver does not.
-        lag_db = -levels_db * _smoothed(self.line_share[None])
+        lag_db = -levels_db * self._smoothed_line_share
         slack_db = _EDGE_SLACK * np.abs(levels_db)
         rise = np.maximum(strays_db - np.maximum(lag_db, 0) - slack_db, 0) / self.rise_db
         fall = np.minimum(strays_db - np.minimum(lag_db, 0) + slack_db, 0) / self.fall_db
@@ -300,6 +304,18 @@ def _running_median(floor_db: FloorDb, reach: int) -> FloorDb:
 def _smoothed(values: Floats) -> Floats:
     """(n, bins), smoothed over each of the widths, as (n, widths, bins)."""
     return np.stack([_smooth(values, width) for width in _WIDTHS], axis=1)
+
+
+@kernel
+def _strong_means(relative: RelativeCells, strong: np.float32) -> Floats:
+    """(frames, COLUMNS), in which a cell that is not strong counts as 0."""
+    totals = np.zeros((len(relative), COLUMNS), np.float32)
+    for frame in range(len(relative)):
+        total = totals[frame]
+        for row in relative[frame]:
+            for c in range(COLUMNS):
+                total[c] += row[c] if row[c] > strong else np.float32(0)
+    return totals / np.float32(relative.shape[1])
 
 
 @kernel

@@ -35,8 +35,13 @@ def doubtful_seams(
         return set()
     starts = np.array([frames[index].start for index in joined])
     # Each gives an FFT that ends before the join, and one that lies across it.
-    blocks = [source.read_block(start - 3 * size // 2, 2 * size) for start in starts.tolist()]
-    block = replace(blocks[0], values=np.concatenate([each.values for each in blocks]))
+    ends = {f.stop: f.block.values[-3 * size // 2 :] for f in frames if len(f.block) >= 2 * size}
+    pieces = []
+    for frame in (frames[index] for index in joined):
+        if frame.start not in ends:
+            ends[frame.start] = source.read_block(frame.start - 3 * size // 2, 3 * size // 2).values
+        pieces += [ends[frame.start], frame.block.values[: size // 2]]
+    block = replace(frames[0].block, values=np.concatenate(pieces))
     power = spectrogram(
         block, geometry.resolution, 2 * len(joined), 1, dc=frames[0].dc_removed
     ).mean

@@ -3,11 +3,10 @@
 from torch import Tensor
 
 
-def noise_attention_map(amplitude: Tensor, rebuilt: Tensor) -> Tensor:
-    """The terms of equation 9: each cell's error as a share of its own amplitude."""
-    return (amplitude - rebuilt).abs_().div_(amplitude)
-
-
-def reconstruction_error(amplitude: Tensor, rebuilt: Tensor) -> Tensor:
-    """Equation 10, for each of (frames, rows, columns)."""
-    return (amplitude - rebuilt).abs_().sum((1, 2))
+def attention_and_error(amplitude: Tensor, rebuilt: Tensor) -> tuple[Tensor, Tensor]:
+    """Of (frames, rows, columns): the terms of equation 9, which are each cell's error as a share
+    of its own amplitude; and each frame's equation 10.
+    """
+    errors = (amplitude - rebuilt).abs_()
+    total = errors.sum((1, 2))
+    return errors.div_(amplitude), total

@@ -11,7 +11,7 @@ from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import NormalFloor
 from bandwatch.anomaly.features.shapes import LevelsDb, Statistics
 from bandwatch.anomaly.features.tuning import Tuning
-from bandwatch.anomaly.methods.attention import noise_attention_map, reconstruction_error
+from bandwatch.anomaly.methods.attention import attention_and_error
 from bandwatch.anomaly.methods.paper import networks
 from bandwatch.anomaly.methods.paper.training import fit_paper_vae
 from bandwatch.anomaly.methods.scorer import (
@@ -48,8 +48,7 @@ class PaperScorer(Scorer[ScoreMaps]):
         cells = np.where(np.isnan(batch.cells), floors[:, None, None], batch.cells)
         amplitude = networks.amplitude_image(torch.from_numpy(cells))
         rebuilt, _ = self.network(amplitude)
-        attention = noise_attention_map(amplitude, rebuilt)
-        error = reconstruction_error(amplitude, rebuilt)
+        attention, error = attention_and_error(amplitude, rebuilt)
         parts = amplitude, rebuilt, attention, error, attention.sum((1, 2))[:, None]
         return ScoreMaps(*(part.numpy() for part in parts))
 

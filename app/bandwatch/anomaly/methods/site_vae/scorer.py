@@ -21,7 +21,7 @@ from bandwatch.anomaly.features.normal_lines import NormalLines
 from bandwatch.anomaly.features.shapes import LevelsDb, RelativeCells, Statistics
 from bandwatch.anomaly.features.transmissions import STRONG_SIGNAL
 from bandwatch.anomaly.features.tuning import Tuning
-from bandwatch.anomaly.methods.attention import noise_attention_map, reconstruction_error
+from bandwatch.anomaly.methods.attention import attention_and_error
 from bandwatch.anomaly.methods.scorer import (
     Calibration,
     Features,
@@ -41,6 +41,7 @@ from bandwatch.anomaly.methods.site_vae.statistics import (
     PULSE,
     STRONG,
     SiteMaps,
+    patch_means,
     pooled,
 )
 from bandwatch.anomaly.methods.site_vae.training import fit_to_site
@@ -138,9 +139,9 @@ class SiteVaeScorer(Scorer[SiteMaps]):
         log_power = to_log_power(torch.from_numpy(relative), self._tuning.geometry.cell_spread)
         rebuilt, log_odds = self._judge(log_power)
         amplitude = log_power.mul_(0.5).exp_()
-        rebuilt = rebuilt.mul(0.5).clamp_(max=_MOST_LOG_AMPLITUDE).exp_()
-        attention = noise_attention_map(amplitude, rebuilt)
-        local = functional.avg_pool2d(attention[:, None], PATCH).clamp_(max=_FULL_ATTENTION)
+        rebuilt = rebuilt.mul_(0.5).clamp_(max=_MOST_LOG_AMPLITUDE).exp_()
+        attention, error = attention_and_error(amplitude, rebuilt)
+        local = patch_means(attention).clamp_(max=_FULL_ATTENTION)
         evidence = functional.softplus(log_odds - _SURE_LOG_ODDS) * local
 
         is_normal = (log_odds.amax(1).mean(1) < NORMAL_LOG_ODDS).numpy().repeat(PATCH, 1)
@@ -154,12 +155,12 @@ class SiteVaeScorer(Scorer[SiteMaps]):
             amplitude.numpy(),
             rebuilt.numpy(),
             attention.numpy(),
-            reconstruction_error(amplitude, rebuilt).numpy(),
+            error.numpy(),
             np.column_stack([pooled(evidence), strays, np.abs(levels_db), *highest]),
             log_odds.numpy(),
             evidence.numpy(),
             floors_db,
-            self._floor.trespass(relative * (relative > STRONG_SIGNAL)),
+            self._floor.trespass(relative, STRONG_SIGNAL),
             residuals,
             residuals[-1] * readings.lines.envelope.spread_db if readings else lines_db,
             line_residuals=residuals[-1] if readings else None,

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
-from torch.nn import functional
 
+from bandwatch.anomaly.features.geometry import COLUMNS, PATCH
 from bandwatch.anomaly.features.shapes import FloorsDb, Readings, Residuals
 from bandwatch.anomaly.methods.scorer import ScoreMaps
 from bandwatch.arrays import Bools, Floats
@@ -24,6 +25,8 @@ STRONG, FLOOR, LEVEL, PULSE, LINE = range(2, len(NAMES))  # places among them
 NORMAL_LOG_ODDS = -1  # under this, the network sees nothing foreign in a patch
 
 _POOL_PATCHES = 12  # the side of a neighbourhood: three eighths of a frame
+_PATCHES = torch.eye(COLUMNS).unfold(1, PATCH, PATCH).mean(2)
+_NEIGHBOURHOODS = torch.eye(COLUMNS // PATCH).unfold(1, _POOL_PATCHES, 2).sum(2)
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,12 @@ class SiteMaps(ScoreMaps):
     line_heights_db: Readings  # over normal
 
 
+def patch_means(cells: Tensor) -> Tensor:
+    """(frames, 1, patch rows, patch columns). Products of matrices are quicker than pooling."""
+    return (_PATCHES.T @ (cells @ _PATCHES))[:, None]
+
+
 def pooled(evidence: Tensor) -> Tensor:
     """The most evidence in any neighbourhood. The root gives it a tail that can be modelled."""
-    pairs = functional.avg_pool2d(evidence, 2, divisor_override=1)
-    sums = functional.avg_pool2d(pairs, _POOL_PATCHES // 2, 1, divisor_override=1)
+    sums = _NEIGHBOURHOODS.T @ (evidence @ _NEIGHBOURHOODS)
     return sums.amax((-2, -1)).sqrt()
