@@ -7,6 +7,7 @@ python3 run.py ARGUMENTS    the same as `bandwatch ARGUMENTS`
 
 import hashlib
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -24,12 +25,14 @@ PACKAGES = """
     soapysdr0.8-module-rtlsdr soapysdr0.8-module-hackrf soapysdr0.8-module-airspy
     libportaudio2 libasound2-plugins
 """
-TEST_PACKAGES = "g++ libsoapysdr-dev pulseaudio pulseaudio-utils"
+TEST_PACKAGES = "g++ libsoapysdr-dev pulseaudio pulseaudio-utils fonts-noto-core fonts-wqy-microhei"
 
 
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036 (this runs on whatever Python there is)
         sys.exit("Bandwatch needs Python 3.11 or newer.")
+    if why := unsupported(sys.platform, platform.machine(), sys.maxsize):
+        sys.exit(why)
     is_test = arguments[:1] == ["test"]
     set_up("requirements.txt", PACKAGES)
     if is_test:
@@ -46,6 +49,18 @@ def main(arguments: list[str]) -> int:
     if os.name != "nt":
         os.execv(PYTHON, command)  # so that signals reach Bandwatch itself
     return subprocess.call(command)
+
+
+def unsupported(system: str, machine: str, largest_size: int) -> str:
+    """Why PyTorch, which the detector needs, has no build for this computer; or nothing."""
+    if system == "darwin" and machine == "x86_64":
+        return (
+            "Bandwatch cannot run on an Intel Mac: it needs PyTorch, which has had no build for "
+            "one since 2.2. On a Mac with Apple silicon, use a Python that is built for arm64."
+        )
+    if largest_size < 1 << 32:
+        return "Bandwatch needs a 64-bit system and Python, such as Raspberry Pi OS (64-bit)."
+    return ""
 
 
 def has_display() -> bool:

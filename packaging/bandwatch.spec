@@ -1,4 +1,6 @@
 # PyInstaller's recipe. Run it through build_bundle.py.
+import subprocess
+import sys
 from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_data_files, copy_metadata
@@ -13,12 +15,25 @@ analysis = Analysis(
         *collect_data_files("pyqtgraph", subdir="colors"),
         *copy_metadata("bandwatch"),
     ],
-    excludes=["hypothesis", "mypy", "pytest", "sklearn", "tkinter"],
+    excludes=["hypothesis", "mypy", "pytest", "sklearn", "tkinter", "PyQt6.QtPdf", "PyQt6.QtTest"],
 )
 # A radio's driver comes from the system, and needs the system's C++ runtime, which may be newer.
 system = ("libstdc++.so", "libgcc_s.so", "libSoapySDR")
 binaries = [entry for entry in analysis.binaries if not Path(entry[0]).name.startswith(system)]
-unused = ("torch/test/", "torch/include/", "torch/bin/test_", "torch/bin/protoc")
+unused = (
+    *(f"torch/{name}" for name in ("test/", "include/", "share/", "bin/test_", "bin/protoc")),
+    *(f"torch/lib/lib{name}" for name in ("torchbind_test", "jitbackend", "backend_with", "aoti")),
+    "PyQt6/Qt6/translations/",
+    "matplotlib/mpl-data/sample_data/",
+)
 files = [entry for entry in binaries + analysis.datas if not Path(entry[0]).as_posix().startswith(unused)]
 program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="bandwatch")
+# Symbol tables are a fifth of the largest libraries. Those that auditwheel has patched, which lie
+# in folders named .libs, do not survive stripping.
+if sys.platform == "linux":
+    for index, (name, source, kind) in enumerate(files):
+        if Path(name).name.startswith(("libtorch_", "libllvmlite", "_typst")) and kind != "SYMLINK":
+            stripped = Path(workpath, Path(name).name)
+            subprocess.run(["strip", "--strip-unneeded", "-o", stripped, source], check=True)
+            files[index] = name, str(stripped), kind
 COLLECT(program, files, name="bandwatch")

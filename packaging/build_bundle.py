@@ -1,7 +1,9 @@
 """Build dist/bandwatch, which runs with no Python and no network."""
 
+import os
 import runpy
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -17,6 +19,8 @@ def main() -> None:
     places = "--distpath", str(BUNDLE.parent), "--workpath", str(ROOT / "build" / "bundle")
     command = str(launcher["PYTHON"]), "-m", "PyInstaller", "-y", "--log-level", "WARN", *places
     launcher["require"](launcher["succeeds"](*command, str(HERE / "bandwatch.spec")), "bundle it")
+    building = os.environ | {"BANDWATCH_BUILDS_KERNELS": "1"}
+    subprocess.run([BUNDLE / "bandwatch", "--warm-up"], env=building, check=True)
     shutil.copy(ROOT / "LICENSE", BUNDLE)
     if sys.platform == "linux":
         shutil.copytree(HERE / "desktop", BUNDLE / "desktop")

@@ -17,6 +17,9 @@ def warm_up() -> None:
         block = Block(np.arange(8192).reshape(-1, 2).astype(kind))
         image_ratio(block)
         api.scan(api.MemorySource.of(block, demo.sample_rate_hz, demo.center_frequency_hz), model)
+    # Real samples, and a transmitter's measurement, take loops of their own.
+    api.identify(api.MemorySource.of(demo.read(0, 1 << 15).real.copy(), demo.sample_rate_hz))
+    api.spectrum(demo, range(1 << 16))
     cells = np.ones((1, 128, 128), np.float32)
     AnomalySynthesizer(
         cells, np.zeros(1, bool), model.tuning.geometry, np.random.default_rng(0)

@@ -1,5 +1,6 @@
 """Compiling the few loops that NumPy cannot make fast."""
 
+import sys
 from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any, TypeVar, cast
@@ -20,6 +21,9 @@ def kernel(function: Function) -> Function:
 @cache
 def _compiled(function: Callable[..., Any]) -> Any:
     import numba  # here, because it takes longer to import than the window does to appear
+
+    if getattr(sys, "frozen", False):
+        import bandwatch.dsp.bundled_kernels  # noqa: F401
 
     # Reordering sums lets loops vectorise. Full fast-math would also assume away NaN.
     options = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
