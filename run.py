@@ -16,7 +16,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-TORCH = "torch==2.13.0"
+VERSION = (ROOT / ".python-version").read_text().strip()
+TORCH = "torch==2.16.0"
 CPU_TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
 
 PACKAGES = """
@@ -29,8 +30,6 @@ TEST_PACKAGES = "g++ libsoapysdr-dev pulseaudio pulseaudio-utils fonts-noto-core
 
 
 def main(arguments: list[str]) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036 (this runs on whatever Python there is)
-        sys.exit("Bandwatch needs Python 3.11 or newer.")
     if why := unsupported(sys.platform, platform.machine(), sys.maxsize):
         sys.exit(why)
     is_test = arguments[:1] == ["test"]
@@ -71,13 +70,15 @@ def has_display() -> bool:
 def set_up(name: str, packages: str) -> None:
     """A stamp of what was installed makes every later start immediate."""
     requirements, stamp = ROOT / "packaging" / name, VENV / f"{name}.sha256"
-    wanted = hashlib.sha256(requirements.read_bytes() + f"{packages}{ROOT}".encode()).hexdigest()
+    wanted = hashlib.sha256(
+        requirements.read_bytes() + f"{packages}{ROOT}{VERSION}".encode()
+    ).hexdigest()
     if stamp.exists() and stamp.read_text() == wanted and PYTHON.exists():
         return
     install_system_packages(packages.split())
     say("Setting up Python packages in .venv. This takes a few minutes, once.")
-    if not PYTHON.exists() or not pip("--version", quietly=True):
-        require(succeeds(sys.executable, "-m", "venv", "--clear", str(VENV)), "make a venv")
+    if not (is_right_python(str(PYTHON)) and pip("--version", quietly=True)):
+        require(succeeds(base_python(), "-m", "venv", "--clear", str(VENV)), "make a venv")
     if sys.platform == "linux":  # where the usual build of torch brings gigabytes of CUDA
         places = ["--no-index"], ["--index-url", CPU_TORCH_INDEX, "--retries", "1"]
         any(pip("install", "--no-deps", *place, TORCH, quietly=True) for place in places)
@@ -86,6 +87,18 @@ def set_up(name: str, packages: str) -> None:
     succeeds(str(PYTHON), "-m", "compileall", "-q", str(ROOT / "app"))
     require(succeeds(str(PYTHON), "-m", "bandwatch.warm_up"), "compile Bandwatch's loops")
     stamp.write_text(wanted)
+
+
+def base_python() -> str:
+    for python in (sys.executable, f"python{VERSION}"):
+        if is_right_python(python):
+            return python
+    sys.exit(f"Bandwatch needs Python {VERSION}. Install it, so that `python{VERSION}` runs.")
+
+
+def is_right_python(python: str) -> bool:
+    check = f"import sys; sys.exit(not sys.version.startswith('{VERSION}.'))"
+    return bool(shutil.which(python)) and succeeds(python, "-c", check, quietly=True)
 
 
 def install_system_packages(packages: list[str]) -> None:

@@ -1,11 +1,8 @@
 """Bringing what an earlier Bandwatch stored up to date, one version at a time."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from bandwatch.errors import BandwatchError
-
-Stored = TypeVar("Stored")
 
 
 class LaterVersionError(BandwatchError):
@@ -17,7 +14,7 @@ def latest_version(steps: Sequence[object]) -> int:
     return len(steps) + 1
 
 
-def migrate(
+def migrate[Stored](
     stored: Stored, version: int, steps: Sequence[Callable[[Stored], None]], name: str
 ) -> None:
     """`steps[0]` takes version 1 to 2, in place. A released step is never changed."""

@@ -5,16 +5,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Past eight the disk is the limit, and each worker only adds its buffers to memory.
 WORKERS = min(os.cpu_count() or 1, 8)
 
 
-def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def ordered_map[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """Like `map`, on a pool of threads that works only a little ahead of the consumer."""
     pool = ThreadPoolExecutor(WORKERS)
     pending: deque[Future[Result]] = deque()
@@ -29,6 +27,6 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> It
         pool.shutdown(cancel_futures=True)
 
 
-def drain(queue: SimpleQueue[Item]) -> list[Item]:
+def drain[Item](queue: SimpleQueue[Item]) -> list[Item]:
     """All that other threads have put there so far. It must have no other reader."""
     return [queue.get() for _ in range(queue.qsize())]

@@ -80,7 +80,7 @@ def gnuradio_header(size, time_s=0.0, frequency_hz=915e6):
 
     def table(**entries):
         keys = (b"\x09\x07\x02" + struct.pack(">H", len(key)) + key.encode() for key in entries)
-        return b"".join(map(bytes.__add__, keys, entries.values())) + b"\x06"
+        return b"".join(map(bytes.__add__, keys, entries.values(), strict=True)) + b"\x06"
 
     taps = struct.pack(">BBIBx3f", 10, 8, 3, 1, 1, 2, 3)
     extra = table(taps=taps, rx_freq=struct.pack(">Bd", 4, frequency_hz))

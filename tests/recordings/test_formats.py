@@ -287,7 +287,7 @@ def test_gnu_radios_headers_give_its_gaps_and_retunes(tmp_path, is_detached):
     runs = [CI16[start : start + 1000] for start in range(0, 4000, 1000)]
     if is_detached:
         (tmp_path / "x.dat.hdr").write_bytes(b"".join(headers))
-    content = CI16 if is_detached else b"".join(map(bytes.__add__, headers, runs))
+    content = CI16 if is_detached else b"".join(map(bytes.__add__, headers, runs, strict=True))
     recording = opened(tmp_path, "x.dat", content)
     assert_holds_samples(recording)
     segments = [(s.start, s.lost_before, s.center_frequency_hz) for s in recording.segments]

@@ -295,18 +295,17 @@ def test_a_replaced_recording_starts_afresh_and_the_old_labels_are_kept(tmp_path
     assert files.opened(tmp_path, "x_1Msps.cs16", files.CI16).labels == [LABEL]
 
 
-def test_processes_that_save_at_once_lose_no_label(tmp_path):
-    def save_some(first):
-        recording = open_recording(path)
-        for start in range(first, first + 25):
-            recording.labels = [*recording.labels, Label(start, start + 1)]
-            save_labels(recording, recording.labels)
+def save_some(path, first):
+    recording = open_recording(path)
+    for start in range(first, first + 25):
+        recording.labels = [*recording.labels, Label(start, start + 1)]
+        save_labels(recording, recording.labels)
 
-    path, context = (
-        files.opened(tmp_path, "x_1Msps.cs16", files.CI16).path,
-        multiprocessing.get_context("fork"),
-    )
-    savers = [context.Process(target=save_some, args=(first,)) for first in (0, 25, 50)]
+
+def test_processes_that_save_at_once_lose_no_label(tmp_path):
+    path = files.opened(tmp_path, "x_1Msps.cs16", files.CI16).path
+    context = multiprocessing.get_context("spawn")
+    savers = [context.Process(target=save_some, args=(path, first)) for first in (0, 25, 50)]
     for step in ("start", "join"):
         for saver in savers:
             getattr(saver, step)()

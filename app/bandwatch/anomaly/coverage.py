@@ -29,7 +29,7 @@ class Coverage:
             sample_count -= lapse.stop - lapse.start
         return cls(sample_count / sample_rate_hz, dict(missed_s))
 
-    def __add__(self, other: "Coverage") -> "Coverage":
+    def __add__(self, other: Coverage) -> Coverage:
         missed_s = {
             cause: self.missed_s.get(cause, 0) + other.missed_s.get(cause, 0)
             for cause in self.missed_s | other.missed_s

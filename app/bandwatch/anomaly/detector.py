@@ -50,7 +50,7 @@ class Detector:
         try:
             self.scorer.load(model.weights)
             fits = len(model.profile.tails) == len(self.scorer.statistic_names)
-        except (KeyError, RuntimeError, ValueError):
+        except KeyError, RuntimeError, ValueError:
             fits = False
         if not fits:
             raise ModelError("The model is damaged: its parts do not fit together. Train it again.")

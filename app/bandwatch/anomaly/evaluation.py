@@ -204,7 +204,9 @@ def _confounded(scan: Scan, anomalous: Bools) -> Iterator[str]:
     """Gain and clipping raise scores and can raise events, with no interference at all."""
     spells = [Label(e.start, e.stop, e.reason) for e in scan.events if e.reason.is_condition]
     during = touched(scan.frames["start"], scan.frames["stop"], spells)
-    labelled, rest = (during[each].sum() / max(1, each.sum()) for each in (anomalous, ~anomalous))
+    labelled, rest = (
+        during[each].sum() / max(1, int(each.sum())) for each in (anomalous, ~anomalous)
+    )
     if labelled - rest > _CONFOUNDED:
         yield (
             f"In {scan.source.name} the gain changed or the receiver clipped where the labels "

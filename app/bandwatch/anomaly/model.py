@@ -96,7 +96,7 @@ class Model:
     file_sha256: str = field(default="", repr=False)  # if it was read from a file
 
     @classmethod
-    def blank(cls, source: Source, sample: int = 0) -> "Model":
+    def blank(cls, source: Source, sample: int = 0) -> Model:
         """One that has learned nothing, and only holds the tuning there, for a limit line."""
         tuning, nothing = (
             tuning_of(source, sample),
@@ -120,7 +120,7 @@ class Model:
         """If it was learned from sweeps."""
         return self.tuning.grid if isinstance(self.tuning, SweepTuning) else None
 
-    def timed_by(self, source: Source) -> "Model":
+    def timed_by(self, source: Source) -> Model:
         """For making events. The same sweep can be made faster or slower."""
         return replace(self, profile=replace(self.profile, tuning=self.tuning.timed_by(source)))
 

@@ -48,11 +48,11 @@ class Scan:
         scores: FrameScores,
         threshold: float,
         limit: LimitLine | None = None,
-    ) -> "Scan":
+    ) -> Scan:
         events = events_of(model.timed_by(source), scores, threshold)
         return cls(source, model, scores, threshold, events, limit=limit)
 
-    def at(self, threshold: float) -> "Scan":
+    def at(self, threshold: float) -> Scan:
         """Scores do not depend on the threshold, so nothing has to be scanned again."""
         if not self.stored:
             events = events_of(self.model.timed_by(self.source), self.scores, threshold)

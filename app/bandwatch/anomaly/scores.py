@@ -44,7 +44,7 @@ class FrameScores:
         frames = np.concatenate([cls().frames, *(part.frames for part in parts)])
         return cls(frames, [detection for part in parts for detection in part.detections])
 
-    def within(self, samples: range) -> "FrameScores":
+    def within(self, samples: range) -> FrameScores:
         """Of the frames that share a sample with these."""
         frames = frames_within(self.frames, samples)
         if not len(frames):

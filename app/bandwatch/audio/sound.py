@@ -83,7 +83,7 @@ def write_sound(
             for sound in sound_of(source, samples, station):
                 counts = np.rint(sound.squelched(squelch_dbfs) * 32767).astype(np.int16)
                 file.writeframesraw(counts.tobytes())
-                highest_dbfs = sound.power_dbfs.max(initial=highest_dbfs)
+                highest_dbfs = float(sound.power_dbfs.max(initial=highest_dbfs))
                 progress("Demodulating", file.tell() / AUDIO_RATE_HZ / length_s)
         if squelch_dbfs is not None and highest_dbfs < squelch_dbfs:
             raise BandwatchError(

@@ -231,7 +231,7 @@ def report(
     print(_outcome(survey) if survey else f"{source.name} has no saved scan: measurements only")
 
 
-def _outcome(survey: "Survey") -> str:
+def _outcome(survey: Survey) -> str:
     scan = survey.scan
     missed = f"; {scan.coverage.summary}" if scan.coverage.missed_s else ""
     flagged = f"{scan.flagged.sum():,} of {counted(len(scan.frames), 'frame')} flagged; "
@@ -239,7 +239,7 @@ def _outcome(survey: "Survey") -> str:
     return f"{scan.source.name}: {flagged * is_counted}{survey.tally}{missed}"
 
 
-def _grades(evaluation: "Evaluation") -> str:
+def _grades(evaluation: Evaluation) -> str:
     lines = [f"{'':22}{'AUC':7}{'95% interval':17}Detected at 1% and 0.1% false alarms"]
     for name, roc in evaluation.rocs.items():
         low, high = evaluation.intervals[name]

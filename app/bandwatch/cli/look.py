@@ -53,7 +53,7 @@ def info(
     print(json.dumps(facts | {"notices": notices}) if as_json else "\n".join(lines))
 
 
-def _recording_facts(recording: "Recording") -> dict[str, object]:
+def _recording_facts(recording: Recording) -> dict[str, object]:
     time = recording.time_at(0)
     return {
         "sample_rate_hz": recording.sample_rate_hz,
@@ -72,7 +72,7 @@ def _recording_facts(recording: "Recording") -> dict[str, object]:
     }
 
 
-def _log_facts(log: "SweepLog") -> dict[str, object]:
+def _log_facts(log: SweepLog) -> dict[str, object]:
     time, grid, (start_hz, stop_hz) = log.time_at(0), log.grid, log.band_hz()
     overloaded = log.overloaded_hops(range(log.sample_count))
     return {
@@ -94,7 +94,7 @@ def _log_facts(log: "SweepLog") -> dict[str, object]:
     }
 
 
-def _run_facts(survey: "Survey") -> dict[str, object]:
+def _run_facts(survey: Survey) -> dict[str, object]:
     scan, coverage = survey.scan, survey.scan.coverage
     began, ended = (time.isoformat() if time else None for time in scan.period)
     return {

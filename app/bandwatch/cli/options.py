@@ -89,20 +89,18 @@ class Reading(NamedTuple):
         None
     )
 
-    def overrides(self) -> "Overrides":
+    def overrides(self) -> Overrides:
         from bandwatch.recordings import Overrides
 
         return Overrides(*self)
 
-    def recording(self, path: Path) -> "Recording | SweepLog":
+    def recording(self, path: Path) -> Recording | SweepLog:
         from bandwatch.recordings import open_source
 
         with progress_bar() as progress:
             return open_source(path, self.overrides(), progress)
 
-    def session(
-        self, paths: list[Path], labels: Path | None = None
-    ) -> "list[Recording | SweepLog]":
+    def session(self, paths: list[Path], labels: Path | None = None) -> list[Recording | SweepLog]:
         from bandwatch.recordings import open_session
 
         with progress_bar() as progress:
@@ -129,7 +127,7 @@ class Limiting(NamedTuple):
     def path(self) -> Path | None:
         return Path(self.limit) if self.limit and Path(self.limit).is_file() else None
 
-    def line(self, levels: "Levels") -> "LimitLine | None":
+    def line(self, levels: Levels) -> LimitLine | None:
         from bandwatch.job.limits import limit_line
 
         if self.limit is not None:
@@ -151,7 +149,7 @@ class Reporting(NamedTuple):
     notes: _Detail = ""
     calibration: Calibration = None
 
-    def details(self) -> "Details":
+    def details(self) -> Details:
         from bandwatch.survey.notes import Details
 
         return Details(*self)

@@ -55,7 +55,7 @@ class RadioOptions(NamedTuple):
         typer.Option("--set", metavar="KEY=VALUE", help="A driver's own, such as direct_samp=2."),
     ] = None
 
-    def settings(self) -> "RadioSettings":
+    def settings(self) -> RadioSettings:
         from bandwatch.radio.settings import RadioSettings
 
         pairs = (text.partition("=") for text in self.driver_settings or ())
@@ -82,7 +82,7 @@ class Locating(NamedTuple):
         str | None, typer.Option(metavar="LAT,LON", help="Or where the radio stands.")
     ] = None
 
-    def locator(self) -> "Locator | None":
+    def locator(self) -> Locator | None:
         from bandwatch.job.locating import SerialGps
         from bandwatch.sources.track import Position
 
@@ -109,7 +109,7 @@ class SweepOptions(NamedTuple):
     ] = None
     detector: Annotated[str, typer.Option(help="A sweep's: mean or peak.")] = "mean"
 
-    def request(self, center_hz: float | None) -> "SweepRequest":
+    def request(self, center_hz: float | None) -> SweepRequest:
         from bandwatch.radio.hops import SweepRequest, parse_ranges
         from bandwatch.recordings.band_plan import band_named
 
@@ -215,7 +215,7 @@ def monitor(
     from bandwatch.job.watching import watch
     from bandwatch.survey.notes import Details
 
-    def announce(news: "News") -> None:
+    def announce(news: News) -> None:
         if as_json:
             show(json.dumps(news.as_dict()))
         elif news.event:

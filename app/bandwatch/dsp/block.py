@@ -37,6 +37,6 @@ class Block:
         return (scaled.view(np.complex64) if self.is_complex else scaled)[:, 0]
 
 
-def decibels(power: Floats | float) -> Floats:
+def decibels(power: Floats | np.floating | float) -> Floats:
     """Power in dB. Digital silence reads -200 dB, and NaN stays NaN."""
     return np.asarray(10 * np.log10(np.maximum(power, 1e-20)))

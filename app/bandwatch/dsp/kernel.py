@@ -3,12 +3,10 @@
 import sys
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Any, TypeVar, cast
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from typing import Any, cast
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use and keep the result on disk. The compiled loop releases the GIL."""
 
     @wraps(function)

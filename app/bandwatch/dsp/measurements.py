@@ -154,7 +154,8 @@ def _noise_beside(power: Floats, shares: Floats) -> float:
         is_level = (levels[1:] > lowest[:-1] / _SHELF_RATIO) & (
             levels[1:] < lowest[:-1] * _SHELF_RATIO
         )
-        shelves += _ledge(side, power[first : last + 1].max()) or levels[1:][is_level][:1].tolist()
+        top = float(power[first : last + 1].max())
+        shelves += _ledge(side, top) or levels[1:][is_level][:1].tolist()
     return min(shelves, default=0.0)
 
 

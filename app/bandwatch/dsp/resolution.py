@@ -32,7 +32,7 @@ class Resolution:
     overlap: float = 0.5
 
     @classmethod
-    def checked(cls, fft_size: int, window: str) -> "Resolution":
+    def checked(cls, fft_size: int, window: str) -> Resolution:
         if not 64 <= fft_size <= 1 << 20 or fft_size.bit_count() != 1:
             raise BandwatchError("The FFT size must be a power of two, from 64 to 1048576.")
         if window.lower() not in list(Window):

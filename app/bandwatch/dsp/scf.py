@@ -40,7 +40,7 @@ class Transform:
     floor: float  # weaker bins are leakage and rounding, which are coherent and mean nothing
 
     @classmethod
-    def of(cls, samples: Samples, sample_rate_hz: float) -> "Transform":
+    def of(cls, samples: Samples, sample_rate_hz: float) -> Transform:
         size = 2 * scipy.fft.next_fast_len(-(-len(samples) // 2))
         transform = _window_plan(1, size, "FFTW_FORWARD", threading.get_ident())
         np.multiply(samples, _taper(len(samples)), transform.input_array[0, : len(samples)])
@@ -51,7 +51,7 @@ class Transform:
         floor = float(np.einsum("i,i", parts, parts)) / size / _DYNAMIC_RANGE
         return cls(bins, -sample_rate_hz / 2, sample_rate_hz / size, max(floor, 1e-30))
 
-    def upper_half(self) -> "Transform":
+    def upper_half(self) -> Transform:
         """The positive frequencies, which hold all there is of a real signal."""
         return replace(self, bins=self.bins[len(self.bins) // 2 :], first_hz=0.0)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandwatch.arrays import Bools, Floats, Samples
+from bandwatch.arrays import Bools, Floats, Ints, Samples
 from bandwatch.dsp.scf import (
     PLANE_CHANNELS,
     Transform,
@@ -110,7 +110,7 @@ def scf_plane(
     )
 
 
-def _sharpest(magnitude: Floats, is_diagonal: Bools, conjugate: bool) -> tuple[Floats, Floats]:
+def _sharpest(magnitude: Floats, is_diagonal: Bools, conjugate: bool) -> tuple[Ints, Floats]:
     """Where each cell peaks, and the peak's power over the mean that its median implies."""
     squares = magnitude**2
     if not conjugate:

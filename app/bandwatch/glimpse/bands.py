@@ -38,7 +38,7 @@ def propose_bands(power: Floats, floor: float) -> Floats:
     for unfilled in np.flatnonzero(bands[:, 1] == 0):
         bands[unfilled, 0], bands[unfilled, 1] = low, high + 1
     bands[:, :2] *= pool
-    return bands
+    return np.asarray(bands)
 
 
 @subroutine

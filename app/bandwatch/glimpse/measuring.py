@@ -46,7 +46,7 @@ def symbol_rate_hz(window: SearchWindow, band: int, target: str) -> float | None
         return float(plain.max() * window.spectrum.bin_hz)
     # FSK has lines at multiples of its rate. A faint one below them all may be the rate or a
     # repeated word, and no answer is better than a wrong one.
-    faint = alphas[significance > max(_SIGNIFICANT, strongest / 10)]
+    faint = alphas[significance > max(_SIGNIFICANT, float(strongest) / 10)]
     if (faint < plain.min() - 3).any() or plain.max() > _MOST_HARMONIC * plain.min():
         return None
     return float(plain.min() * window.spectrum.bin_hz)

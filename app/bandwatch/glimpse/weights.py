@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
@@ -19,8 +19,6 @@ SHIPPED_NAMER = shipped("models/namer.safetensors")
 _KEY = "bandwatch.glimpse"
 _VERSION = 2  # rises with any change to the features or the networks
 
-Module = TypeVar("Module", bound=nn.Module)
-
 
 def save_network(network: nn.Module, path: Path, training: dict[str, Any]) -> None:
     metadata = json.dumps({"version": _VERSION, "targets": TARGETS, "training": training})
@@ -28,7 +26,7 @@ def save_network(network: nn.Module, path: Path, training: dict[str, Any]) -> No
         draft.write_bytes(save(network.state_dict(), {_KEY: metadata}))
 
 
-def load_network(network: Module, path: Path) -> Module:
+def load_network[Module: nn.Module](network: Module, path: Path) -> Module:
     try:
         with safe_open(path, "pt") as file:
             version = json.loads(file.metadata()[_KEY])["version"]

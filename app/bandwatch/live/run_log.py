@@ -123,7 +123,7 @@ class RunLog(Holder):
                 root.mkdir(parents=True, exist_ok=True)
                 folder = Path(tempfile.mkdtemp(prefix="bandwatch-run-", dir=root))
                 self._write(JobFile(shutil.copyfile(self._job.path, folder / RUN_FILE)))
-            except (BandwatchError, OSError):
+            except BandwatchError, OSError:
                 if folder:
                     shutil.rmtree(folder, ignore_errors=True)
             else:

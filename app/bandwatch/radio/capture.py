@@ -203,7 +203,7 @@ def serve() -> None:
         os._exit(0)  # a driver's threads and destructors may hang
 
 
-def _listen(requests: "queue.SimpleQueue[tuple[str, tuple[Any, ...]] | None]") -> None:
+def _listen(requests: queue.SimpleQueue[tuple[str, tuple[Any, ...]] | None]) -> None:
     try:
         with suppress(EOFError):
             while True:

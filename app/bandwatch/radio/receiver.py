@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from bandwatch.errors import RadioError
 from bandwatch.parallel import drain
@@ -29,11 +29,7 @@ _ANSWER_S = 5.0
 _FIRST_SAMPLES_S = LOST_AFTER_S + 1  # settling and timing come before them
 
 
-Held = TypeVar("Held", bound=Live)
-Answer = TypeVar("Answer")
-
-
-class Supervisor(ABC, Generic[Held]):
+class Supervisor[Held: Live](ABC):
     """Whatever goes wrong once it has started, it starts the driver again until it is stopped."""
 
     is_sweeping: ClassVar[bool] = False
@@ -48,7 +44,7 @@ class Supervisor(ABC, Generic[Held]):
         asked: RadioSettings,
         earlier: Callable[[str], Sequence[RadioSettings]] = lambda identity: (),
         history_bytes: int = DEFAULT_BYTES,
-        after: "Supervisor[Any] | None" = None,
+        after: Supervisor[Any] | None = None,
     ) -> None:
         """`earlier` gives settings for what is not asked. `after` has to let go of the radio."""
         self.arguments, self._asked, self._earlier = arguments, asked, earlier
@@ -110,7 +106,7 @@ class Supervisor(ABC, Generic[Held]):
         finally:
             self.history.close()
 
-    def _order(self, work: Callable[[DriverProcess | None], Answer]) -> Future[Answer]:
+    def _order[Answer](self, work: Callable[[DriverProcess | None], Answer]) -> Future[Answer]:
         """Have it done between two reads; or with no process, while there is none."""
         answer: Future[Answer] = Future()
 
@@ -133,7 +129,7 @@ class Supervisor(ABC, Generic[Held]):
             return
         try:
             self._capture(self._resume)
-        except (RadioError, OSError):
+        except RadioError, OSError:
             self._stopping.wait(_RETRY_S)
 
     def _capture(self, begin: Callable[[DriverProcess], None]) -> None:

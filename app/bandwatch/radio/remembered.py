@@ -87,7 +87,7 @@ def _load() -> _Stored:
         return msgspec.convert(stored | {"version": VERSION}, _Stored)
     except LaterVersionError:
         return _Stored(version)
-    except (OSError, msgspec.MsgspecError, ValueError):
+    except OSError, msgspec.MsgspecError, ValueError:
         return _Stored()
 
 

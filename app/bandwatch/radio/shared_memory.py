@@ -5,6 +5,7 @@ has no name on Linux, and Windows frees its kind with the last handle. A pickled
 memory, for as long as the original exists.
 """
 
+import ctypes
 import mmap
 import os
 import sys
@@ -15,6 +16,8 @@ from typing import Any
 
 from bandwatch.errors import RadioError
 
+_MFD_CLOEXEC = 1
+
 
 class SharedMemory:
     def __init__(self, size_bytes: int) -> None:
@@ -23,7 +26,7 @@ class SharedMemory:
             self._name = f"bandwatch-{uuid.uuid4()}"
         else:
             if sys.platform == "linux":
-                descriptor = os.memfd_create("bandwatch-history")
+                descriptor = _nameless_file()
                 self._name = f"/proc/{os.getpid()}/fd/{descriptor}"
             else:
                 descriptor, self._name = tempfile.mkstemp(prefix="bandwatch-history-")
@@ -39,6 +42,14 @@ class SharedMemory:
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._name, self._inode, _ = state
         self.buffer = _map(*state)
+
+
+def _nameless_file() -> int:
+    """Python's portable builds, such as uv's, lack `os.memfd_create`."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    if (descriptor := int(libc.memfd_create(b"bandwatch-history", _MFD_CLOEXEC))) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
 
 
 def _map(name: str, inode: int, size_bytes: int) -> mmap.mmap:

@@ -153,7 +153,7 @@ def library() -> ctypes.CDLL:
             for name, (result, *arguments) in functions.items():
                 function = getattr(loaded, name)  # SoapySDR_free is new in 0.8, so 0.7 fails here
                 function.restype, function.argtypes = result, arguments
-        except (OSError, AttributeError):
+        except OSError, AttributeError:
             continue
         return loaded
     raise RadioError(INSTALL_ADVICE)

@@ -51,7 +51,7 @@ class Sweeper(Supervisor[SweepHistory]):
         self.request, self._driver = request, driver_for(parse_arguments(arguments)["driver"])
         super().__init__(arguments, asked, earlier, history_bytes, after)
 
-    def capture(self, frequency_hz: float, seconds: float) -> "Future[MemorySource]":
+    def capture(self, frequency_hz: float, seconds: float) -> Future[MemorySource]:
         """Stay at one tuning for a moment. The sweep that this breaks into is dropped."""
 
         def capture(process: DriverProcess | None) -> MemorySource:

@@ -23,7 +23,7 @@ class Extent(NamedTuple):
     size: int
 
     @classmethod
-    def whole(cls, path: Path, skip: int = 0) -> "Extent":
+    def whole(cls, path: Path, skip: int = 0) -> Extent:
         return cls(path, skip, max(0, path.stat().st_size - skip))
 
 
@@ -76,7 +76,7 @@ class Overrides:
     channel: int | None = None  # from 0
     start_time: datetime | None = None
 
-    def updated(self, other: "Overrides") -> "Overrides":
+    def updated(self, other: Overrides) -> Overrides:
         return replace(self, **{k: v for k, v in vars(other).items() if v is not None})
 
 

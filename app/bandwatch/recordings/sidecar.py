@@ -25,7 +25,7 @@ class Sidecar(NamedTuple):
     metadata: sigmf.Metadata
 
     @classmethod
-    def load(cls, path: Path) -> "Sidecar":
+    def load(cls, path: Path) -> Sidecar:
         found = Extent.whole(decompressed(path))
         # To its end, since another process may replace it with a longer one before it is opened.
         extent = Extent(path=found.path, offset=0, size=max(found.size, MAX_METADATA_BYTES))

@@ -28,7 +28,7 @@ class Sheet:
     @classmethod
     def read(
         cls, path: Path, is_header: Callable[[list[str]], bool], most_rows: int = MAX_ROWS
-    ) -> "Sheet | None":
+    ) -> Sheet | None:
         """The right reading is the one that makes a header of some row, whatever lies above it."""
         sheets = (cls._under_header(*reading, is_header, most_rows) for reading in readings(path))
         sheet = next(filter(None, sheets), None)
@@ -43,7 +43,7 @@ class Sheet:
         rows: Iterable[Row],
         is_header: Callable[[list[str]], bool],
         most_rows: int,
-    ) -> "Sheet | None":
+    ) -> Sheet | None:
         filled = (row for row in rows if any(row[1]))
         for line, header in islice(filled, _HEADER_WITHIN_ROWS):
             if is_header(header[:_MAX_HEADINGS]):

@@ -29,7 +29,7 @@ class Trace:
     detector: str = "peak"
     rbw_hz: float | None = None
 
-    def in_own_unit(self, levels: Levels) -> "Trace":
+    def in_own_unit(self, levels: Levels) -> Trace:
         """As a source with those levels would measure it. With no unit it is in the one on show."""
         own_db = levels.to_own(self.levels_db, self.unit, self.name)
         return replace(self, levels_db=own_db, unit=levels.own_unit)

@@ -7,13 +7,13 @@ import io
 import lzma
 import os
 import shutil
-import sys
 import tarfile
 import tempfile
 import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from compression import zstd
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path, PureWindowsPath
@@ -25,11 +25,6 @@ from bandwatch.errors import RecordingError
 from bandwatch.progress import Progress, silent
 from bandwatch.recordings.formats.signatures import Signature, read_head, signature_of
 from bandwatch.recordings.header import MAX_ARCHIVE_MEMBERS
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 MAX_CACHE_BYTES = 32 << 30  # and so also of one file
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".gzip")

@@ -1,5 +1,6 @@
 """The demo site: a simulated 868 MHz band with everyday traffic, and interference now and then."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -109,6 +110,10 @@ class DemoSite(SampleSource):
             sent = _waveform(burst.emitter)[low - burst.start : high - burst.start]
             samples[low - start : high - start] += sent * np.complex64(burst.gain)
         return Block.of(samples)
+
+    def fingerprint(self) -> str:
+        """From what is sent, since the samples' rounding differs from one computer to another."""
+        return hashlib.sha256(self._edges.astype("<i8").tobytes()).hexdigest()[:16]
 
     def _background(self, chunk: int) -> Complexes:
         """Two stretches of stored noise make new noise, far faster than drawing it."""

@@ -47,9 +47,9 @@ class _Kind(NamedTuple):
 _KINDS = {
     "BPSK": _Kind(lambda r, n, b: w.psk(r, n, b, 2, r.uniform(0.2, 0.6)), 1.4),
     "QPSK": _Kind(lambda r, n, b: w.psk(r, n, b, 4, r.uniform(0.2, 0.6)), 1.4),
-    "2FSK": _Kind(lambda r, n, b: w.fsk(r, n, b, 2, r.choice([0.7, 1.0])), 2.0),
-    "4FSK": _Kind(lambda r, n, b: w.fsk(r, n, b / 2, 4, r.choice([0.7, 1.0])), 2.0, 0.5),
-    "MSK": _Kind(lambda r, n, b: w.fsk(r, n, b, 2, 0.5, r.choice([0, 0.5])), 1.2),
+    "2FSK": _Kind(lambda r, n, b: w.fsk(r, n, b, 2, w.one_of(r, 0.7, 1.0)), 2.0),
+    "4FSK": _Kind(lambda r, n, b: w.fsk(r, n, b / 2, 4, w.one_of(r, 0.7, 1.0)), 2.0, 0.5),
+    "MSK": _Kind(lambda r, n, b: w.fsk(r, n, b, 2, 0.5, w.one_of(r, 0, 0.5)), 1.2),
     "OOK": _Kind(lambda r, n, b: w.linear(r, n, b, np.array([0.0, 1.0])), 1.4),
     "AM": _Kind(lambda r, n, b: w.unit(1 + 0.5 * w.band_noise(r, n, b).real), 1.0),
     "CW": _Kind(lambda r, n, b: np.ones(n, np.complex64), 0.2),

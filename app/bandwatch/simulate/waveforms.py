@@ -13,6 +13,10 @@ def log_uniform(rng: Rng, low: float, high: float) -> float:
     return float(low * (high / low) ** rng.random())
 
 
+def one_of[Choice](rng: Rng, *choices: Choice) -> Choice:
+    return choices[int(rng.choice(len(choices)))]
+
+
 def wander(rng: Rng, n: int, knots: int) -> Floats:
     """Straight lines between so many normal values."""
     return np.interp(np.arange(n), np.linspace(0, n, knots), rng.standard_normal(knots))

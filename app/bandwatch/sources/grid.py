@@ -79,7 +79,7 @@ class Grid:
     def ranges_hz(self) -> list[Band]:
         """Hops that abut, joined."""
         firsts, stops = ({hop[end] for hop in self.hops} for end in (0, 1))
-        return [*map(self.band_hz, sorted(firsts - stops), sorted(stops - firsts))]
+        return [*map(self.band_hz, sorted(firsts - stops), sorted(stops - firsts), strict=True)]
 
     @cached_property
     def record(self) -> np.dtype[Any]:
@@ -95,7 +95,7 @@ class Grid:
     def band_hz(self, first: int, stop: int) -> Band:
         return self.low_hz + first * self.bin_hz, self.low_hz + stop * self.bin_hz
 
-    def is_like(self, other: "Grid") -> bool:
+    def is_like(self, other: Grid) -> bool:
         """Whether both sweep the same frequencies, to within a bin, however they hop."""
         edges_hz = [np.ravel(grid.ranges_hz) for grid in (self, other)]
         return bool(

@@ -67,7 +67,7 @@ class Source(ABC):
     track: Track = field(default_factory=Track)
 
     @abstractmethod
-    def spectra(self, resolution: Resolution) -> "Spectra":
+    def spectra(self, resolution: Resolution) -> Spectra:
         """Its spectra, at that resolution if it has the choice."""
 
     @property
@@ -232,7 +232,7 @@ class Spectra(ABC):
     def preview(self, start: int, row_samples: int, row_count: int) -> Rows:
         """Rows from a little of each: as quick for an hour as a second, but a burst can hide."""
 
-    def parts(self, start: int, stop: int, row_samples: int) -> Iterator["Part"]:
+    def parts(self, start: int, stop: int, row_samples: int) -> Iterator[Part]:
         """Whom to ask for each stretch that can be read, to make rows of that length."""
         return ((self, first, last) for first, last in self.source.spans(start, stop))
 
@@ -241,7 +241,7 @@ class Spectra(ABC):
         parts = self.parts(start, start + row_samples * row_count, row_samples)
         return sum((last - first) / part.block_samples for part, first, last in parts)
 
-    def zoomed(self, bins: range) -> "Spectra":
+    def zoomed(self, bins: range) -> Spectra:
         """Only these bins, each the highest of its step, if they are too many to draw."""
         return self
 

@@ -105,12 +105,12 @@ class Track:
     def as_fixes(self) -> list[Fix]:
         return [Fix(*row) for row in self.fixes.tolist()]
 
-    def during(self, first_s: float, last_s: float) -> "Track":
+    def during(self, first_s: float, last_s: float) -> Track:
         """With the fix on either side, which positions at its ends depend on."""
         first, last = np.searchsorted(self.fixes["time_s"], (first_s, last_s), "right")
         return Track(self.fixes[max(0, first - 1) : last + 1])
 
-    def after(self, time_s: float) -> "Track":
+    def after(self, time_s: float) -> Track:
         return Track(self.fixes[np.searchsorted(self.fixes["time_s"], time_s, "right") :])
 
     def places_deg(self, times_s: Floats) -> Floats:

@@ -23,7 +23,7 @@ def writing(path: Path) -> Iterator[sqlite3.Connection]:
     """All that is done within, and any migration before it, is kept or lost together."""
     with _as_our_error(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(path, _BUSY_S)) as database, database:
+        with closing(sqlite3.connect(path, timeout=_BUSY_S)) as database, database:
             database.execute("BEGIN IMMEDIATE")
             bring_up_to_date(database, path.name)
             yield database
@@ -51,7 +51,7 @@ def is_current(path: Path) -> bool:
 
 
 def _connect(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(path if path.exists() else ":memory:", _BUSY_S)
+    return sqlite3.connect(path if path.exists() else ":memory:", timeout=_BUSY_S)
 
 
 @lru_cache(maxsize=4)

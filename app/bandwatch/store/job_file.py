@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -48,8 +48,6 @@ RUN_FILE = f"job{SUFFIX}"
 
 _ALWAYS = range(1 << 62)
 _EVENTS = msgspec.json.Decoder(Event)
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -290,7 +288,7 @@ class JobFile:
         place = msgspec.json.decode(text, type=Place)
         return replace(place, band_hz=shifted(place.band_hz, self.origin_hz))
 
-    def _get(self, name: str, kind: type[Value]) -> Value | None:
+    def _get[Value](self, name: str, kind: type[Value]) -> Value | None:
         with reading(self.path) as database:
             row = database.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
             return msgspec.json.decode(row[0], type=kind) if row and row[0] != "null" else None

@@ -1,15 +1,10 @@
 """Compressing arrays whose columns change slowly."""
 
-import sys
+from compression import zstd
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 # Noise repeats only by chance, and a short match takes more room than the bytes that it stands for.
 _OPTIONS: dict[int, int] = {

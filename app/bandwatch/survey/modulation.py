@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -30,8 +30,6 @@ _WHOLE_SPAN_SHARE = 0.8  # a wider band is not worth filtering
 _NEAR_SHARE = 0.02  # of the span, around a frequency that was given with no width
 
 _FLOOR_DUTY = 0.8
-
-Answer = TypeVar("Answer", Identification, "Modulation")
 
 
 class Question(NamedTuple):
@@ -109,7 +107,7 @@ def event_samples(event: Event) -> range:
     return range(max(0, start - margin), min(event.stop + margin, start + _MOST_SAMPLES))
 
 
-def of_event(
+def of_event[Answer: (Identification, "Modulation")](
     source: Source, event: Event, ask: Callable[[Source, range, Band], Answer]
 ) -> Answer | None:
     """None for an event that is not a signal, is too short or hidden, or whose samples are gone."""
@@ -147,7 +145,7 @@ def find(source: Source, target: str, progress: Progress = silent) -> Iterator[S
 
 
 @cache
-def _agent() -> "Agent":
+def _agent() -> Agent:
     from bandwatch.glimpse.agent import Agent  # here, so that holding an answer does not load torch
 
     return Agent()

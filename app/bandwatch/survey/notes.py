@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 from bandwatch.analysis.locating.bearings import Bearing
 from bandwatch.anomaly.events.event import Event, Reason
@@ -20,8 +20,6 @@ _BUCKET_RATIO = 8
 _REACH_BUCKETS = 16  # a brief place further than this into a long event says nothing of it
 # An event is in a place if they share this much of the shorter time, and of the wider band.
 _SAME_TIME, _SAME_BAND = 1 / 2, 1 / 3
-
-Noted = TypeVar("Noted")
 
 
 class Verdict(StrEnum):
@@ -44,7 +42,7 @@ class Review:
     verdict: Verdict = Verdict.OPEN
     note: str = ""
 
-    def updated(self, verdict: Verdict | None, note: str | None) -> "Review":
+    def updated(self, verdict: Verdict | None, note: str | None) -> Review:
         return Review(Verdict(verdict or self.verdict), self.note if note is None else note)
 
 
@@ -60,11 +58,11 @@ class Details:
     notes: str = ""
     calibration_db: float | None = None  # dBm = dBFS + this
 
-    def updated(self, other: "Details") -> "Details":
+    def updated(self, other: Details) -> Details:
         """With every value that the other one has."""
         return replace(self, **{k: v for k, v in vars(other).items() if v not in ("", None)})
 
-    def calibrated_as(self, other: "Details") -> "Details":
+    def calibrated_as(self, other: Details) -> Details:
         """A calibration holds for one receiver at one gain, so it never goes from job to job."""
         return replace(self, calibration_db=other.calibration_db)
 
@@ -116,7 +114,7 @@ class Place:
         )
 
 
-class ByPlace(Generic[Noted]):
+class ByPlace[Noted]:
     """A later entry for a place stands in for an earlier one."""
 
     def __init__(self) -> None:

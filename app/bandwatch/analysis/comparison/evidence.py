@@ -29,7 +29,7 @@ class Spread(NamedTuple):
     blocks: Floats  # less those that only repeat their neighbours
 
     @classmethod
-    def of(cls, levels_db: Floats, *, may_drift: bool = True, least_blocks: float = 1) -> "Spread":
+    def of(cls, levels_db: Floats, *, may_drift: bool = True, least_blocks: float = 1) -> Spread:
         """(blocks, bins). One long transmission, or a slow fade, counts as few blocks.
 
         Unless it `may_drift`, blocks count as alike only as far as chance does not explain that.

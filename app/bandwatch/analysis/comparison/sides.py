@@ -53,7 +53,7 @@ class Stretch:
     def band_hz(self) -> Band:
         return self.source.band_hz(self.samples.start)
 
-    def is_tuned_as(self, other: "Stretch", within_hz: float) -> bool:
+    def is_tuned_as(self, other: Stretch, within_hz: float) -> bool:
         return bool(np.allclose(self.band_hz, other.band_hz, rtol=0, atol=within_hz))
 
 

@@ -117,7 +117,7 @@ class _Group:
     width_hz: float
     latest_dbfs: float
 
-    def is_like(self, other: "_Group") -> bool:
+    def is_like(self, other: _Group) -> bool:
         wider_hz = max(self.width_hz, other.width_hz)
         return (
             abs(self.center_hz - other.center_hz) <= _CENTRE_SHARE * wider_hz

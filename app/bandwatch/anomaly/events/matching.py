@@ -26,7 +26,7 @@ class Matches:
     false_count: int = 0
     condition_count: int = 0  # of gain and clipping, which are neither true nor false
 
-    def __add__(self, other: Self) -> "Matches":
+    def __add__(self, other: Self) -> Matches:
         return Matches(*map(sum, zip(vars(self).values(), vars(other).values(), strict=True)))
 
     @property

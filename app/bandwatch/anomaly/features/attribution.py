@@ -97,7 +97,7 @@ def _stands(
         return False
     if left.size == excess.size or mark.sweeps:  # a sweep fills little of its box
         return bool(left.size == excess.size or left.sum() > _LEFT_OVER * excess.sum())
-    least = max(_LEFT_OVER * _level(mark), _CLIPPED_LEVEL * meter.rails[box[0]].any())
+    least = max(_LEFT_OVER * _level(mark), _CLIPPED_LEVEL * bool(meter.rails[box[0]].any()))
     return bool(left.size > _LEAST_LEFT * excess.size and left.mean() > least)
 
 

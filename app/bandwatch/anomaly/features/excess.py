@@ -97,12 +97,12 @@ def _plateau(excess: Floats, centre: int, span: int) -> tuple[int, int]:
     first, last = max(0, centre - span // 2), centre + span // 2 + 1
     steps, near = np.abs(excess[1:] - excess[:-1]), excess[first:last]
     noise = _SIGMAS_PER_MEDIAN_STEP * float(np.median(steps)) if len(steps) else 0.0
-    line = max(_LINE_SIGMAS * noise, _LINE_OVER_MEAN * near.mean())
+    line = max(_LINE_SIGMAS * noise, _LINE_OVER_MEAN * float(near.mean()))
     if near.max() > line and span < _LINE_SEARCH_BINS:
         centre = first + int(near.argmax())
         first, last = centre, centre + 1
     for _ in range(_REFINEMENTS):
-        height = max(excess[first:last].mean(), 1e-6)
+        height = max(float(excess[first:last].mean()), 1e-6)
         edge = max(height / _LOWEST_EDGE, min(height / _HIGHEST_EDGE, _EDGE_SIGMAS * noise))
         limit = max(edge, _PULL_SIGMAS * noise)
         gains = np.clip(excess - edge, -limit, limit)

@@ -44,7 +44,7 @@ class Geometry:
         return cls(samples, min(_MOST_BINS, 2 * samples // ROWS), is_complex, overlap)
 
     @cached_property
-    def halved(self) -> "Geometry | None":
+    def halved(self) -> Geometry | None:
         """Frames half as long, for a short session, unless these are the shortest."""
         samples = self.frame_samples // 2
         return Geometry.of(samples, self.is_complex) if samples >= _SHORTEST_FRAME else None

@@ -168,7 +168,7 @@ class FrameMeter:
         """(bins,) power over the floor, from the rows that are clearest of traffic."""
         weights = self._clearness(bins)[rows]
         relative = np.nan_to_num(self.frame.power[rows, bins] / self.expected_power[bins], nan=1)
-        mean = np.asarray(weights @ relative / max(weights.sum(), 1e-30))
+        mean = np.asarray(weights @ relative / max(float(weights.sum()), 1e-30))
         # The median passes over traffic that the method missed, if the signal is not keyed itself.
         median = median_spectrum(relative) / (1 - 1 / (3 * self.geometry.ffts_per_row))
         reach = 2 * self.geometry.bins_per_column

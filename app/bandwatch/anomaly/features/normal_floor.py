@@ -211,7 +211,8 @@ class NormalFloor:
         """Whether the site's traffic fills these columns, and not much more than them."""
         busiest_db = self.busiest_db
         middle = (columns.start + columns.stop) // 2
-        is_used = busiest_db > max(_BUSY_COLUMN_DB, busiest_db[columns].max() - _CHANNEL_EDGE_DB)
+        edge_db = float(busiest_db[columns].max()) - _CHANNEL_EDGE_DB
+        is_used = busiest_db > max(_BUSY_COLUMN_DB, edge_db)
         used = run_around(is_used, middle)
         edges = used.start - columns.start, used.stop - columns.stop
         return bool(is_used[middle] and max(map(abs, edges)) <= 1 + (used.stop - used.start) // 4)

@@ -92,8 +92,8 @@ def _heights_db(usual_db: Floats) -> Floats:
 def _passing(residuals: Residuals, geometry: Geometry) -> Floats:
     """The wander around lines that came and went. A real receiver's spurs roam like that."""
     blocks = np.array_split(residuals, max(1, len(residuals) // _SHORT_FRAMES))
-    highest = np.max([block.mean(axis=0) for block in blocks], axis=0)
-    highest *= highest > _PASSING_SIGMAS / np.sqrt(len(blocks[-1]))
+    highest = np.stack([block.mean(axis=0) for block in blocks]).max(axis=0)
+    highest[highest <= _PASSING_SIGMAS / np.sqrt(len(blocks[-1]))] = 0
     return _widened(highest, geometry.line_bins // geometry.bins) / _PASSING_COVER
 
 

@@ -66,11 +66,11 @@ class Transmission:
     def is_wide(self) -> bool:
         return all(tone.stop - tone.start >= _WIDE_BINS for tone in self.tones)
 
-    def lies_on(self, other: "Transmission") -> bool:
+    def lies_on(self, other: Transmission) -> bool:
         own, wider = ((each.bins.start, each.bins.stop) for each in (self, other))
         return other.is_wide and overlap(own, wider) > 0 and 3 * width(own) < width(wider)
 
-    def alternates_with(self, other: "Transmission", is_clipped: bool) -> bool:
+    def alternates_with(self, other: Transmission, is_clipped: bool) -> bool:
         """The tones of FSK share one transmitter's power: each rises as the other falls."""
         hull, (weaker, stronger) = _hull(self.rows, other.rows), sorted((self.power, other.power))
         rows, count = slice(hull.start + 1, hull.stop - 1), hull.stop - hull.start - 2
@@ -90,7 +90,7 @@ class Transmission:
         correlation = _correlations(other.envelope[rows, None], self.envelope[rows])[0]
         return bool(correlation < min(limit, -_CHANCE_SIGMAS / np.sqrt(count)))
 
-    def joined(self, other: "Transmission") -> "Transmission":
+    def joined(self, other: Transmission) -> Transmission:
         return Transmission(
             _hull(self.rows, other.rows),
             _hull(self.bins, other.bins),

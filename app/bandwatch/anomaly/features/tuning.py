@@ -22,7 +22,7 @@ class Tuning:
     geometry: Geometry
 
     @classmethod
-    def of(cls, source: SampleSource, segment: Segment) -> "Tuning":
+    def of(cls, source: SampleSource, segment: Segment) -> Tuning:
         geometry = Geometry.for_rate(source.sample_rate_hz, source.is_complex)
         return cls(source.sample_rate_hz, segment.center_frequency_hz, geometry)
 
@@ -64,7 +64,7 @@ class Tuning:
         """The unit in which a signal's edges are unsure."""
         return self.bin_hz
 
-    def timed_by(self, source: Source) -> "Tuning":
+    def timed_by(self, source: Source) -> Tuning:
         """With the source's own rate, where that may differ."""
         return self
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -42,7 +42,7 @@ class Features(NamedTuple):
     levels_db: LevelsDb
     lines_db: Readings  # of `lines.line_readings_db`
 
-    def take(self, frames: Ints) -> "Features":
+    def take(self, frames: Ints) -> Features:
         return Features(*(array[frames] for array in self))
 
 
@@ -71,10 +71,7 @@ class Rarity(NamedTuple):
     is_suspect: Bools | bool = False  # worth a search, whatever it scores
 
 
-Maps = TypeVar("Maps", bound=ScoreMaps)
-
-
-class Scorer(ABC, Generic[Maps]):
+class Scorer[Maps: ScoreMaps](ABC):
     """A network, with how it is trained, its statistics, and how it locates what it flags."""
 
     network: nn.Module

@@ -98,7 +98,7 @@ class SweepDetector:
     def _score_runs(self, source: Source, sweeps: range) -> FrameScores:
         """No pool reaches across a gap."""
         after_gaps = [gap.start for gap in source.gaps(sweeps)]
-        runs = map(range, [sweeps.start, *after_gaps], [*after_gaps, sweeps.stop])
+        runs = map(range, [sweeps.start, *after_gaps], [*after_gaps, sweeps.stop], strict=True)
         return FrameScores.join([self._score(sweeps_of(source), run) for run in runs])
 
     def _score(self, source: SpectraSource, run: range) -> FrameScores:

@@ -22,7 +22,7 @@ class SweepTuning(Tuning):
     grid: Grid
 
     @classmethod
-    def of_sweeps(cls, source: SpectraSource) -> "SweepTuning":
+    def of_sweeps(cls, source: SpectraSource) -> SweepTuning:
         grid = source.grid
         return cls(
             source.sample_rate_hz, grid.center_hz, Geometry(1, grid.bin_count, True, 0), grid

@@ -42,7 +42,8 @@ def clock(edges: Floats, weights: Floats, slowest: float = 0.0, *, is_smooth: bo
     size = 2 << (len(edges) - 1).bit_length()
     varying = (edges - np.float32(total / weights.sum())) * weights
     power = np.abs(scipy.fft.rfft(varying, size)[: size // 2]) ** 2
-    first, stop = max(2, int(max(slowest, _LEAST_CYCLES / weights.sum()) * size)), int(0.48 * size)
+    slowest = max(slowest, _LEAST_CYCLES / float(weights.sum()))
+    first, stop = max(2, int(slowest * size)), int(0.48 * size)
     if first >= stop or size < 4 * _BLOCKS:
         return Line(0.25, 1.0, 0.0)
     ratio = (power / _background(power))[first:stop]

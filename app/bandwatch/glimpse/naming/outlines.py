@@ -156,7 +156,7 @@ def _whole_span(burst: _Spectrum, between: Floats) -> list[_Spectrum]:
 def _parts(excess: Floats, is_risen: Bools, dc_bin: int) -> list[_Part]:
     parts = []
     for low, high in runs(is_risen).tolist():
-        if strength := excess[low:high].sum():
+        if strength := float(excess[low:high].sum()):
             first, stop = occupied_bins(excess[low:high], _OUTSIDE_SHARE)
             at_dc = _at_dc(excess, (low, high), dc_bin)
             parts.append(_Part((low + first, low + stop), strength - (1 - _DC_WEIGHT) * at_dc))

@@ -196,7 +196,7 @@ def _movement(
     frequencies: list[Floats], envelope: Floats, weights: Floats, gate: Floats
 ) -> list[float]:
     """How frequency and envelope change over each lag: by steps, by ramps or at random."""
-    features: list[float] = []
+    features: list[Any] = []
     spread, total = _spread(frequencies[0], weights), weights.sum()
     for index, lag in enumerate(_LAGS):
         frequency, both = frequencies[index // 2], weights[lag:] * weights[:-lag]

@@ -5,12 +5,9 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 from bandwatch.errors import BandwatchError
-
-Result = TypeVar("Result")
-Part = TypeVar("Part")  # of the result, sent ahead while the work goes on
 
 _PROGRESS_EVERY_S = 0.05
 
@@ -50,7 +47,7 @@ class CancelledError(Exception):
     pass
 
 
-class Context(Generic[Part]):
+class Context[Part]:
     """How running work reports on itself, and learns that it should stop."""
 
     def __init__(
@@ -69,7 +66,7 @@ class Context(Generic[Part]):
     def send(self, part: Part) -> None:
         self._post(Message(self._number, Kind.PART, part))
 
-    def carry_out(self, request: "Request[Any, Part]") -> None:
+    def carry_out(self, request: Request[Any, Part]) -> None:
         try:
             self._post(Message(self._number, Kind.DONE, request.run(self)))
         except CancelledError:
@@ -78,7 +75,7 @@ class Context(Generic[Part]):
             self._post(Message(self._number, Kind.FAILED, describe(error)))
 
 
-class Request(ABC, Generic[Result, Part]):
+class Request[Result, Part](ABC):
     """A frozen dataclass of all that the work needs, taken when it was asked for."""
 
     lane: ClassVar[Lane] = Lane.THREAD

@@ -21,7 +21,7 @@ from bandwatch.audio.sound import write_sound
 from bandwatch.dsp.bands import Band
 from bandwatch.dsp.demodulation import Station
 from bandwatch.glimpse import Search
-from bandwatch.gui.background.request import Context, Lane, Request, Result
+from bandwatch.gui.background.request import Context, Lane, Request
 from bandwatch.job import naming, scanning, training, watching
 from bandwatch.job.adding import Proposal, add_emitter, add_to_normal
 from bandwatch.job.comparing import report_comparison
@@ -49,7 +49,7 @@ _SEND_EVERY_S = 0.15
 
 
 @dataclass(frozen=True)
-class Save(Request[Result, None]):
+class Save[Result](Request[Result, None]):
     """A change to a job or a file, in its turn."""
 
     lane = Lane.DISK

@@ -10,7 +10,7 @@ from typing import Any
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from bandwatch.gui.background.request import Context, Kind, Lane, Message, Part, Request, Result
+from bandwatch.gui.background.request import Context, Kind, Lane, Message, Request
 from bandwatch.gui.background.requests import Save
 from bandwatch.gui.background.worker import Worker
 
@@ -59,7 +59,7 @@ class Tasks(QObject):
     def is_busy(self, key: str | None = None) -> bool:
         return any(key in (None, t.key) and not t.is_cancelled for t in self._tasks.values())
 
-    def start(
+    def start[Result, Part](
         self,
         request: Request[Result, Part],
         on_done: Callable[[Result], Any] = ignore,
@@ -93,7 +93,9 @@ class Tasks(QObject):
             self.changed.emit()
         return task
 
-    def save(self, write: Callable[[], Result], on_done: Callable[[Result], Any] = ignore) -> None:
+    def save[Result](
+        self, write: Callable[[], Result], on_done: Callable[[Result], Any] = ignore
+    ) -> None:
         self.start(Save(write), on_done)
 
     def cancel(self, *keys: str) -> None:

@@ -59,7 +59,7 @@ class Worker:
             while not (message := connection.recv()).is_last:
                 self._post(message)
             self._post(message)
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self._link = None
             self._post(Message(number, Kind.FAILED, request.if_it_dies))
         except Exception as error:

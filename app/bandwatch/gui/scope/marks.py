@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import islice, pairwise
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 import pyqtgraph as pg
@@ -29,10 +29,7 @@ class Timed(Protocol):
     def stop(self) -> int: ...
 
 
-Item = TypeVar("Item", bound=Timed)
-
-
-class TimeIndex(Generic[Item]):
+class TimeIndex[Item: Timed]:
     """Finds what is on screen among a hundred thousand, in a fraction of a millisecond."""
 
     def __init__(self, items: Sequence[Item] = ()) -> None:

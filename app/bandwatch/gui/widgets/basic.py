@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from PyQt6.QtCore import QObject, Qt, QTimer, pyqtSignal
 from PyQt6.QtGui import QPalette
@@ -26,8 +26,6 @@ from PyQt6.QtWidgets import (
 from bandwatch.errors import BandwatchError
 from bandwatch.recordings.outputs import check_outputs
 from bandwatch.units import format_hz, parse_hz
-
-Box = TypeVar("Box", bound=QBoxLayout)
 
 
 def text_label(
@@ -87,7 +85,7 @@ def column(*parts: QWidget | QLayout | None, margin: int = 0) -> QVBoxLayout:
     return layout
 
 
-def _fill(layout: Box, parts: Iterable[QWidget | QLayout | None]) -> Box:
+def _fill[Box: QBoxLayout](layout: Box, parts: Iterable[QWidget | QLayout | None]) -> Box:
     layout.setSpacing(5)
     for part in parts:
         if part is None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import PurePosixPath
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 
@@ -116,9 +116,6 @@ class _Annotation(_Core):
     comment: str | None = None
 
 
-Entry = TypeVar("Entry", bound=_Core)
-
-
 class _Outline(msgspec.Struct):
     info: dict[str, Any] = msgspec.field(name="global")
     captures: list[dict[str, Any]] | None = None
@@ -171,7 +168,9 @@ def checked(document: Document) -> Metadata:
     return Metadata(_tolerant(outline.info, _Global, flaws, _LAYOUT), captures, notes, flaws)
 
 
-def _tolerant(fields: Any, kind: type[Entry], flaws: list[str], needed: set[str]) -> Entry:
+def _tolerant[Entry: _Core](
+    fields: Any, kind: type[Entry], flaws: list[str], needed: set[str]
+) -> Entry:
     with suppress(msgspec.ValidationError):
         return msgspec.convert(fields, kind, strict=False)
     sound = {}

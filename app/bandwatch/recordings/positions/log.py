@@ -30,7 +30,7 @@ class PositionLog:
     is_dated: bool = True  # or else its times count from some midnight
     levels_db: Floats | None = None  # (fixes,) of a drive test
 
-    def near(self, time_s: float) -> "PositionLog":
+    def near(self, time_s: float) -> PositionLog:
         """One without a date is taken to be of the day that brings it nearest to that time."""
         if self.is_dated:
             return self

@@ -28,7 +28,7 @@ def parse_sentence(line: bytes) -> Sentence | None:
         return None
     try:
         fields = vars(NMEAReader.parse(found[1] + b"\r\n"))
-    except (NMEAMessageError, NMEAParseError, NMEATypeError, TypeError):
+    except NMEAMessageError, NMEAParseError, NMEATypeError, TypeError:
         return None
     latitude, longitude, position = fields.get("lat"), fields.get("lon"), None
     if (

@@ -41,7 +41,7 @@ class LogFile:
     offset: int  # of the first record
 
     @classmethod
-    def open(cls, path: Path) -> "LogFile":
+    def open(cls, path: Path) -> LogFile:
         with path.open("rb") as file:
             file.seek(len(_NAME))
             line, offset = file.readline(MAX_METADATA_BYTES), file.tell()

@@ -92,7 +92,7 @@ class Importer:
                     raise RecordingError(f"it has more than {MAX_HOPS:,} hops.")
                 hop = hops.get(key) or hops.setdefault(key, _hop(*key))
                 levels = cells[6].rstrip(b"\r\n ,")
-            except (ValueError, IndexError):
+            except ValueError, IndexError:
                 self._foreign_lines += bool(text.strip(b"\r\n\t ,\0"))
                 continue
             # A last line with no end may have lost digits, unless its repeated value is there.

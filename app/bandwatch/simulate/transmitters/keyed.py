@@ -5,7 +5,7 @@ import scipy  # its subpackages load on first use, and the window starts without
 
 from bandwatch.arrays import Complexes, Floats, Ints, Samples
 from bandwatch.simulate import waveforms as w
-from bandwatch.simulate.waveforms import Rng, Sent, log_uniform
+from bandwatch.simulate.waveforms import Rng, Sent, log_uniform, one_of
 
 _LEAST_SYMBOLS = 24
 _QAM16 = np.add.outer(np.arange(-3, 4, 2), 1j * np.arange(-3, 4, 2)).ravel()
@@ -55,7 +55,7 @@ def fsk2(rng: Rng, n: int, width: float) -> Sent:
     bits = _line_code(rng, count, pauses=False) if is_coded else _message(rng, count, 2)
     if rng.random() < 0.15:  # a transmitter rests on one tone before it speaks
         bits[: int(count * rng.uniform(0, 0.3))] = rng.integers(2)
-    tones = w.held(rng, n, baud, 2.0 * bits - 1, rng.choice([0, 0, 0.5, 0.5, 1, 3])).real
+    tones = w.held(rng, n, baud, 2.0 * bits - 1, one_of(rng, 0, 0, 0.5, 0.5, 1, 3)).real
     if rng.random() < 0.2:
         tones = _through_a_loop(rng, tones, baud)
     cycles = np.cumsum(tones) * (baud * index / 2)
@@ -69,13 +69,14 @@ def fsk4(rng: Rng, n: int, width: float) -> Sent:
         index = rng.uniform(0.22, 0.4)
         baud = width / (0.6 + 3 * index)
         sent = np.arange(-3.0, 4, 2)[_message(rng, w.symbol_count(n, baud), 4)]
-        pulse_power = rng.choice([1, 1, 2])  # P25 sends the whole raised cosine
-        tones = w.shaped(rng, n, baud, sent, rng.choice([0.2, 0.2, 0.5]), pulse_power).real
+        pulse_power = one_of(rng, 1, 1, 2)  # P25 sends the whole raised cosine
+        tones = w.shaped(rng, n, baud, sent, one_of(rng, 0.2, 0.2, 0.5), pulse_power).real
     else:
-        index = rng.choice([rng.uniform(0.3, 1.2), 1, log_uniform(rng, 1.2, 4)], p=[0.6, 0.2, 0.2])
+        indices = [rng.uniform(0.3, 1.2), 1, log_uniform(rng, 1.2, 4)]
+        index = float(rng.choice(indices, p=[0.6, 0.2, 0.2]))
         baud = width / (1 + 3 * index)
         sent = 2.0 * _message(rng, w.symbol_count(n, baud), 4) - 3
-        tones = w.held(rng, n, baud, sent, rng.choice([0, 0, 0.5, 1])).real
+        tones = w.held(rng, n, baud, sent, one_of(rng, 0, 0, 0.5, 1)).real
     x = w.from_cycles(np.cumsum(tones, dtype=float) * (baud * index / 2))
     return _with_slope(rng, x, tones / 3), baud
 
@@ -83,12 +84,12 @@ def fsk4(rng: Rng, n: int, width: float) -> Sent:
 def msk(rng: Rng, n: int, width: float) -> Sent:
     baud, index = width / 1.2, 0.5 + rng.normal(0, 0.01) * (rng.random() < 0.4)
     bits = _message(rng, w.symbol_count(n, baud), 2)
-    tones = w.held(rng, n, baud, 2.0 * bits - 1, rng.choice([0, 0.3, 0.5])).real
+    tones = w.held(rng, n, baud, 2.0 * bits - 1, one_of(rng, 0, 0.3, 0.5)).real
     return w.from_cycles(np.cumsum(tones) * (baud * index / 2)), baud
 
 
 def many_tones(rng: Rng, n: int, width: float) -> Sent:
-    order, index = int(rng.choice([8, 16, 32])), rng.choice([1, 1, 2])
+    order, index = one_of(rng, 8, 16, 32), one_of(rng, 1, 1, 2)
     baud = width / (order * index)
     return w.fsk(rng, n, baud, order, index), baud
 
@@ -100,11 +101,11 @@ def ook(rng: Rng, n: int, width: float) -> Sent:
     baud = width / 1.6
     count = w.symbol_count(n, baud)
     bits = _message(rng, count, 2) if rng.random() < 0.2 else _line_code(rng, count, pauses=True)
-    gate = w.held(rng, n, baud, bits.astype(float), rng.choice([0, 0, 0, 1, 3])).real
+    gate = w.held(rng, n, baud, bits.astype(float), one_of(rng, 0, 0, 0, 1, 3)).real
     # A cheap oscillator starts each pulse at any phase, and is pulled while it warms.
     starts = np.diff(gate > 0.5, prepend=False) & (gate > 0.5)
     age = (np.arange(n) - np.maximum.accumulate(np.arange(n) * starts)) * baud
-    pull, settling = log_uniform(rng, 0.05, 1.5) * rng.choice([-1, 0, 1]), log_uniform(rng, 0.1, 5)
+    pull, settling = log_uniform(rng, 0.05, 1.5) * one_of(rng, -1, 0, 1), log_uniform(rng, 0.1, 5)
     pulled = pull * min(settling, 1.5) * np.exp(-age / settling)
     restarts = rng.random(count + 1)[np.cumsum(starts)] * (rng.random() < 0.5)
     sag = 1 - rng.uniform(0, 0.4) * (rng.random() < 0.3) * np.exp(-age / rng.uniform(0.1, 2))
@@ -119,7 +120,7 @@ def _message(rng: Rng, count: int, order: int) -> Ints:
         sent[rng.random(count) < rng.uniform(0, 0.35)] = rng.integers(order)
     if rng.random() < 0.2:
         frame = np.resize(rng.integers(order, size=rng.integers(24, 300)), count)
-        sent = np.where(rng.random(count) < rng.choice([0.3, 0.8, 1]), frame, sent)
+        sent = np.where(rng.random(count) < one_of(rng, 0.3, 0.8, 1), frame, sent)
     if rng.random() < 0.1:  # a field that is padded, and not scrambled
         sent[rng.integers(count) :][: int(count * rng.uniform(0, 0.4))] = rng.integers(order)
     return sent
@@ -149,8 +150,8 @@ def _linear(
     if turns:
         sent = sent * w.from_cycles(np.arange(len(sent)) / 8)
     if is_square:
-        return w.unit(w.held(rng, n, baud, sent, rng.choice([0, 0, 0.5, 1]))), baud
-    x = w.unit(w.shaped(rng, n, baud, sent, rolloff, rng.choice([1, 1, 1, 2])))
+        return w.unit(w.held(rng, n, baud, sent, one_of(rng, 0, 0, 0.5, 1))), baud
+    x = w.unit(w.shaped(rng, n, baud, sent, rolloff, one_of(rng, 1, 1, 1, 2)))
     if rng.random() < 0.15:
         x = w.unit(x / np.sqrt(np.abs(x) ** 2 + log_uniform(rng, 0.2, 4)))
     return x, baud

@@ -125,7 +125,7 @@ class Locator:
 
     def _burst(self, patches: PatchMask, score: float) -> Detection:
         meter, reach = self._meter, self._meter.geometry.bins_per_column
-        rows, columns = ndimage.find_objects(patches.astype(np.int8))[0]
+        rows, columns = (slice(int(at.min()), int(at.max()) + 1) for at in patches.nonzero())
         cell_rows = slice(rows.start * PATCH, rows.stop * PATCH)
         box = slice(columns.start * self._meter.patch_bins, columns.stop * self._meter.patch_bins)
         excess = meter.relative_spectrum(cell_rows, box) - 1

@@ -48,7 +48,7 @@ class SiteVae(nn.Module):
         self.expand = nn.Conv2d(_LATENT, _WIDTH, 3, padding=1)
         self.rebuild = nn.Conv2d(_WIDTH, _SIDE**2, 1)
         self.judge = nn.Conv2d(_WIDTH, 4 * len(STRENGTHS_DB), 1)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(
         self, log_power: Tensor, cell_spread: float, noise: torch.Generator | None = None

@@ -95,7 +95,7 @@ class OccupancyPlot(_OverTime):
         began = datetime.fromtimestamp(trends.first_hour_s + hour * HOUR_S, self.workspace.zone)
         when = f"from {began:%a %H:%M}" if trends.has_clock else f"in hour {hour + 1}"
         busy = "not observed" if np.isnan(share) else f"{100 * share:.3g}% busy"
-        return f"{format_hz(edges_hz.mean())}, {when}: {busy}"
+        return f"{format_hz(float(edges_hz.mean()))}, {when}: {busy}"
 
     def traces(self) -> dict[str, Floats]:
         if (trends := self.trends) is None:
