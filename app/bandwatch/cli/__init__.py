@@ -1,5 +1,7 @@
 """The command line. Commands import what they need as they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
 import multiprocessing
 import sys
@@ -58,6 +60,7 @@ for name, command in COMMANDS.items():
 
 def main(arguments: list[str] | None = None) -> int:
     multiprocessing.freeze_support()
+    atexit.register(gc.freeze)  # a last collection of all that torch made takes 0.3 s
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be in its encoding
         sys.stdout.reconfigure(errors="replace")
     arguments = sys.argv[1:] if arguments is None else arguments
