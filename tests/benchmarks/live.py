@@ -77,11 +77,15 @@ def rate(seconds: int = 60, rate_hz: float = 100e6):
         note_new_events()
         delays_s.clear()
         watcher.window.events.rows.modelReset.connect(note_new_events)
+        settled = history.sample_count
         with watcher.measuring(f"Watching {rate_hz / 1e6:g} MS/s"):
             watcher.run(seconds)
         frames = workspace.job.scores.frames
-        skipped = np.sum(frames["start"][1:] - frames["stop"][:-1])
-        print(f"  {losses(history)}; {skipped} not scanned")
+        skipped = frames["start"][1:] - frames["stop"][:-1]
+        print(
+            f"  {losses(history)}; {skipped.sum()} not scanned, of which "
+            f"{skipped[frames['stop'][:-1] < settled].sum()} while the watch started"
+        )
         print(
             f"  {len(delays_s)} events shown after {1000 * np.median(delays_s):.0f} ms, at worst "
             f"{1000 * max(delays_s):.0f} ms"

@@ -122,7 +122,7 @@ public:
     SoapySDR::RangeList getBandwidthRange(int, size_t) const override { return {{100e3, 50e6}}; }
     void setSampleRate(int, size_t, double hz) override { rate = std::round(hz / 1000) * 1000; }
     double getSampleRate(int, size_t) const override { return rate; }
-    SoapySDR::RangeList getSampleRateRange(int, size_t) const override { return {{200e3, 300e3}, {900e3, 60e6}}; }
+    SoapySDR::RangeList getSampleRateRange(int, size_t) const override { return {{200e3, 300e3}, {900e3, 120e6}}; }
     double getFrequency(int, size_t) const override { return frequency; }
     SoapySDR::RangeList getFrequencyRange(int, size_t) const override { return {{1e6, 6e9}}; }
     void setFrequency(int, size_t, double hz, const SoapySDR::Kwargs &) override {
