@@ -1,5 +1,7 @@
 """From pulses far shorter than a frame to carriers that only seconds of averaging show."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -99,3 +101,15 @@ def test_a_pulse_between_two_frames_is_one_event(quiet_model, offset):
 def test_every_line_of_a_faint_comb_is_found(quiet_model):
     comb = sum(tone(COUNT, -0.45 + 0.04 * n, 10 ** (FAINT_DBFS / 20)) for n in range(11))
     assert len(scan(quiet_band(COUNT, seed=24) + comb, quiet_model).events) == 11
+
+
+@pytest.mark.parametrize("rows", [1.4, -1.4])
+def test_the_sites_own_burst_is_no_pulse_where_a_frame_cuts_off_its_end(demo_model, rows):
+    site, size = api.demo_site(interference=False, seconds=1), 1 << 16
+    telemetry = next(b for b in api.demo_site().bursts if b.emitter == 4)
+    length, join = telemetry.stop - telemetry.start, 5 * size
+    start = join + round(rows * 512) - length * (rows > 0)
+    site = replace(site, bursts=[telemetry._replace(start=start, stop=start + length, gain=2.0)])
+    result = api.scan(site, demo_model)
+    assert result.events == []
+    assert not result.flagged.any()

@@ -1,4 +1,4 @@
-"""A model at work: frames in, scores and detections out. A frame's score depends on it alone."""
+"""A model at work: frames in, scores and detections out. It remembers nothing of other frames."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -19,10 +19,9 @@ from bandwatch.anomaly.features.frames import (
     read_frame,
     to_columns,
 )
-from bandwatch.anomaly.features.geometry import CLICK_ROWS
 from bandwatch.anomaly.features.lines import line_readings_db
 from bandwatch.anomaly.features.measuring import FrameMeter
-from bandwatch.anomaly.features.seams import doubtful_seams
+from bandwatch.anomaly.features.seams import Seams, doubtful_seams
 from bandwatch.anomaly.features.shapes import FloorDb, LevelsDb
 from bandwatch.anomaly.methods.registry import SCORERS
 from bandwatch.anomaly.methods.scorer import Features
@@ -38,6 +37,8 @@ _BATCH_SAMPLES = 1 << 21
 _MEAN_RANK = 0.63  # where the mean lies among the bins of one FFT of noise
 _ALLOWED_SCORE = 1.0  # of a frame that holds only what is normal after all
 
+type Recheck = Callable[[Frame, list[Detection]], list[Detection]]
+
 
 class Detector:
     """Safe to share between threads."""
@@ -45,7 +46,6 @@ class Detector:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.scorer = SCORERS[model.profile.method](model.tuning, model.floor)
-        self._seam_samples = CLICK_ROWS * model.tuning.geometry.row_samples
         self._floor_columns = to_columns(10 ** (model.floor.floor_db[None] / 10))[0]
         try:
             self.scorer.load(model.weights)
@@ -91,7 +91,9 @@ class Detector:
     def score_spans(self, source: SampleSource, spans: Iterable[Span]) -> FrameScores:
         return self._score_with_seams(source, [self._read(source, span) for span in spans])
 
-    def score(self, frames: Sequence[Frame]) -> FrameScores:
+    def score(
+        self, frames: Sequence[Frame], recheck: Recheck = lambda frame, found: found
+    ) -> FrameScores:
         model, tails = self.model, self.model.profile.tails
         batch, gains_db = self.features(frames)
         maps = self.scorer.score(batch)
@@ -101,9 +103,8 @@ class Detector:
         for index in np.flatnonzero((scores >= LOWEST_THRESHOLD) | rarity.is_suspect).tolist():
             level_db = float(batch.levels_db[index])
             meter = FrameMeter(model.tuning, model.floor, frames[index], level_db)
-            located = _ranked(
-                self.scorer.locate(meter, maps, index, tails), frames[index], scores[index]
-            )
+            marked = self.scorer.locate(meter, maps, index, tails)
+            located = recheck(frames[index], _ranked(marked, frames[index], scores[index]))
             found = [each for each in located if not model.allows(each)]
             raising = [each for each in found if each.score]
             if (residuals := maps.line_residuals) is not None:
@@ -147,25 +148,20 @@ class Detector:
         return Features(cells, floors_db, levels_db, lines_db), gains_db
 
     def _score_with_seams(self, source: SampleSource, frames: Sequence[Frame]) -> FrameScores:
-        scores = self.score(frames)
+        seams = Seams(source, self.model.tuning.geometry, partial(self._detections, source))
+        scores = self.score(frames, seams.recheck)
         floors = self._floor_columns * 10 ** (scores.frames["level_db"][:, None] / 10)
         doubtful = doubtful_seams(source, frames, self.model.tuning.geometry, floors)
         detections = []
         for frame in frames:
             own = [found for found in scores.detections if frame.start <= found.start < frame.stop]
-            pulses = self._on_seam(source, frame.start) if frame.start in doubtful else []
-            reach = frame.start + self._seam_samples * bool(pulses)  # which the seam shows better
+            pulses = seams.pulses(frame.start) if frame.start in doubtful else []
+            reach = frame.start + seams.reach * bool(pulses)  # which the seam shows better
             detections += pulses + [found for found in own if found.stop > reach]
         return replace(scores, detections=detections)
 
-    def _on_seam(self, source: SampleSource, start: int) -> list[Detection]:
-        """Pulses at a frame's start, from a frame across it. They raise no frame's score."""
-        half, reach = self.model.tuning.geometry.frame_samples // 2, self._seam_samples
-        return [
-            replace(found, start=max(found.start, start), stop=max(found.stop, start + 1))
-            for found in self.score([self._read(source, (start - half, start + half))]).detections
-            if start - reach <= found.start and found.stop <= start + reach
-        ]
+    def _detections(self, source: SampleSource, span: Span) -> list[Detection]:
+        return self.score([self._read(source, span)]).detections
 
     def _read(self, source: SampleSource, span: Span) -> Frame:
         """The mean of a frame is taken off as the receiver's DC offset, unless it is too much."""

@@ -16,6 +16,8 @@ class Follower:
     def take(self, most: int, end: int, *, to_end: bool = False) -> list[Span]:
         """Frames before sample `end`. A short one comes once its segment is over, or `to_end`."""
         size = self._tuning.geometry.frame_samples
+        if not to_end:  # what a frame's end cuts short is looked at again across the join
+            end = min(end, self._history.sample_count - size // 2)
         spans = list(
             islice(frame_spans(self._history, self._tuning, range(self.position, end)), most)
         )

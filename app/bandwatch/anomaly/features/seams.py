@@ -1,20 +1,69 @@
-"""The join between two frames, where the FFT's window hides a short pulse from both."""
+"""The join between two frames, which hides a short pulse and makes one of a long burst's end."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import scipy  # its subpackages load on first use, and the window starts without them
 
-from bandwatch.anomaly.features.frames import Frame, to_columns
+from bandwatch.anomaly.events.detection import Detection
+from bandwatch.anomaly.features.frames import Frame, Span, to_columns
 from bandwatch.anomaly.features.geometry import CLICK_ROWS, Geometry
 from bandwatch.anomaly.features.pulses import WIDTHS
 from bandwatch.arrays import Floats
+from bandwatch.dsp.bands import overlap
 from bandwatch.dsp.spectrogram import spectrogram
 from bandwatch.sources.samples import SampleSource
 
 _OVER_FLOOR, _OVER_FLANKS = 3.5, 2  # power ratios
 _LATER_ROWS = 8  # in which keyed traffic would show again
+_STUB_ROWS = 8  # too little of a burst to know it by
+
+
+class Seams:
+    """What a frame across a join shows. `detect` gives the detections of any one frame."""
+
+    def __init__(
+        self, source: SampleSource, geometry: Geometry, detect: Callable[[Span], list[Detection]]
+    ) -> None:
+        self._source, self._detect, self._half = source, cache(detect), geometry.frame_samples // 2
+        self._stub = _STUB_ROWS * geometry.row_samples
+        self.reach = CLICK_ROWS * geometry.row_samples
+
+    def pulses(self, start: int) -> list[Detection]:
+        """Those at a frame's start. They raise no frame's score."""
+        return [
+            replace(found, start=max(found.start, start), stop=max(found.stop, start + 1))
+            for found in self._detect((start - self._half, start + self._half))
+            if start - self.reach <= found.start and found.stop <= start + self.reach
+        ]
+
+    def recheck(self, frame: Frame, detections: list[Detection]) -> list[Detection]:
+        """A stub at a frame's edge scores no more than the signal that it was cut from."""
+        checked = (replace(d, score=min(d.score, self._whole_score(frame, d))) for d in detections)
+        return [found for found in checked if found.score or found.is_familiar]
+
+    def _whole_score(self, frame: Frame, found: Detection) -> float:
+        join = frame.start if found.start == frame.start else frame.stop
+        first, last = span = join - self._half, join + self._half
+        is_stub = found.score and found.is_cut and found.length <= self._stub
+        if not (is_stub and _is_unbroken(self._source, first, last)):
+            return found.score
+        return max(
+            (
+                whole.score
+                for whole in self._detect(span)
+                if whole.start - self.reach < found.stop
+                and found.start < whole.stop + self.reach
+                and overlap(whole.band_hz, found.band_hz) > 0
+            ),
+            default=0,
+        )
+
+
+def _is_unbroken(source: SampleSource, first: int, last: int) -> bool:
+    return first >= source.oldest and last <= source.segment_at(first).stop
 
 
 def doubtful_seams(
@@ -28,7 +77,7 @@ def doubtful_seams(
     joined = [
         index
         for index, frame in enumerate(frames)
-        if frame.start - half >= max(source.oldest, source.segment_at(frame.start).start)
+        if _is_unbroken(source, frame.start - half, frame.start + half)
         and frame.stop - frame.start >= half
     ]
     if not joined:
