@@ -247,3 +247,12 @@ def test_a_signal_is_heard_in_the_mode_of_its_name_and_saved_with_no_sound_devic
     user.wait_to_hear("Saved")
     tone_hz, sinad_db = tone_in(wavfile.read(user.chosen)[1][9600:-4800])
     assert (tone_hz, sinad_db > 40) == (pytest.approx(1000, abs=2), True)
+
+
+def test_a_tall_window_has_two_panels_and_can_shrink_to_one(user):
+    window = user.window
+    window.resize(1920, 1040)
+    user.wait(lambda: window.detector.isVisible() and window.modulation.isVisible(), 5)
+    window.resize(1366, 740)
+    user.wait(lambda: window.detector.isVisible() and not window.modulation.isVisible(), 5)
+    user.wait(lambda: window.height() < 800, 5)

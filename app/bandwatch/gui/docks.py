@@ -8,8 +8,8 @@ from PyQt6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 from bandwatch.gui.widgets.basic import column
 
 _EVENTS = "Events"
-_PANEL_PIXELS = 380
-_TALL_PIXELS = 900  # from this height there is room for two panels, one over the other
+_PANEL_PIXELS = 300  # low enough that a window of two panels can shrink to where it has one
+_TALL_PIXELS = 960  # from this height there is room for two panels, one over the other
 _RIGHT, _BOTTOM = Qt.DockWidgetArea.RightDockWidgetArea, Qt.DockWidgetArea.BottomDockWidgetArea
 
 
@@ -35,6 +35,7 @@ class Docks:
         self, window: QMainWindow, panels: dict[str, QWidget], keyboard_home: QWidget
     ) -> None:
         self._window, self._keyboard_home, self._layout = window, keyboard_home, LAYOUTS["Detect"]
+        self._was_tall = self._is_tall
         self.by_title = {title: self._dock(title, panel) for title, panel in panels.items()}
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.setDockOptions(window.dockOptions() | QMainWindow.DockOption.GroupedDragging)
@@ -44,7 +45,7 @@ class Docks:
         """Panels that are no part of that layout wait, hidden, among its upper tabs."""
         window, docks = self._window, self.by_title
         layout = self._layout = LAYOUTS.get(name, self._layout)
-        leaders = self._leaders()
+        self._was_tall, leaders = self._is_tall, self._leaders()
         self._keyboard_home.setFocus()
         for dock in docks.values():
             window.removeDockWidget(dock)
@@ -62,6 +63,11 @@ class Docks:
             self._title_if_needed(dock)
         self.resize()
 
+    def follow_height(self) -> None:
+        """Two panels become one on a laptop's own screen, and two again on a larger one."""
+        if self._is_tall != self._was_tall:
+            self.arrange("")
+
     def resize(self) -> None:
         window, docks = self._window, [self.by_title[title] for title in self._leaders()]
         window.resizeDocks(
@@ -72,7 +78,7 @@ class Docks:
             [window.height() * share // 100 for share in (53, 47)][: len(docks)],
             Qt.Orientation.Vertical,
         )
-        height = max(14 * window.fontMetrics().height(), window.height() * 2 // 9)
+        height = max(13 * window.fontMetrics().height(), window.height() * 2 // 9)
         window.resizeDocks([self.by_title[_EVENTS]], [height], Qt.Orientation.Vertical)
 
     def reveal(self, title: str) -> None:
@@ -81,10 +87,13 @@ class Docks:
         self.by_title[title].show()
         self.by_title[title].raise_()
 
+    @property
+    def _is_tall(self) -> bool:
+        return self._window.height() >= _TALL_PIXELS
+
     def _leaders(self) -> list[str]:
         """The panels that start out in front."""
-        is_tall = self._window.height() >= _TALL_PIXELS
-        return [self._layout.upper[0], *self._layout.lower[:is_tall]]
+        return [self._layout.upper[0], *self._layout.lower[: self._is_tall]]
 
     def _dock(self, title: str, panel: QWidget) -> QDockWidget:
         dock = QDockWidget(title, self._window)

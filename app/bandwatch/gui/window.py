@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from PyQt6.QtCore import QByteArray, QMargins, Qt, QTimer
-from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
 from PyQt6.QtWidgets import QMainWindow, QWidget
 
 from bandwatch.gui import theme
@@ -124,6 +124,9 @@ class MainWindow(QMainWindow):
             self.banner.suggest(f"Your last run is {folder.name}.", "Open it", reopen)
         elif not (settings.recent or settings.radio):
             self.banner.suggest(_WELCOME, "Open…", self.controllers.opener.ask_for_files)
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        QTimer.singleShot(0, self.docks.follow_height)
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
         if event and _dropped_paths(event):

@@ -48,7 +48,7 @@ class Scope(QWidget):
         grid.addWidget(self.waterfall, 3, 0)
         grid.addWidget(self.scores, 3, 1)
         grid.addWidget(self.timeline, 4, 0, 1, 2)
-        grid.setRowMinimumHeight(1, 110)
+        grid.setRowMinimumHeight(1, 76)
         grid.setRowStretch(1, 1)
         grid.setRowStretch(3, 3)
 

@@ -22,7 +22,7 @@ from bandwatch.gui.widgets.basic import timer
 from bandwatch.gui.widgets.plots import Plot, paint, place
 from bandwatch.gui.workspace import Workspace
 
-_HEIGHT_PIXELS, _BANDS = 72, 32
+_HEIGHT_PIXELS, _BANDS = 58, 32
 _GRAINS = 4096
 _TIP = (
     "The whole recording. Orange marks flagged frames, pink the hits of Find, and red stripes time "

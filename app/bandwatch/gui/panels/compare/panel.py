@@ -49,7 +49,7 @@ class _SideChooser:
     ) -> None:
         self._panel, self._workspace, self._title, self._chosen = panel, workspace, title, chosen
         self.stretch: Stretch | None = None
-        self.label = text_label(f"{title}: not chosen", wrap=False)
+        self.label = text_label(f"{title}: not chosen")
         tip = "What is open, or the stretch of it that you dragged out."
         self.shown = button("This", self._take_what_is_shown, tip)
         self.file = button("File…", self._ask_for_file, "A recording or a sweep log.")

@@ -51,7 +51,7 @@ class DetectorPanel(QWidget):
         self.roc = RocView(workspace)
         self.frame = FrameView(workspace)
         self.pages = QStackedWidget()
-        self.pages.setMinimumHeight(160)
+        self.pages.setMinimumHeight(110)
         self.pages.addWidget(self.roc)
         self.pages.addWidget(self.loss)
         self.overlay = check_box(
