@@ -15,11 +15,15 @@ analysis = Analysis(
         *collect_data_files("pyqtgraph", subdir="colors"),
         *copy_metadata("bandwatch"),
     ],
-    excludes=["hypothesis", "mypy", "pytest", "sklearn", "tkinter", "PyQt6.QtPdf", "PyQt6.QtTest"],
+    excludes=["hypothesis", "mypy", "pytest", "sklearn", "tkinter", "triton",
+              "PyQt6.QtPdf", "PyQt6.QtTest"],
 )
 # A radio's driver comes from the system, and needs the system's C++ runtime, which may be newer.
 system = ("libstdc++.so", "libgcc_s.so", "libSoapySDR")
 binaries = [entry for entry in analysis.binaries if not Path(entry[0]).name.startswith(system)]
+# Where Python has its own copy of a library, such as expat, its modules need that one.
+own = {path.name: str(path) for path in Path(sys.base_prefix, "lib").glob("*.so*")}
+binaries = [(name, own.get(name, source), kind) for name, source, kind in binaries]
 unused = (
     *(f"torch/{name}" for name in ("test/", "include/", "share/", "bin/test_", "bin/protoc")),
     *(f"torch/lib/lib{name}" for name in ("torchbind_test", "jitbackend", "backend_with", "aoti")),
@@ -32,7 +36,7 @@ program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name=
 # in folders named .libs, do not survive stripping.
 if sys.platform == "linux":
     for index, (name, source, kind) in enumerate(files):
-        if Path(name).name.startswith(("libtorch_", "libllvmlite", "_typst")) and kind != "SYMLINK":
+        if Path(name).name.startswith(("libtorch_", "libllvmlite", "libpython", "_typst")) and kind != "SYMLINK":
             stripped = Path(workpath, Path(name).name)
             subprocess.run(["strip", "--strip-unneeded", "-o", stripped, source], check=True)
             files[index] = name, str(stripped), kind

@@ -5,6 +5,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -21,6 +22,9 @@ def main() -> None:
     launcher["require"](launcher["succeeds"](*command, str(HERE / "bandwatch.spec")), "bundle it")
     building = os.environ | {"BANDWATCH_BUILDS_KERNELS": "1"}
     subprocess.run([BUNDLE / "bandwatch", "--warm-up"], env=building, check=True)
+    with tempfile.TemporaryDirectory() as folder:  # a library that is missing shows only in use
+        demo = BUNDLE / "bandwatch", "demo", "--report", Path(folder, "demo.pdf")
+        subprocess.run(demo, cwd=folder, check=True)
     shutil.copy(ROOT / "LICENSE", BUNDLE)
     if sys.platform == "linux":
         shutil.copytree(HERE / "desktop", BUNDLE / "desktop")
