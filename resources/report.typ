@@ -51,9 +51,9 @@
   })
 }
 
-#for it in blocks {
-  // A tall picture goes to the head or foot of a page, and text fills the room around it.
-  if it.at("floats", default: false) { place(auto, float: true, laid_out(it)) } else { laid_out(it) }
+#for (it, next) in blocks.zip(blocks.slice(1) + (blocks.first(),)) {
+  // What describes a picture stays on its page. No picture is as tall as half of one.
+  let is_caption = it.kind == "Facts" and next.kind == "Picture"
+  if is_caption { block(sticky: true, laid_out(it)) } else { laid_out(it) }
 }
-#place.flush()
 #context [#metadata(here().position().y / page.height) <end>]

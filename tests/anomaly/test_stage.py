@@ -143,3 +143,9 @@ def test_what_passes_for_traffic_can_continue_an_event_and_never_raises_one(quie
     familiar = [replace(carrier(i, hz), score=0, is_familiar=True) for i in range(3, 9)]
     scores = FrameScores(frames(30), [carrier(1), carrier(2), *familiar])
     assert outline(events_of(quiet_model, scores, THRESHOLD)) == [(Reason.CARRIER, 1, stop)]
+
+
+def test_a_wrong_gain_is_one_spell_through_long_clipping(quiet_model):
+    table = frames(600, level_db=9, gain_db=9, clipped_share=during(600, (100, 500, 0.3)))
+    events = events_of(quiet_model, FrameScores(table), THRESHOLD)
+    assert outline(events) == [(Reason.GAIN, 0, 600), (Reason.CLIPPING, 100, 500)]

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QInputDialog
@@ -169,7 +170,44 @@ def test_verdicts_teaching_and_ignored_bands_come_back(scanned, launch, day):
 def test_the_attention_overlay_covers_the_flagged_frames(scanned):
     scanned.window.detector.overlay.setChecked(True)
     flagged = scanned.workspace.job.survey.scan.flagged.sum()
-    scanned.wait(lambda: len(scanned.window.scope.waterfall.overlay.images) == flagged)
+    images = scanned.window.scope.waterfall.overlay.images
+    scanned.wait(lambda: len(images) == flagged)
+    outlined = [(each.image > 0).mean(axis=0) > 0.1 for each in images.values()]
+    assert np.median(np.sum(outlined, axis=1)) == 2  # a line on each side of the carrier
+
+
+def test_nothing_of_one_file_stays_on_screen_with_the_next(launch, quiet_model, tmp_path):
+    paths = []
+    for hour in (9, 10):
+        samples = quiet_band(20 * FRAME) + tone(20 * FRAME, 0.2, 0.03 * (hour == 9))
+        start = core(sample_start=0, frequency=100e6, datetime=f"2026-03-01T{hour:02}:00:00Z")
+        paths.append(write_sigmf(tmp_path / str(hour), samples, captures=[start]))
+    user = launch(paths[0])
+    user.wait_for_source(paths[0].name)
+    user.workspace.set_model(quiet_model)
+    user.tool("Scan")
+    user.wait_for_events(1)
+    scope, axis = user.window.scope, user.window.scope.waterfall.plotItem.getAxis("left")
+    user.wait(lambda: np.any(scope.scores.flagged.getData()[1]) and axis._texts)
+    ticks, user.chosen = set(axis._texts.values()), paths[1]
+    user.tool("Open")
+    user.wait_for_source(paths[1].name)
+    user.wait(lambda: not ticks & set(axis._texts.values()), 5)
+    user.wait(lambda: not np.any(scope.scores.flagged.getData()[1]), 5)
+
+
+def test_an_event_is_heard_and_reported_as_it_was_measured(scanned):
+    window, scope = scanned.window, scanned.workspace
+    window.events.step(1)
+    event = scope.selection.event
+    assert event.frequency_hz == pytest.approx(99.95e6, abs=20)
+    scanned.tool("Listen")
+    assert window.listen_bar.carrier.value() == pytest.approx(99.95e6, abs=20)
+    window.docks.reveal("Measure")
+    scanned.wait(lambda: "RBW" in window.measure.caption.text())
+    caption = window.measure.caption.text()
+    scanned.press(window.measure.keep)
+    scanned.wait(lambda: scope.selection.label and window.measure.caption.text() == caption, 5)
 
 
 def test_an_event_is_exported_as_sigmf(scanned, tmp_path):
@@ -294,6 +332,8 @@ def test_one_table_covers_a_folder_and_a_verdict_reaches_each_recording(launch, 
     user.wait(lambda: not user.workspace.tasks.is_busy())
     saved = [api.reopen(path) for path in (day, night)]
     assert [each.notes.review(each.events[0]).verdict for each in saved] == ["confirmed"] * 2
+    user.menu("Normal here")
+    assert "2 events would go, and 1 would stay" in user.dialog().summary.text()
 
 
 def test_a_measurement_is_reported_with_no_model(launch, day, tmp_path):

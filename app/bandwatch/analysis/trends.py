@@ -92,10 +92,11 @@ def clock_s(source: Source, samples: Iterable[int]) -> Floats:
     return np.array([source.clock_s(sample) for sample in samples])
 
 
-def with_breaks(times_s: Floats, values: Floats) -> tuple[Floats, Floats]:
+def with_breaks(times_s: Floats, values: Floats, least_s: float = 0) -> tuple[Floats, Floats]:
     """With NaN wherever a line would be drawn across time that was not observed."""
     steps_s = np.diff(times_s)
-    late = np.flatnonzero(steps_s > 2.5 * np.quantile(np.append(steps_s, 0), 0.75)) + 1
+    usual_s = float(np.quantile(np.append(steps_s, 0), 0.75))
+    late = np.flatnonzero(steps_s > max(least_s, 2.5 * usual_s)) + 1
     return np.insert(times_s, late, times_s[late]), np.insert(values, late, np.nan)
 
 

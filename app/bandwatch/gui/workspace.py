@@ -16,6 +16,7 @@ from bandwatch.dsp.bands import Band, shifted
 from bandwatch.dsp.resolution import Resolution
 from bandwatch.errors import ModelError
 from bandwatch.glimpse import Search
+from bandwatch.glimpse.results import Identification
 from bandwatch.gui.background.tasks import Tasks
 from bandwatch.gui.selection import Selection
 from bandwatch.gui.settings import Preferences
@@ -68,7 +69,7 @@ class Workspace(QObject):
         self.reference: Trace | None = None
         self.limit: Callable[[Levels], LimitLine] | None = None  # as each job has its own levels
         self.selection: Selection | None = None
-        self.selection_modulation = ""  # once the Modulation panel has named it
+        self.named: Identification | None = None  # the selection, by the Modulation panel
         self.display = Display()
         self.now_s = self.span_s = 1.0  # the waterfall's top edge, and its height
         self.is_playing = False
@@ -154,7 +155,7 @@ class Workspace(QObject):
 
     def show(self, job: Job) -> None:
         self.job, self.selection, source = job, None, job.source
-        self.selection_modulation = ""
+        self.named = None
         span_s = min(_FIRST_SPAN_S, _FIRST_SPAN_SAMPLES / source.sample_rate_hz)
         span_s = max(span_s, _FIRST_ROWS * self.spectra.hop_samples / source.sample_rate_hz)
         self.span_s = span_s if job.source.is_live else min(span_s, source.duration_s)
@@ -205,7 +206,7 @@ class Workspace(QObject):
         self.viewed.emit()
 
     def select(self, selection: Selection | None) -> None:
-        self.selection, self.selection_modulation = selection, ""
+        self.selection, self.named = selection, None
         self.selected.emit()
 
     def select_event(self, event: Event) -> None:

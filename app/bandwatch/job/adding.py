@@ -52,7 +52,7 @@ class Proposal:
     def describe(self, change: Change, event: Event) -> str:
         return (
             f"{change.name} at {event.start_s:.3f} s: {event.reason} at "
-            f"{format_frequency(event.center_hz, self.model.tuning.bin_hz)}, "
+            f"{format_frequency(event.frequency_hz, self.model.tuning.bin_hz)}, "
             f"{format_hz(event.bandwidth_hz, digits=3)} wide, "
             f"{event.peak_dbfs:.0f} {change.unit}, for "
             f"{format_seconds(event.duration_s)}"
@@ -94,10 +94,11 @@ def add_to_normal(
     return Proposal(revised, [_change(*pair) for pair in pairs])
 
 
-def add_emitter(scan: Scan, events: Sequence[Event]) -> Proposal:
+def add_emitter(scan: Scan, events: Sequence[Event], check: Sequence[Scan] = ()) -> Proposal:
     """Pass over signals like these events. It needs no samples, and so works on any run."""
     revised = with_allow_rule(scan, events)
-    return Proposal(revised, [_change(scan, _without_allowed(scan, revised), has_samples=False)])
+    pairs = ((each, _without_allowed(each, revised)) for each in (scan, *check))
+    return Proposal(revised, [_change(*pair, has_samples=False) for pair in pairs])
 
 
 def _scan(source: Source, model: Model, span: Span | None, progress: Progress) -> Scan:

@@ -202,7 +202,10 @@ class Report:
         ranked = sorted(
             self._surveys, key=lambda survey: -survey.scan.frames["score"].max(initial=0)
         )
-        for index, survey in enumerate(s for s in ranked[:_OVERVIEWS] if len(s.scan.frames)):
+        drawn = [survey for survey in ranked[:_OVERVIEWS] if len(survey.scan.frames)]
+        if drawn:
+            yield Heading("The whole band")
+        for index, survey in enumerate(drawn):
             progress("Drawing the report", 0.1 * index)
             png, is_complete = figures.overview(survey)
             caption = (
@@ -216,7 +219,7 @@ class Report:
                 caption += " Grey time was scored, but a run keeps samples only around its events."
             if survey.scan.lapses:
                 caption += " Red stripes are time that was not observed."
-            yield Picture(png, caption, floats=True)
+            yield Picture(png, caption)
         if len(ranked) > 1:
             rows = [
                 [
@@ -267,7 +270,6 @@ class Report:
         yield Picture(
             figures.roc(evaluation),
             f"ROC against the labels. AUC: {aucs}. {evaluation.summary}",
-            floats=True,
         )
         if len(evaluation.sessions) > 1:
             yield from (Text(each.line) for each in evaluation.sessions[:_LISTED_RECORDINGS])

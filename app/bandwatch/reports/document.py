@@ -31,7 +31,6 @@ class Table:
 class Picture:
     png: bytes
     caption: str
-    floats: bool = False  # whether text that follows it may go first, to fill a page
 
 
 Element = Heading | Text | Facts | Table | Picture

@@ -30,7 +30,7 @@ def finding(surveys: Sequence[Survey], emitters: EmitterSection, coverage: Cover
         source.sweep_note if isinstance(source, SpectraSource) else "",
     ]
     if cleared := len(emitters.cleared):
-        sentences.append(f"{counted(cleared, 'other emitter')} turned out to be harmless.")
+        sentences.append(f"The appendix has {counted(cleared, 'emitter')} of no concern.")
     return " ".join(filter(None, sentences))
 
 
@@ -54,7 +54,7 @@ def _unjudged(standing: Sequence[Subject], observed: str, wording: Wording) -> s
 def _described(subject: Subject, wording: Wording) -> str:
     event = subject.emitter.strongest
     return (
-        f"{subject.emitter.name or event.reason} at {wording.frequency(event.center_hz)}, "
+        f"{subject.emitter.name or event.reason} at {wording.frequency(event.frequency_hz)}, "
         f"{event.above_normal_db:+.0f} dB against {event.reason.yardstick}, first heard at "
         f"{subject.first_heard}"
     )

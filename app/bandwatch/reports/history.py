@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from bandwatch.analysis.trends import HOUR_S, Trends, trends, with_breaks
 from bandwatch.anomaly.events.emitters import Emitter
 from bandwatch.dsp.measurements import BUSY_DB
-from bandwatch.reports.document import Element, Picture
+from bandwatch.reports.document import Element, Heading, Picture
 from bandwatch.reports.drawing import BLUE, GREY, clock_axis, frequency_axis, png
 from bandwatch.reports.wording import Wording
 from bandwatch.survey.activity import Activity
@@ -38,12 +38,12 @@ def history(survey: Survey) -> Iterator[Element]:
             f" Below, for each hour and {format_hz(np.diff(found.channels_hz)[0])} channel, the "
             f"share of the time that it stood {BUSY_DB} dB over the noise. Grey was not observed."
         )
-    yield Picture(_trends(found, survey, by_hour=is_long), caption, floats=True)
+    yield Heading("Over time")
+    yield Picture(_trends(found, survey, by_hour=is_long), caption)
     if is_long and emitters:
         yield Picture(
             _activity(survey, emitters, wording),
             "When each emitter is on the air, against its own busiest hour. Grey was not observed.",
-            floats=True,
         )
 
 
@@ -54,7 +54,7 @@ def _trends(found: Trends, survey: Survey, *, by_hour: bool) -> bytes:
     )
     for axes, values, colour, name in (
         (floor, found.floor_dbfs_hz, BLUE, "Noise floor"),
-        (band, found.band_peak_dbfs, GREY, "Highest"),
+        (band, found.band_peak_dbfs, GREY, "Highest bin"),
         (band, found.band_dbfs, BLUE, "Mean power"),
     ):
         axes.plot(
@@ -90,7 +90,7 @@ def _activity(survey: Survey, emitters: Sequence[Emitter], wording: Wording) -> 
     axes = figure.subplots()
     busiest = np.fmax.reduce(shares, axis=1, keepdims=True, initial=1e-12)
     axes.pcolormesh(shares / busiest, cmap="Blues", vmin=0, vmax=1, edgecolors="w", linewidth=0.5)
-    names = [f"{n}. {wording.frequency(e.clearest.center_hz)}" for n, e in enumerate(emitters, 1)]
+    names = [f"{n}. {wording.frequency(e.centers_hz[0])}" for n, e in enumerate(emitters, 1)]
     axes.set_yticks(np.arange(len(names)) + 0.5, names)
     axes.set(xticks=range(0, 25, 2), xlabel="Hour of the day (UTC)", facecolor="#b8bec7")
     axes.invert_yaxis()

@@ -41,9 +41,7 @@ def where(survey: Survey) -> Iterator[Element]:
     yield Heading("Where")
     yield Text(" ".join(chart.findings))
     listed = f" Bearings: {'; '.join(map(str, bearings))}." * bool(bearings)
-    yield Picture(
-        picture(chart), f"Metres from {chart.ground.origin}; north is up.{listed}", floats=True
-    )
+    yield Picture(picture(chart), f"Metres from {chart.ground.origin}; north is up.{listed}")
 
 
 def picture(chart: Chart) -> bytes:

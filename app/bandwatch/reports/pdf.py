@@ -13,7 +13,7 @@ from bandwatch.reports.document import Element, Text
 from bandwatch.reports.fonts import fonts_for
 from bandwatch.shipped import shipped
 
-_PICTURE_SCALES = (1.0, 0.92, 0.84, 0.76)  # of the page's width
+_PICTURE_SCALES = (1.0, 0.92, 0.84, 0.76, 0.68)  # of the page's width
 _HALF_EMPTY = 0.5
 
 

@@ -40,7 +40,7 @@ class Emitter:
             lowest, highest = (end(self.events, key=lambda e: e.center_hz) for end in (min, max))
             if overlap(lowest.band_hz, highest.band_hz) <= 0:
                 return lowest.center_hz, highest.center_hz
-        return (self.clearest.center_hz,)
+        return (self.clearest.frequency_hz,)
 
     @cached_property
     def peak_dbfs(self) -> float:

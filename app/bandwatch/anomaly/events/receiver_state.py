@@ -55,7 +55,8 @@ class ReceiverState:
             self._note(Reason.CLIPPING, frame, 0, threshold)
         good_samples = frame.stop - frame.start - frame.bad_samples
         if self._is_limited(frame) or 2 * good_samples < self._model.tuning.geometry.frame_samples:
-            return  # its level is no guide
+            self._note_gain(frame, threshold)  # its level is no guide, so the gain is as it was
+            return
         set_db, rise_db = self._set.noise_db, self._follow(_Levels(frame.level_db, frame.gain_db))
         self._gain_changes *= Reason.GAIN in self._open
         self._gain_changes += self._set.noise_db != set_db
@@ -65,8 +66,7 @@ class ReceiverState:
         if rise_db:
             reason = Reason.LEVEL if math.isnan(frame.gain_db) else Reason.FLOOR
             self._note(reason, frame, rise_db, threshold)
-        if self._set.noise_db:
-            self._note(Reason.GAIN, frame, self._set.noise_db, threshold)
+        self._note_gain(frame, threshold)
 
     def take_finished(self, sample: float) -> list[Event]:
         """Those that nothing from this sample on can continue."""
@@ -107,6 +107,10 @@ class ReceiverState:
             before = self._set = _Levels(gain_db, gain_db)
         self._recent = before
         return now.noise_db - before.noise_db
+
+    def _note_gain(self, frame: FrameState, threshold: float) -> None:
+        if self._set.noise_db:
+            self._note(Reason.GAIN, frame, self._set.noise_db, threshold)
 
     def _note(self, reason: Reason, frame: FrameState, change_db: float, threshold: float) -> None:
         floor_dbfs = self._model.floor.median_db + frame.level_db

@@ -167,9 +167,10 @@ class AddToNormal(Request[Proposal, None]):
 class AddEmitter(Request[Proposal, None]):
     scan: Scan
     events: tuple[Event, ...]
+    check: tuple[Scan, ...]
 
     def run(self, context: Context[None]) -> Proposal:
-        return add_emitter(self.scan, self.events)
+        return add_emitter(self.scan, self.events, self.check)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QFrame, QSizePolicy, QSlider, QSpinBox
 
 from bandwatch.audio.controls import Controls
 from bandwatch.audio.sound import mode_for
-from bandwatch.dsp.bands import width
+from bandwatch.dsp.bands import Band, width
 from bandwatch.dsp.demodulation import Mode, Station
 from bandwatch.errors import BandwatchError
 from bandwatch.gui.background.requests import ExportSound, Play
@@ -49,7 +49,6 @@ class ListenBar(QFrame):
         )
         self.volume.setRange(_VOLUME_DB, 0)
         self.volume.setValue(_VOLUME_DB // 4)
-        self.volume.setToolTip("Volume")
         self.level = text_label(wrap=False)
         self.level.setMinimumWidth(self.fontMetrics().horizontalAdvance("-000 dBFS"))
         self.play, self.save = (
@@ -61,7 +60,8 @@ class ListenBar(QFrame):
         for control in (self.squelch, self.volume):
             control.valueChanged.connect(self._adjust)
         tuning = self.mode, self.carrier, self.bandwidth
-        sound = self.level, self.squelch, self.volume, self.play, self.save
+        volume = text_label("Volume", tight=True), self.volume
+        sound = self.level, self.squelch, *volume, self.play, self.save
         layout = row(*tuning, *sound, button("Close", self.end))
         layout.setContentsMargins(6, 2, 6, 2)
         self.setLayout(layout)
@@ -81,10 +81,7 @@ class ListenBar(QFrame):
             raise BandwatchError("A sweep has no sound. Double-click a signal to park on it.")
         band_hz = self._markers.chosen_band()
         mode, selection = mode_for(self._modulation(), band_hz), workspace.selection
-        is_sideband = mode is Mode.USB
-        self.carrier.set_value(
-            round(band_hz[0] - width(band_hz) / 4 if is_sideband else sum(band_hz) / 2)
-        )
+        self.carrier.set_value(round(self._carrier_hz(mode, band_hz)))
         self.bandwidth.set_value(None)
         with QSignalBlocker(self.mode):
             self.mode.setCurrentText(mode.upper())
@@ -97,6 +94,15 @@ class ListenBar(QFrame):
         self._workspace.tasks.cancel("sound")
         self.hide()
 
+    def _carrier_hz(self, mode: Mode, band_hz: Band) -> float:
+        """As measured, since the middle of a box can be further off than CW's filter is wide."""
+        named, selection = self._workspace.named, self._workspace.selection
+        if mode is Mode.USB:
+            return band_hz[0] - width(band_hz) / 4
+        if named:
+            return named.frequency_hz
+        return selection.event.frequency_hz if selection and selection.event else sum(band_hz) / 2
+
     def _modulation(self) -> str:
         """As the Modulation panel names the selection, or else as its emitter was named."""
         workspace = self._workspace
@@ -105,7 +111,7 @@ class ListenBar(QFrame):
             survey.emitter_of(selection.event) if survey and selection and selection.event else None
         )
         saved = modulation_of(emitter, lambda _: survey) if survey and emitter else ""
-        return workspace.selection_modulation or saved
+        return workspace.named.modulation if workspace.named else saved
 
     def _station(self) -> Station:
         mode = Mode(self.mode.currentText().lower())

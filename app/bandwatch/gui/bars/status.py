@@ -96,6 +96,7 @@ class StatusBar(QStatusBar):
         workspace.tasks.changed.connect(self._follow_tasks)
         timer(self, 400, self._follow_source).start()
         workspace.opened.connect(self._follow_source)
+        workspace.opened.connect(self._pointer.clear)
         self._follow_tasks()
 
     def point(self, offset_hz: float, seconds: float) -> None:

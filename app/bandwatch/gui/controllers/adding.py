@@ -79,7 +79,9 @@ class Adder:
         scan = job.latest_scan()
         verdicts = [(event, job.notes.review(event).verdict) for event in events]
         show = partial(self._show, "this signal", scan.model, job, verdicts)
-        self._workspace.tasks.start(AddEmitter(scan, tuple(events)), show, key="add")
+        others = (each for each in self._workspace.jobs if each is not job and each.survey)
+        check = tuple(each.latest_scan() for each in others if scan.model.fits(each.source))
+        self._workspace.tasks.start(AddEmitter(scan, tuple(events), check), show, key="add")
 
     def undo(self) -> None:
         if not self._steps or self._steps[-1].after is not self._workspace.model:

@@ -1,5 +1,6 @@
 """Exporting the report, events and samples."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -25,7 +26,7 @@ _LINES = ("operator", "site", "position", "receiver", "antenna")
 
 
 class DetailsDialog(QDialog):
-    """What the report says about the job. All of it is optional, and is remembered."""
+    """What the report says about the job. All of it is optional."""
 
     def __init__(self, parent: QWidget, details: Details, calibration: str) -> None:
         super().__init__(parent)
@@ -94,7 +95,7 @@ class Exporter:
 
     def export_report(self, details: Details) -> None:
         workspace, kinds = self._workspace, {".html": "Web page", ".pdf": "PDF"}
-        workspace.settings.details = details.calibrated_as(Details())
+        workspace.settings.details = replace(details, position="", notes="", calibration_db=None)
         path = ask_where_to_save(self._window, "Export report", self._suggest("report.html"), kinds)
         if path is None:
             return

@@ -12,6 +12,7 @@ from PyQt6.QtGui import QHideEvent, QKeySequence
 from PyQt6.QtWidgets import QDialog, QPushButton, QWidget
 
 from bandwatch.analysis.hunting import MEMORY_S, Needle, Reading
+from bandwatch.analysis.trends import with_breaks
 from bandwatch.audio.controls import Controls
 from bandwatch.dsp.bands import Band, width
 from bandwatch.errors import RadioError
@@ -41,7 +42,7 @@ class HuntView(QDialog):
         self._band_hz, self._next, self._heard_s, self._overloaded_s = (0.0, 0.0), 0, 0.0, -math.inf
         self._gain_db: float | None = None  # that readings are referred to
         self.caption, self.graph = text_label(), pg.PlotWidget(background="w", enableMenu=False)
-        self._curve = self.graph.plot(pen=pg.mkPen("k"))
+        self._curve = self.graph.plot(pen=pg.mkPen("k"), connect="finite")
         self.graph.setMouseEnabled(False, False)
         self.graph.hideButtons()
         self.graph.showGrid(y=True)
@@ -137,7 +138,7 @@ class HuntView(QDialog):
         self.controls.values["pitch_hz"] = 0 if level_db is None else pitch_hz
         times_s = np.array([reading.time_s for reading in needle.readings])
         levels_db = levels.shift(np.array([*map(needle.level_of, needle.readings)]))
-        self._curve.setData(times_s - times_s[-1:], levels_db)
+        self._curve.setData(*with_breaks(times_s - times_s[-1:], levels_db, _STALE_S))
         heights = self.dial.top_db - SPAN_DB, self.dial.top_db
         self.graph.setRange(xRange=(-MEMORY_S, 0), yRange=heights, padding=0)
         self.caption.setText(self._describe())

@@ -49,6 +49,14 @@ class _Measure(Request[ChannelPower, None]):
         )
 
 
+def _with_skirts(selection: Selection) -> Band | None:
+    if not selection.event:
+        return selection.band_hz
+    low_hz, high_hz = selection.event.band_hz
+    spare_hz = _SKIRT_SHARE * (high_hz - low_hz)
+    return low_hz - spare_hz, high_hz + spare_hz
+
+
 class PowerPlot(Plot):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -67,10 +75,10 @@ class PowerPlot(Plot):
 class MeasurePanel(QWidget):
     def __init__(self, workspace: Workspace, add_to_report: Callable[[], None]) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workspace, self._add_to_report = workspace, add_to_report
         self.keep = button(
             "Add to report",
-            add_to_report,
+            self._keep,
             "Label the selection as a measurement. The report gives its levels and modulation.",
         )
         self.caption, self.plot = text_label(_EMPTY, faint=True), PowerPlot(workspace)
@@ -106,6 +114,12 @@ class MeasurePanel(QWidget):
         if selection and self.isVisible():
             self._measure(selection)
 
+    def _keep(self) -> None:
+        """The report measures the band that is measured here."""
+        if selection := self._workspace.selection:
+            self._workspace.select(Selection(selection.samples, _with_skirts(selection)))
+            self._add_to_report()
+
     def _follow(self) -> None:
         """While it plays, the selected band is measured as it is now."""
         workspace, selection = self._workspace, self._workspace.selection
@@ -121,9 +135,8 @@ class MeasurePanel(QWidget):
     def _measure(self, selection: Selection, which: str = "") -> None:
         workspace, source = self._workspace, self._workspace.source
         resolution = replace(workspace.display.resolution, window=Window.FLAT_TOP)
-        low_hz, high_hz = selection.band_hz or source.band_hz(selection.samples.start)
-        spare_hz = _SKIRT_SHARE * (high_hz - low_hz) if selection.event else 0
-        band_hz = wide_enough((low_hz - spare_hz, high_hz + spare_hz), source, resolution)
+        band_hz = _with_skirts(selection) or source.band_hz(selection.samples.start)
+        band_hz = wide_enough(band_hz, source, resolution)
         duration = format_seconds(len(selection.samples) / source.sample_rate_hz)
         wide = format_hz(band_hz[1] - band_hz[0], digits=4)
         caption = f"{wide} around {format_hz(sum(band_hz) / 2)}, for {which}{duration}"

@@ -13,6 +13,7 @@ from bandwatch.gui.widgets.basic import throttled
 from bandwatch.gui.widgets.plots import Plot, place
 
 _MOST_FRAMES = 96
+_IN_A_CELL, _LASTING, _POOLED_ROWS = 0.6, 0.4, 8  # attention that noise does not reach
 OUTLINE = 255, 90, 60
 _COLOURS = np.column_stack([np.tile(OUTLINE, (256, 1)), np.arange(256)]).astype(np.uint8)
 
@@ -69,6 +70,7 @@ class AttentionOverlay:
 
 def outline(attention: Floats) -> NDArray[np.uint8]:
     """Opacity beside each stretch of attention and none within it, so the signal stays in view."""
-    strength = np.pad(np.clip(attention * 2, 0, 1) ** 0.7, ((0, 0), (1, 1)))
-    beside = np.maximum(strength[:, :-2], strength[:, 2:])
-    return np.asarray(255 * beside * (strength[:, 1:-1] < 0.3), np.uint8)
+    lasting = attention.reshape(-1, _POOLED_ROWS, attention.shape[1]).mean(axis=1)
+    is_attended = (attention > _IN_A_CELL) | (lasting > _LASTING).repeat(_POOLED_ROWS, axis=0)
+    padded = np.pad(is_attended, ((0, 0), (1, 1)))
+    return np.asarray(255 * ((padded[:, :-2] | padded[:, 2:]) & ~is_attended), np.uint8)

@@ -143,7 +143,8 @@ class Marks(pg.GraphicsObject):  # type: ignore[misc]
                 offset = (
                     QPointF(box.width() + 6, 10) if is_beside else QPointF(max(0, -box.left()), -6)
                 )
-                painter.drawText(box.topLeft() + offset, str(event.reason))
+                caption = notes.emitter_names.at(event) or str(event.reason)
+                painter.drawText(box.topLeft() + offset, caption)
 
         if selection := self.dragged or workspace.selection:
             painter.setPen(pg.mkPen(theme.SELECTION))

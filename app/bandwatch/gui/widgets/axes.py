@@ -53,6 +53,7 @@ class ClockAxis(pg.AxisItem):  # type: ignore[misc]
         self.workspace, self.has_clock, self._texts = workspace, True, dict[float, str]()
         self.setStyle(maxTickLevel=1, maxTextLevel=0)
         workspace.restyled.connect(self.renew)
+        workspace.opened.connect(self.renew)  # the range may be the same, and the clock another
 
     def renew(self) -> None:
         self.picture = None

@@ -22,6 +22,13 @@ from bandwatch.recordings.spreadsheet import write_sheet
 LEFT_AXIS_PIXELS, BOTTOM_AXIS_PIXELS = 92, 38
 
 
+class _Curve(pg.PlotCurveItem):  # type: ignore[misc]
+    def clear(self) -> None:
+        """pyqtgraph's own leaves the old line on screen."""
+        super().clear()
+        self.update()
+
+
 class Plot(pg.PlotWidget):  # type: ignore[misc]
     def __init__(self, workspace: Workspace, **options: Any) -> None:
         super().__init__(enableMenu=False, **options)
@@ -47,7 +54,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         return item
 
     def curve(self, colour: str, **style: Any) -> pg.PlotCurveItem:
-        return self.add(pg.PlotCurveItem(connect="finite"), colour, **style)
+        return self.add(_Curve(connect="finite"), colour, **style)
 
     def image(self) -> pg.ImageItem:
         return self.add(pg.ImageItem(axisOrder="row-major"))

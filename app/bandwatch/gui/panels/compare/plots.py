@@ -30,9 +30,12 @@ class ComparisonPlots(QWidget):
         self.levels = _Traces(workspace)
         self.difference = _Traces(workspace, axisItems={"bottom": self._axis})
         self.levels.plotItem.hideAxis("bottom")
-        self.levels.setToolTip("Before is orange, and after is blue. The wheel zooms.")
+        self.levels.setToolTip("The wheel zooms.")
         self.difference.box.setXLink(self.levels.box)
         self._curves = self.levels.curve("orange"), self.levels.curve("blue")
+        legend = self.levels.plotItem.addLegend(offset=(-2, 2), colCount=2, verSpacing=-8)
+        for curve, name in zip(self._curves, ("Before", "After"), strict=True):
+            legend.addItem(curve, name)
         self._change = self.difference.curve("text")
         layout = column(self.levels, self.difference)
         layout.setSpacing(0)

@@ -137,7 +137,7 @@ class EventsPanel(QWidget):
         assert across is not None and down is not None and selection is not None  # noqa: PT018
         down.hide()
         down.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        down.setDefaultSectionSize(self.fontMetrics().height() + 5)
+        down.setDefaultSectionSize(self.fontMetrics().height() + 3)
         across.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         across.setSortIndicatorShown(True)
         across.setHighlightSections(False)

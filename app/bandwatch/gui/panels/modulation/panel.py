@@ -144,7 +144,7 @@ class ModulationPanel(QWidget):
         self.modulation = modulation
         found, workspace = modulation.identification if modulation else None, self._workspace
         if found and found.is_named and workspace.selection:
-            workspace.selection_modulation = found.modulation
+            workspace.named = found
         self.verdict.setText(self._describe(modulation) if modulation else reason)
         self.suggested.setText(self._suggest(found) if found else "")
         self.suggested.setVisible(bool(self.suggested.text()))
