@@ -52,8 +52,19 @@
 }
 
 #for (it, next) in blocks.zip(blocks.slice(1) + (blocks.first(),)) {
-  // What describes a picture stays on its page. No picture is as tall as half of one.
-  let is_caption = it.kind == "Facts" and next.kind == "Picture"
-  if is_caption { block(sticky: true, laid_out(it)) } else { laid_out(it) }
+  // What describes a picture stays on its page.
+  if it.kind in ("Facts", "Text") and next.kind == "Picture" {
+    block(sticky: true, laid_out(it))
+  } else {
+    laid_out(it)
+    if it.kind != "Heading" [#metadata(it.kind) <end>]
+  }
 }
-#context [#metadata(here().position().y / page.height) <end>]
+
+// How far down the emptiest page is filled. One that a table runs on from is full.
+#context {
+  let ends = query(<end>).map(end => (kind: end.value, ..end.location().position()))
+  let breaks = ends.windows(2).filter(((one, next)) => next.page > one.page and next.kind != "Table")
+  let lowest = (..breaks.map(pair => pair.first()), ends.last()).map(end => end.y / page.height)
+  [#metadata(calc.min(..lowest)) <filled>]
+}

@@ -332,7 +332,7 @@ def test_one_table_covers_a_folder_and_a_verdict_reaches_each_recording(launch, 
     user.wait(lambda: not user.workspace.tasks.is_busy())
     saved = [api.reopen(path) for path in (day, night)]
     assert [each.notes.review(each.events[0]).verdict for each in saved] == ["confirmed"] * 2
-    user.menu("Normal here")
+    user.menu("This is normal here")
     assert "2 events would go, and 1 would stay" in user.dialog().summary.text()
 
 

@@ -13,12 +13,12 @@ from bandwatch.reports.document import Element, Text
 from bandwatch.reports.fonts import fonts_for
 from bandwatch.shipped import shipped
 
-_PICTURE_SCALES = (1.0, 0.92, 0.84, 0.76, 0.68)  # of the page's width
-_HALF_EMPTY = 0.5
+_PICTURE_SCALES = (1.0, 0.94, 0.88, 0.82, 0.76, 0.7, 0.64)  # of the page's width
+_WELL_FILLED = 0.6
 
 
 def render(blocks: Sequence[Element]) -> tuple[bytes, str]:
-    """And a notice, if a font is missing. Pictures shrink a little where that spares a page."""
+    """And a notice, if a font is missing. Pictures shrink a little where that fills the pages."""
     with TemporaryDirectory() as name:
         folder = Path(name)
         template = shutil.copyfile(shipped("resources/report.typ"), folder / "report.typ")
@@ -36,15 +36,17 @@ def render(blocks: Sequence[Element]) -> tuple[bytes, str]:
                 sys_inputs={"picture_scale": str(scale)},
             )
 
-        full = (
-            each for each in map(compiler, _PICTURE_SCALES) if _last_page_share(each) > _HALF_EMPTY
-        )
-        document = next(full, None) or compiler(1.0)
+        shares = {}
+        for each in map(compiler, _PICTURE_SCALES):
+            shares[each] = _emptiest_page_share(each)
+            if shares[each] > _WELL_FILLED:
+                break
+        document = max(shares, key=shares.__getitem__)
         return bytes(document.compile(format="pdf")), fonts.notice  # type: ignore[arg-type]
 
 
-def _last_page_share(document: typst.Compiler) -> float:
-    return float(document.query("<end>", "value", one=True))
+def _emptiest_page_share(document: typst.Compiler) -> float:
+    return float(document.query("<filled>", "value", one=True))
 
 
 def _described(value: object, folder: Path) -> object:

@@ -57,7 +57,10 @@ class AttentionOverlay:
         for frame in frames:
             image = self.images[frame.start] = self._plot.image()
             image.setImage(
-                outline(frame.weighted_attention), autoLevels=False, levels=None, lut=_COLOURS
+                outline(frame.weighted_attention, tuning.geometry.cell_spread),
+                autoLevels=False,
+                levels=None,
+                lut=_COLOURS,
             )
             start_s = frame.start / tuning.sample_rate_hz
             place(
@@ -68,9 +71,10 @@ class AttentionOverlay:
         self._refresh()
 
 
-def outline(attention: Floats) -> NDArray[np.uint8]:
+def outline(attention: Floats, cell_spread: float) -> NDArray[np.uint8]:
     """Opacity beside each stretch of attention and none within it, so the signal stays in view."""
     lasting = attention.reshape(-1, _POOLED_ROWS, attention.shape[1]).mean(axis=1)
     is_attended = (attention > _IN_A_CELL) | (lasting > _LASTING).repeat(_POOLED_ROWS, axis=0)
+    is_attended |= attention.mean(axis=0) > _LASTING * cell_spread  # a faint, steady signal
     padded = np.pad(is_attended, ((0, 0), (1, 1)))
     return np.asarray(255 * ((padded[:, :-2] | padded[:, 2:]) & ~is_attended), np.uint8)

@@ -36,6 +36,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.box = self.plotItem.vb
         self.box.disableAutoRange()
         self.plotItem.hideButtons()
+        self.plotItem.getAxis("left").setStyle(hideOverlappingLabels=True)  # or its ends cut them
         self.setMinimumSize(40, 30)
         self._pens: list[tuple[Any, str, dict[str, Any]]] = []
         self._theme: Theme | None = None
