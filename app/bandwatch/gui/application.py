@@ -41,6 +41,8 @@ def open_window(paths: Sequence[Path] = (), overrides: Overrides | None = None) 
     threading.excepthook = lambda failure: workspace.fail(
         describe(failure.exc_value or SystemExit())
     )
+    window.show_as_last_time()
+    QApplication.processEvents()  # it is drawn before the first picture's imports hold it up
     if paths:
         window.controllers.opener.open(paths, overrides)
     else:
@@ -48,7 +50,6 @@ def open_window(paths: Sequence[Path] = (), overrides: Overrides | None = None) 
         window.say_what_next()
     if notice:
         workspace.fail(notice)
-    window.show_as_last_time()
     # It is not needed for the first picture.
     QTimer.singleShot(0, window.scope.band_plan.load)
     return window

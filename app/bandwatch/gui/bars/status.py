@@ -142,7 +142,11 @@ class StatusBar(QStatusBar):
         frames = frames_within(workspace.job.scores.frames, visible)
         if len(frames):
             self._show_clipping(float(frames["clipped_share"].mean()))
-        elif (source, visible) != self._probed and not workspace.tasks.is_busy("clipping"):
+        elif not (
+            workspace.is_blank
+            or (source, visible) == self._probed
+            or workspace.tasks.is_busy("clipping")
+        ):
             self._probed = source, visible
             request = _ProbeClipping(source, visible)
             workspace.tasks.start(request, self._show_clipping, on_error=ignore, key="clipping")

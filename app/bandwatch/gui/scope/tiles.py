@@ -74,15 +74,15 @@ class Tiles:
         row_samples = max(finest, 1 << (source.sample_count // _OVERVIEW_ROWS).bit_length())
         count = 0 if self.source.is_live else -(-source.sample_count // (row_samples * TILE_ROWS))
         self.overview = [self._make(Key(Resolution(), row_samples, n, bins)) for n in range(count)]
-        self._threads = [
+        self._unstarted = [
             threading.Thread(target=self._work, args=(does_overview,), name="tiles", daemon=True)
             for does_overview in (False, True)
         ]
-        for thread in self._threads:
-            thread.start()
 
     def want(self, keys: list[Key]) -> list[Tile]:
         """These tiles, as far as they have got. Work on any others stops."""
+        while self._unstarted:  # no sooner, or their imports would hold up the window's building
+            self._unstarted.pop().start()
         with self._changed:
             self._wanted = [self._get(key) for key in keys]
             size = sum(tile.rows.mean.nbytes * 2 for tile in self._tiles.values())
