@@ -117,6 +117,6 @@ def watch(folder, model, seconds, events_per_week=100_000, on_update=lambda upda
                 now_s = 1000 + history.end_s(written) + gap_s
                 cause = Cause.OUTAGE if gap_s else Cause.CLOCK
                 history._add_mark(written, mark._replace(steady_s=now_s, gap=cause, gap_s=gap_s))
-            on_update(watching.step(np.inf))
+            on_update(watching.step(np.inf, to_end=True))  # so that a gap begins a batch
         watching.finish(history.end_s(history.written))
         watching.log.close()

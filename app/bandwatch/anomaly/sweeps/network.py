@@ -66,7 +66,7 @@ def _train(
 ) -> tuple[Floats, Floats]:
     import torch
 
-    from bandwatch.anomaly.methods.site_vae.optimisers import Adam
+    from bandwatch.anomaly.methods.optimisers import Adam
 
     data, (count, sweeps, _) = torch.from_numpy(tiles), tiles.shape
     generator = torch.Generator().manual_seed(seed)

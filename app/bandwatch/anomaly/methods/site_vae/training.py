@@ -11,10 +11,10 @@ from torch import Tensor
 
 from bandwatch.anomaly.features.geometry import Geometry
 from bandwatch.anomaly.features.shapes import RelativeCells
+from bandwatch.anomaly.methods.optimisers import Adam, Muon
 from bandwatch.anomaly.methods.scorer import OnStep
 from bandwatch.anomaly.methods.site_vae.loss import site_loss
 from bandwatch.anomaly.methods.site_vae.network import SiteVae
-from bandwatch.anomaly.methods.site_vae.optimisers import Adam, Muon
 from bandwatch.anomaly.methods.site_vae.synthesizer import AnomalySynthesizer, Batch
 from bandwatch.arrays import Bools
 from bandwatch.shipped import shipped

@@ -1,4 +1,4 @@
-"""The VAE's two optimisers. torch's classes import its compiler, which takes over a second."""
+"""The VAEs' two optimisers. torch's classes import its compiler, which takes over a second."""
 
 from collections.abc import Iterable
 
@@ -13,8 +13,15 @@ _LINEAR, _CUBIC, _QUINTIC, _ITERATIONS = 3.4445, -4.775, 2.0315, 5
 
 
 class Adam:
-    def __init__(self, parameters: Iterable[nn.Parameter]) -> None:
-        self._parameters = list(parameters)
+    def __init__(
+        self,
+        parameters: Iterable[nn.Parameter],
+        second_momentum: float = _SECOND_MOMENTUM,
+        *,
+        is_fused: bool = False,
+    ) -> None:
+        self._parameters, self._second_momentum = list(parameters), second_momentum
+        self._is_fused = is_fused  # which pays for layers of millions of weights
         self._moments = [[torch.zeros_like(each) for each in self._parameters] for _ in range(2)]
         self._steps = [torch.zeros(()) for _ in self._parameters]
 
@@ -24,8 +31,8 @@ class Adam:
         gradients = [each.grad for each in parameters if each.grad is not None]
         adamw(
             parameters, gradients, self._moments[0], self._moments[1], [], self._steps,
-            foreach=True, amsgrad=False, beta1=_MOMENTUM, beta2=_SECOND_MOMENTUM, lr=rate,
-            weight_decay=0, eps=1e-8, maximize=False,
+            foreach=not self._is_fused, fused=self._is_fused, amsgrad=False, beta1=_MOMENTUM,
+            beta2=self._second_momentum, lr=rate, weight_decay=0, eps=1e-8, maximize=False,
         )  # fmt: skip
 
 
