@@ -80,8 +80,9 @@ class Event:
     @property
     def frequency_hz(self) -> float:
         """Where it is said to be. A carrier's peak is far more exact than the edges of its band."""
-        is_measured = self.reason is Reason.CARRIER and self.peak_hz is not None
-        return (self.peak_hz or 0) if is_measured else self.center_hz
+        if self.reason is Reason.CARRIER and self.peak_hz is not None:
+            return self.peak_hz
+        return self.center_hz
 
     @property
     def bandwidth_hz(self) -> float:

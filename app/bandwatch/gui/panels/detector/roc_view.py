@@ -43,7 +43,6 @@ class RocPlot(Plot):
         self.box.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.09)
         for side in ("left", "bottom"):
             self.plotItem.getAxis(side).setTicks([[(0, "0"), (0.5, "50"), (1, "100")]])
-        for side in ("left", "bottom"):
             self.plotItem.getAxis(side).setStyle(hideOverlappingLabels=False)
         self.name_axis("left", "Caught (%)")
         self.name_axis("bottom", "False alarms (%)")
