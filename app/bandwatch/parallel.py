@@ -4,7 +4,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from queue import SimpleQueue
+
+import numpy as np
 
 # Past eight the disk is the limit, and each worker only adds its buffers to memory.
 WORKERS = min(os.cpu_count() or 1, 8)
@@ -14,6 +17,9 @@ def ordered_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Result]:
     """Like `map`, on a pool of threads that works only a little ahead of the consumer."""
+    # glibc keeps freed memory up to twice the largest block yet freed, which it counts to 32 MB.
+    # Otherwise each item's arrays are paged in afresh, which takes a tenth of a scan's time.
+    np.empty(31 << 20, np.uint8)
     pool = ThreadPoolExecutor(WORKERS)
     pending: deque[Future[Result]] = deque()
     try:
@@ -30,3 +36,12 @@ def ordered_map[Item, Result](
 def drain[Item](queue: SimpleQueue[Item]) -> list[Item]:
     """All that other threads have put there so far. It must have no other reader."""
     return [queue.get() for _ in range(queue.qsize())]
+
+
+@cache
+def keep_blas_on_one_core() -> None:
+    """Each core is given whole frames, which is faster than sharing out their small products."""
+    import scipy.linalg  # noqa: F401  (whose BLAS the kernels call, and must be loaded to be found)
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1, "blas")

@@ -1,5 +1,6 @@
 """What the receiver's converter did to a block: its DC offset, its imbalance and its clipping."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,8 @@ CLIPPING_PRODUCT = 0.25  # the strongest, as a share of the signal, times that o
 _RAIL = 0.99
 # A weak signal uses so few counts that many values are its highest, and any signal has a few.
 _LEAST_COUNTS, _LEAST_ON_RAILS = 100, 12
-_PIECES = 16  # of a block, each with its own mean
+_PIECES, _LEAST_PIECE_VALUES = 16, 512  # of a block, each with its own mean
+_RUN_VALUES = 2048  # few enough for sums in single precision and counts in 16 bits
 _PULLED = 2  # times the usual distance of those from their middle: many times the mean's own error
 
 
@@ -28,11 +30,7 @@ class ConverterState(NamedTuple):
 
 def inspect(block: Block) -> ConverterState:
     flat = block.values.reshape(-1)
-    reach = _RAIL / block.scale
-    low, high = block.zero - reach, block.zero + reach
-    if flat.dtype.kind != "f":
-        low, high = np.clip([np.floor(low), np.ceil(high)], *_integer_range(flat.dtype))
-    means, clipped = _tally(flat, flat.dtype.type(low), flat.dtype.type(high))
+    means, clipped = _tally(flat, *_rails(flat.dtype, block.zero, block.scale))
     if clipped and flat.dtype.kind == "f" and max(flat.max(), -flat.min()) * block.scale > 1.01:
         clipped = 0  # floats that go past full scale have no rail there
     dc = _lasting((means - block.zero) * block.scale, block.is_complex)
@@ -88,27 +86,36 @@ def _covariance(values: NDArray[Any]) -> tuple[float, float, float]:
     return ii - i_sum**2 / count, qq - q_sum**2 / count, iq - i_sum * q_sum / count
 
 
-def _integer_range(dtype: np.dtype[Any]) -> tuple[int, int]:
-    return np.iinfo(dtype).min, np.iinfo(dtype).max
+@lru_cache
+def _rails(dtype: np.dtype[Any], zero: float, scale: float) -> NDArray[Any]:
+    """The stored values from which a sample counts as clipped, downward and upward."""
+    low, high = zero - _RAIL / scale, zero + _RAIL / scale
+    if dtype.kind != "f":
+        limits = np.iinfo(dtype)
+        low, high = np.clip([np.floor(low), np.ceil(high)], limits.min, limits.max)
+    return np.array([low, high], dtype)
 
 
 @kernel
 def _tally(values: NDArray[Any], low: Any, high: Any) -> tuple[Floats, int]:
     """(pieces, 2) means of the values at even and at odd places, and the count on a rail."""
-    # Summing into a row of lanes keeps the loop vectorised and single precision enough.
-    width = 512
-    pieces = max(1, min(_PIECES, len(values) // width))
-    sums, rails = np.zeros(width, np.float32), np.zeros(width, np.int32)
-    means, pairs = np.zeros((pieces, 2)), len(values) // 2
+    # A plain sum and an alternating one give both means, and vectorise where a stride would not.
+    signs = np.ones(_RUN_VALUES, np.float32)
+    signs[1::2] = -1
+    pieces = max(1, min(_PIECES, len(values) // _LEAST_PIECE_VALUES))
+    means, pairs, rails = np.zeros((pieces, 2)), len(values) // 2, 0
     for piece in range(pieces):
         first, last = 2 * (piece * pairs // pieces), 2 * ((piece + 1) * pairs // pieces)
-        sums[:] = 0
-        for start in range(first, last, width):
-            run = values[start : min(start + width, last)]
+        for start in range(first, last, _RUN_VALUES):
+            run = values[start : min(start + _RUN_VALUES, last)]
+            total, difference, on_rails = np.float32(0), np.float32(0), np.int16(0)
             for i in range(len(run)):
-                sums[i] += np.float32(run[i])
-                rails[i] += np.int32((run[i] <= low) | (run[i] >= high))
-        for i in range(width):
-            means[piece, i % 2] += sums[i]
-        means[piece] /= max(1, (last - first) // 2)
-    return means, int(rails.sum())
+                total += np.float32(run[i])
+                difference += np.float32(run[i]) * signs[i]
+            for i in range(len(run)):
+                on_rails = np.int16(on_rails + ((run[i] <= low) | (run[i] >= high)))
+            means[piece, 0] += total + difference
+            means[piece, 1] += total - difference
+            rails += int(on_rails)
+        means[piece] /= max(1, last - first)
+    return means, rails
