@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from bandwatch.anomaly.events.detection import Detection
+from bandwatch.anomaly.features.geometry import ROWS
 from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import DRIFT_DB
 from bandwatch.anomaly.features.shapes import Spectrogram
@@ -21,6 +22,7 @@ TRESPASS_SCORE = 6.0  # over any usual threshold
 _OVER_TRAFFIC = 3  # a signal with this many times the power of the site's own traffic is foreign
 _LEFT_OVER = 0.4  # of a mark's power: with this much beyond every footprint, it is its own signal
 _LEAST_LEFT = 0.1  # of its area, to tell that by
+_LEAST_CLEAR_ROWS, _SPLATTER_DB = 8, 3  # to read a mark in, and find it lower by for that to stand
 _CLIPPED_LEVEL = 1  # of the floor: what clipping can spread beyond its footprint
 _LEAST_SIGMAS = 3.5  # over the noise, for a mark to have anything in it
 _OWN_SIGNAL_DB = 8  # over a mark that it lies in, from which a signal is another one
@@ -56,7 +58,7 @@ def attribute(
     inherited, found = dict.fromkeys(owners, 0.0), []
     for mark in marks:
         if mark.has_vanished or _stands(meter, mark, footprints, is_unsettled=bool(foreign)):
-            found.append(mark)
+            found.append(_measured_between(meter, mark, owners))
         else:
             owner = _owner(meter, mark, foreign or owners)
             inherited[owner] = max(inherited[owner], mark.score)
@@ -99,6 +101,24 @@ def _stands(
         return bool(left.size == excess.size or left.sum() > _LEFT_OVER * excess.sum())
     least = max(_LEFT_OVER * _level(mark), _CLIPPED_LEVEL * bool(meter.rails[box[0]].any()))
     return bool(left.size > _LEAST_LEFT * excess.size and left.mean() > least)
+
+
+def _measured_between(meter: FrameMeter, mark: Detection, owners: list[Transmission]) -> Detection:
+    """Its levels are read where the signals that splatter on it are off, if it is on there."""
+    rows, bins = box = meter.box(mark)
+    is_clear = np.zeros(ROWS, bool)
+    is_clear[rows] = True
+    splattering = [signal for signal in owners if signal.footprint[box].max() > NOISE_TOP]
+    for signal in splattering:
+        is_clear &= ~ndimage.binary_dilation(signal.is_on)
+    if mark.sweeps or mark.has_vanished or not splattering or is_clear.sum() < _LEAST_CLEAR_ROWS:
+        return mark
+    clear = meter.measure(rows, is_clear, bins, mark.score)
+    if _level(clear) < _LEFT_OVER * _level(mark) or clear.peak_dbfs > mark.peak_dbfs - _SPLATTER_DB:
+        return mark
+    return replace(
+        mark, peak_dbfs=clear.peak_dbfs, peak_hz=clear.peak_hz, power_dbfs=clear.power_dbfs
+    )
 
 
 def _owner(meter: FrameMeter, mark: Detection, suspects: list[Transmission]) -> Transmission:
