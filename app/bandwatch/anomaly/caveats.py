@@ -21,7 +21,7 @@ _LEAST_LOSS_DB = 1.0
 
 def is_unlike(frames: NDArray[Any]) -> bool:
     """Whether nearly all of them have a floor of another shape, or lack the site's own signals."""
-    frames = frames[:: len(frames) // _SAMPLED_FRAMES + 1]
+    frames = _sampled(frames)
     are_missing = frames["gain_db"] < np.minimum(frames["level_db"], 0) - _MISSING_DB
     are_unlike = are_missing | (frames["unlike_share"] > _UNLIKE_SHARE)
     count = np.sum(are_unlike & (frames["clipped_share"] < DISTORTING_SHARE))
@@ -29,7 +29,7 @@ def is_unlike(frames: NDArray[Any]) -> bool:
 
 
 def mismatch(frames: NDArray[Any]) -> Iterator[str]:
-    if not len(levels_db := frames["level_db"][:: len(frames) // _SAMPLED_FRAMES + 1]):
+    if not len(levels_db := _sampled(frames)["level_db"]):
         return
     if is_unlike(frames):
         yield (
@@ -45,7 +45,7 @@ def mismatch(frames: NDArray[Any]) -> Iterator[str]:
 
 def usual_clipping(frames: NDArray[Any]) -> Iterator[str]:
     """Which raises no event, if the normal session had it too."""
-    shares = frames["clipped_share"][:: len(frames) // _SAMPLED_FRAMES + 1]
+    shares = _sampled(frames)["clipped_share"]
     if np.sum(shares > DISTORTING_SHARE) >= max(1, _NEARLY_ALL * len(shares)):
         yield "The receiver clipped throughout, which can hide weak signals. Use less gain."
 
@@ -80,6 +80,10 @@ def reduced_sensitivity(events: Sequence[Event], when: Callable[[Event], str]) -
         )
     if clipping := [event for event in events if event.reason is Reason.CLIPPING]:
         yield f"The receiver clipped at times, {_extent(clipping, when)}." + _hidden(clipping)
+
+
+def _sampled(frames: NDArray[Any]) -> NDArray[Any]:
+    return frames[:: len(frames) // _SAMPLED_FRAMES + 1]
 
 
 def _hidden(clipping: Sequence[Event]) -> str:

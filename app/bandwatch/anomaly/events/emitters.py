@@ -37,9 +37,9 @@ class Emitter:
     def centers_hz(self) -> tuple[float, ...]:
         """One; or the lowest and highest, if events far apart were given one name."""
         if self.name:
-            lowest, highest = (end(self.events, key=lambda e: e.center_hz) for end in (min, max))
+            lowest, highest = (end(self.events, key=lambda e: e.frequency_hz) for end in (min, max))
             if overlap(lowest.band_hz, highest.band_hz) <= 0:
-                return lowest.center_hz, highest.center_hz
+                return lowest.frequency_hz, highest.frequency_hz
         return (self.clearest.frequency_hz,)
 
     @cached_property
