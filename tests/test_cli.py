@@ -205,3 +205,16 @@ def test_help_and_info_import_nothing_slow(labelled):
         "print(sorted({'torch', 'numba', 'scipy', 'matplotlib', 'PyQt6'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("[]\n")
+
+
+def test_a_scan_does_not_wait_for_torch(quiet_model, tmp_path):
+    api.save_model(quiet_model, model := tmp_path / "model")
+    samples = quiet_band(8 * FRAME, seed=1) + tone(8 * FRAME, -0.2, 0.03)
+    path = write_sigmf(tmp_path / "day", samples, captures=[core(sample_start=0, frequency=100e6)])
+    script = (
+        f"import sys; from bandwatch.cli import main; main(['scan', '{path}', '-m', '{model}']);"
+        "print('torch' in sys.modules)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "new carrier" in output.lower()
+    assert output.endswith("False\n")

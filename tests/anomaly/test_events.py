@@ -3,7 +3,7 @@ import pytest
 
 from bandwatch import api
 from bandwatch.anomaly.events.event import Reason
-from bandwatch.anomaly.features.floor import measure_floor_db
+from bandwatch.anomaly.features.floor import measure_floors_db
 from bandwatch.anomaly.features.frames import read_frame
 from bandwatch.errors import ModelError
 from bandwatch.simulate.waveforms import band_noise, sweep
@@ -139,7 +139,7 @@ def test_a_strong_burst_at_the_centre_leaves_no_line_in_the_floor(quiet_model):
     samples = quiet_band(FRAME, seed=12)
     samples[:2000] += 0.3
     frame = read_frame(source_of(samples), (0, FRAME), quiet_model.tuning.geometry)
-    floor_db = measure_floor_db(frame, quiet_model.tuning.geometry)
+    (floor_db,) = measure_floors_db([frame], quiet_model.tuning.geometry)
     assert floor_db[127:130] == pytest.approx([np.median(floor_db)] * 3, abs=1.5)
 
 

@@ -3,16 +3,14 @@
 from itertools import islice
 
 import numpy as np
-import torch
 from scipy import ndimage
 from sklearn.metrics import roc_auc_score
-from torch.nn import functional
 
 from bandwatch.anomaly.detector import Detector
 from bandwatch.anomaly.features.frames import frame_spans, read_frame
-from bandwatch.anomaly.features.geometry import PATCH, ROWS
+from bandwatch.anomaly.features.geometry import ROWS
 from bandwatch.anomaly.features.tuning import Tuning
-from bandwatch.anomaly.methods.site_vae.statistics import FLOOR, NAMES, pooled
+from bandwatch.anomaly.methods.site_vae.statistics import FLOOR, NAMES, patch_means, pooled
 from bandwatch.anomaly.training.calibration import Tail
 from bandwatch.parallel import ordered_map
 
@@ -108,8 +106,7 @@ class Scorers:
     @staticmethod
     def _unweighted(maps):
         """Equation 9, pooled in the same neighbourhoods but not weighted by the odds."""
-        patches = functional.avg_pool2d(torch.from_numpy(maps.attention)[:, None], PATCH)
-        return pooled(patches)[:, 0].numpy()
+        return pooled(patch_means(maps.attention))[:, 0]
 
 
 def print_table(title, columns, rows):

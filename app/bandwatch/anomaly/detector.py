@@ -9,7 +9,7 @@ import numpy as np
 from bandwatch.anomaly.detectors import BATCH_FRAMES, streamed
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.events.integration import Integrator, leave_out
-from bandwatch.anomaly.features.floor import centre_power, measure_floor_db
+from bandwatch.anomaly.features.floor import measure_floors_db
 from bandwatch.anomaly.features.frames import (
     Frame,
     Span,
@@ -17,17 +17,19 @@ from bandwatch.anomaly.features.frames import (
     frame_table,
     is_mostly_blank,
     read_frame,
+    read_frames,
     to_columns,
 )
 from bandwatch.anomaly.features.lines import line_readings_db
 from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.seams import Seams, doubtful_seams
-from bandwatch.anomaly.features.shapes import FloorDb, LevelsDb
-from bandwatch.anomaly.methods.registry import SCORERS
+from bandwatch.anomaly.features.shapes import LevelsDb
+from bandwatch.anomaly.methods.registry import make_scorer
 from bandwatch.anomaly.methods.scorer import Features
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scores import FrameMaps, FrameScores
 from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD, forgive_drift, fuse
+from bandwatch.dsp.block import from_decibels
 from bandwatch.dsp.spectrogram import Rows
 from bandwatch.errors import ModelError
 from bandwatch.progress import Progress, silent
@@ -45,8 +47,8 @@ class Detector:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.scorer = SCORERS[model.profile.method](model.tuning, model.floor)
-        self._floor_columns = to_columns(10 ** (model.floor.floor_db[None] / 10))[0]
+        self.scorer = make_scorer(model.profile.method, model.tuning, model.floor)
+        self._floor_columns = to_columns(from_decibels(model.floor.floor_db[None]))[0]
         try:
             self.scorer.load(model.weights)
             fits = len(model.profile.tails) == len(self.scorer.statistic_names)
@@ -85,11 +87,11 @@ class Detector:
         return integrate
 
     def watch(self, source: SampleSource, spans: Sequence[Span]) -> tuple[FrameScores, Rows]:
-        frames = [self._read(source, span) for span in spans]
+        frames = self._read(source, spans)
         return self._score_with_seams(source, frames), frame_spectra(frames)
 
     def score_spans(self, source: SampleSource, spans: Iterable[Span]) -> FrameScores:
-        return self._score_with_seams(source, [self._read(source, span) for span in spans])
+        return self._score_with_seams(source, self._read(source, spans))
 
     def score(
         self, frames: Sequence[Frame], recheck: Recheck = lambda frame, found: found
@@ -125,18 +127,16 @@ class Detector:
 
     def maps(self, source: SampleSource, span: Span) -> FrameMaps:
         """One frame as the network saw it, for people to look at."""
-        maps = self.scorer.score(self.features([self._read(source, span)])[0])
+        maps = self.scorer.score(self.features(self._read(source, [span]))[0])
         weighted = self.scorer.weighted_attention(maps, 0)
         return FrameMaps(*span, maps.amplitude[0], maps.rebuilt[0], maps.attention[0], weighted)
 
     def features(self, frames: Sequence[Frame]) -> tuple[Features, LevelsDb]:
         """Compensated for the receiver's state, and with each frame's gain."""
-        normal, cells = self.model.floor, np.stack([frame.cells for frame in frames])
-        floors_db = np.stack([self._floor_db(frame) for frame in frames])
-        geometry = self.model.tuning.geometry
-        lines_db = np.stack(
-            [line_readings_db(f, geometry, db) for f, db in zip(frames, floors_db, strict=True)]
-        )
+        normal, geometry = self.model.floor, self.model.tuning.geometry
+        cells = np.array([frame.cells for frame in frames])
+        floors_db = measure_floors_db(frames, geometry, [self._dc_limit(f) for f in frames])
+        lines_db = line_readings_db(frames, geometry, floors_db)
         levels_db = np.nan_to_num(normal.level_db(floors_db))
         blank = is_mostly_blank(cells)  # of such a frame's floor, only the level is kept
         if blank.any():  # the quiet end of a few noisy spectra lies well under their level
@@ -150,7 +150,7 @@ class Detector:
     def _score_with_seams(self, source: SampleSource, frames: Sequence[Frame]) -> FrameScores:
         seams = Seams(source, self.model.tuning.geometry, partial(self._detections, source))
         scores = self.score(frames, seams.recheck)
-        floors = self._floor_columns * 10 ** (scores.frames["level_db"][:, None] / 10)
+        floors = self._floor_columns * from_decibels(scores.frames["level_db"][:, None])
         doubtful = doubtful_seams(source, frames, self.model.tuning.geometry, floors)
         detections = []
         for frame in frames:
@@ -161,24 +161,23 @@ class Detector:
         return replace(scores, detections=detections)
 
     def _detections(self, source: SampleSource, span: Span) -> list[Detection]:
-        return self.score([self._read(source, span)]).detections
+        return self.score(self._read(source, [span])).detections
 
-    def _read(self, source: SampleSource, span: Span) -> Frame:
+    def _read(self, source: SampleSource, spans: Iterable[Span]) -> list[Frame]:
         """The mean of a frame is taken off as the receiver's DC offset, unless it is too much."""
         geometry = self.model.tuning.geometry
-        frame = read_frame(source, span, geometry)
-        is_carrier = frame.dc_power > self._dc_limit(frame)
-        return read_frame(source, span, geometry, keeps_dc=True) if is_carrier else frame
-
-    def _floor_db(self, frame: Frame) -> FloorDb:
-        return measure_floor_db(frame, self.model.tuning.geometry, self._dc_limit(frame))
+        return [
+            read_frame(source, (frame.start, frame.stop), geometry, keeps_dc=True)
+            if frame.dc_power > self._dc_limit(frame)
+            else frame
+            for frame in read_frames(source, spans, geometry)
+        ]
 
     def _dc_limit(self, frame: Frame) -> float:
         """The most power at 0 Hz that can be the receiver's own. More gain may lift that too."""
-        model, geometry = self.model, self.model.tuning.geometry
-        limit = 10 ** (model.dc_limit_dbfs / 10)
-        if centre_power(frame, geometry) > limit:
-            level_db = model.floor.level_db(measure_floor_db(frame, geometry)[None])[0]
+        model, limit = self.model, 10 ** (self.model.dc_limit_dbfs / 10)
+        if frame.centre_power > limit:
+            level_db = model.floor.level_db(measure_floors_db([frame], model.tuning.geometry))[0]
             limit *= 10 ** (max(0, float(level_db)) / 10)
         return limit
 

@@ -1,4 +1,4 @@
-"""The detector that a model needs: of samples, which loads torch, of sweeps, or of a blank."""
+"""The detector that a model needs: of samples, of sweeps, or of a blank."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache

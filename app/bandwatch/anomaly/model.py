@@ -1,4 +1,4 @@
-"""A trained model, as plain data. Holding one does not load torch; `Detector` puts it to work."""
+"""A trained model, as plain data. `Detector` puts it to work."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace

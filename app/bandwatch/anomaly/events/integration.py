@@ -83,15 +83,13 @@ class Integrator:
                 self._unbroken_since = start
             self._position = stop
             detections += [found for found in scores.detections if start <= found.start < stop]
-            if residuals.any() and clipped_share <= DISTORTING_SHARE and self._take(residuals):
+            if clipped_share <= DISTORTING_SHARE and self._take(residuals):
                 detections += self._look(start, stop, level_db)
         return FrameScores(scores.frames, detections)
 
     def _take(self, residuals: Floats) -> bool:
         """Whether that completes a step."""
-        self._pending[0] += np.clip(residuals, -RESIDUAL_LIMIT, RESIDUAL_LIMIT)
-        self._pending[1] += residuals
-        self._pending_count += 1
+        self._pending_count += _add_residuals(residuals, self._pending)
         return self._pending_count == self._step_frames
 
     def _look(self, start: int, stop: int, level_db: float) -> list[Detection]:
@@ -165,6 +163,17 @@ class Integrator:
         log_chance = float(scipy.special.log_ndtr(-sigmas / _MARGIN)) / math.log(10)
         score = -log_chance - math.log10(trials)
         return min(score, _PLAIN_SCORE + math.log10(max(1, score - _PLAIN_SCORE)))
+
+
+@kernel
+def _add_residuals(residuals: Floats, sums: Floats) -> bool:
+    """To the pair of sums. Gives whether the frame counts: one left out is 0 throughout."""
+    limited, whole, limit, counts = sums[0], sums[1], np.float32(RESIDUAL_LIMIT), False
+    for i in range(len(residuals)):
+        limited[i] += min(max(residuals[i], -limit), limit)
+        whole[i] += residuals[i]
+        counts |= residuals[i] != 0
+    return counts
 
 
 @kernel

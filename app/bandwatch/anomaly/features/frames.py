@@ -1,13 +1,14 @@
 """Frames: the spectrogram pictures that a model scores one by one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bandwatch.anomaly.features.geometry import COLUMNS, ROWS, Geometry
+from bandwatch.anomaly.features.geometry import COLUMNS, MOST_BINS, ROWS, Geometry
 from bandwatch.anomaly.features.shapes import Cells, FrameCells, Spectrogram
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.anomaly.scores import FRAME_FIELDS
@@ -21,6 +22,8 @@ from bandwatch.sources.source import Source
 
 Span = tuple[int, int]  # a first sample, and the one after the last
 
+_READ_SAMPLES = 1 << 19  # at once, which still fit in the cache
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -32,6 +35,7 @@ class Frame:
     block: Block
     clipped_share: float
     dc_power: float  # of the mean of its samples
+    centre_power: float  # of all that is at 0 Hz: that mean, the noise, and any signal within a bin
     dc_removed: complex  # from them, before any FFT
     follows_gap: bool
     bad_samples: int  # in rows that hold NaN, Inf or one value throughout
@@ -61,24 +65,44 @@ def is_mostly_blank(cells: Cells) -> Bools:
     return np.asarray(np.isnan(cells[:, :, 0]).sum(axis=1) > ROWS // 2)
 
 
+def read_frames(source: SampleSource, spans: Iterable[Span], geometry: Geometry) -> Iterator[Frame]:
+    """Whole frames that adjoin are read together, as opening a file costs more than one does."""
+    size = geometry.frame_samples
+    for group in batched(spans, max(1, _READ_SAMPLES // size), strict=False):
+        first, count = group[0][0], len(group) * size
+        stop = min(first + count, source.segment_at(first).stop)
+        if group != tuple(pairwise(range(first, stop + 1, size))):
+            yield from (read_frame(source, span, geometry) for span in group)
+            continue
+        block = source.read_block(first, count)
+        for start, stop in group:
+            own = Block(block.values[start - first : stop - first], block.zero, block.scale)
+            yield _frame_of(source, (start, stop), own, geometry, keeps_dc=False)
+
+
 def read_frame(
     source: SampleSource, span: Span, geometry: Geometry, *, keeps_dc: bool = False
 ) -> Frame:
-    (start, stop), segment = span, source.segment_at(span[0])
+    start, stop = span
     # A tail shorter than one FFT reaches back, as padding it would smear every steady carrier.
-    first = max(min(start, stop - geometry.fft_size), segment.start)
-    block = source.read_block(first, stop - first)
-    converter = inspect(block)
+    first = max(min(start, stop - geometry.fft_size), source.segment_at(start).start)
+    return _frame_of(source, span, source.read_block(first, stop - first), geometry, keeps_dc)
+
+
+def _frame_of(
+    source: SampleSource, span: Span, block: Block, geometry: Geometry, keeps_dc: bool
+) -> Frame:
+    (start, stop), segment, converter = span, source.segment_at(span[0]), inspect(block)
     row_count = -(-(stop - start) // geometry.row_samples)
     # The DC offset belongs to the receiver and to the file's idea of zero, and not to the site.
     dc = 0 if keeps_dc else converter.dc
     power = spectrogram(block, geometry.resolution, row_count, geometry.ffts_per_row, dc=dc).mean
-    power[_is_flat(block.values.reshape(-1), row_count, block.values.shape[1])] = np.nan
-    bad_samples = min(stop - start, int(np.isnan(power[:, 0]).sum()) * geometry.row_samples)
+    bad_rows, centre_power = _blank_flat_rows(block.values, power, geometry.centre_bin)
     if len(block) < geometry.fft_size:  # a whole segment too short to have a spectrum
         power[:] = np.nan
     if row_count < ROWS:
         power = np.pad(power, ((0, ROWS - row_count), (0, 0)), constant_values=np.nan)
+        centre_power = np.nan
     return Frame(
         start,
         stop,
@@ -88,9 +112,10 @@ def read_frame(
         block,
         converter.clipped_share,
         abs(converter.dc) ** 2,
+        abs(converter.dc) ** 2 + centre_power,
         dc,
         start == segment.start and any(source.gaps(range(start - 1, start + 1))),
-        bad_samples,
+        min(stop - start, bad_rows * geometry.row_samples),
     )
 
 
@@ -113,26 +138,42 @@ def frame_spectra(frames: Sequence[Frame]) -> Rows:
 
 
 @kernel
-def _is_flat(values: NDArray[Any], row_count: int, components: int) -> Bools:
-    """For each row, whether its samples are all alike, as when a recorder fills a loss with 0."""
-    flat, count = np.ones(row_count, np.bool_), len(values) // components
-    for row in range(row_count):
+def _blank_flat_rows(samples: NDArray[Any], power: Floats, centre_bin: int) -> tuple[int, float]:
+    """Set to NaN each row whose samples are all alike, as when a recorder fills a loss with 0.
+
+    Gives the count of rows that are NaN for any cause, and the centre bin's mean power.
+    """
+    values, (count, components), rows = samples.ravel(), samples.shape, len(power)
+    blank_rows, total = 0, 0.0
+    for row in range(rows):
         for i in range(
-            (row * count // row_count + 1) * components, (row + 1) * count // row_count * components
+            (row * count // rows + 1) * components, (row + 1) * count // rows * components
         ):
             if values[i] != values[i - components]:
-                flat[row] = False
                 break
-    return flat
+        else:
+            power[row] = np.nan
+        blank_rows += np.isnan(power[row, centre_bin])
+        total += power[row, centre_bin]
+    return blank_rows, total / rows
 
 
 @kernel
 def to_columns(power: Floats) -> Floats:
     """(n, bins) power, averaged to (n, COLUMNS)."""
-    width = power.shape[1] // COLUMNS
-    cells = np.zeros((len(power), COLUMNS), np.float32)
-    for row in range(len(power)):
-        for offset in range(width):
-            for column in range(COLUMNS):
-                cells[row, column] += power[row, column * width + offset]
-    return cells / np.float32(width)
+    cells = np.empty((len(power), COLUMNS), np.float32)
+
+    def average(width: int) -> None:
+        for row in range(len(power)):
+            bins, columns = power[row], cells[row]
+            for c in range(COLUMNS):
+                total = np.float32(0)
+                for offset in range(width):
+                    total += np.float32(bins[c * width + offset])
+                columns[c] = total / np.float32(width)
+
+    if power.shape[1] == MOST_BINS:  # as at most rates; a constant width lets the loop vectorise
+        average(MOST_BINS // COLUMNS)
+    else:
+        average(power.shape[1] // COLUMNS)
+    return cells

@@ -8,6 +8,7 @@ from typing import Self
 from bandwatch.dsp.resolution import Resolution
 
 ROWS = COLUMNS = 128  # cells of a frame, in time and in frequency
+MOST_BINS = 1024
 PATCH = 4  # cells along each side of the squares in which the network marks signals
 CLICK_ROWS = 3  # that the switching of a signal touches
 HANN_NOISE_BINS = 1.5  # the window's equivalent noise bandwidth
@@ -16,7 +17,6 @@ LINE_BINS = 5  # that a carrier fills: the window's main lobe, and one to spare
 _FRAME_S = 0.02  # the paper's frame, and about as long as a packet
 _SHORTEST_FRAME = ROWS * COLUMNS  # samples, which gives each cell one
 _LONGEST_FRAME = 1 << 20
-_MOST_BINS = 1024
 _LINE_FFT_SIZE, _LONGEST_FINE_FRAME = 4096, 1 << 18
 _NOISE_SIGMAS = 3
 # Under a Hann window, this is how the powers of bins that lie one and two apart correlate.
@@ -41,7 +41,7 @@ class Geometry:
         # Without overlap, the window could hide a pulse much shorter than an FFT. In the longest
         # frames that is a few microseconds, and not worth twice the work.
         overlap = 0.5 if samples < _LONGEST_FRAME else 0.0
-        return cls(samples, min(_MOST_BINS, 2 * samples // ROWS), is_complex, overlap)
+        return cls(samples, min(MOST_BINS, 2 * samples // ROWS), is_complex, overlap)
 
     @cached_property
     def halved(self) -> Geometry | None:
@@ -74,6 +74,11 @@ class Geometry:
     @cached_property
     def bins(self) -> int:
         return self.resolution.bin_count(self.is_complex)
+
+    @cached_property
+    def centre_bin(self) -> int:
+        """At 0 Hz."""
+        return self.bins // 2 * self.is_complex
 
     @cached_property
     def bins_per_column(self) -> int:

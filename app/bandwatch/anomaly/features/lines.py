@@ -1,14 +1,16 @@
 """Lines: carriers that stand over their neighbourhood in a spectrum far finer than the cells."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.features.frames import Frame, Span
 from bandwatch.anomaly.features.geometry import HANN_NOISE_BINS, Geometry
-from bandwatch.anomaly.features.shapes import FloorDb
+from bandwatch.anomaly.features.shapes import FloorDb, FloorsDb, Readings
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.arrays import Floats
-from bandwatch.dsp.block import decibels
+from bandwatch.dsp.block import decibels, from_decibels
 from bandwatch.dsp.kernel import kernel
 from bandwatch.dsp.resolution import Resolution
 from bandwatch.dsp.spectrogram import spectrogram
@@ -21,21 +23,23 @@ _DYNAMIC_RANGE = 1e-8  # of the highest bin, under which rounding makes lines of
 _LOWEST_DB = -3  # a valley between two signals is no further from being a line than noise is
 
 
-def line_readings_db(frame: Frame, geometry: Geometry, floor_db: FloorDb) -> Floats:
-    """(line bins,): each one's power over that of its higher flank, or NaN in a broken frame."""
-    size, count = geometry.line_fft_size, frame.stop - frame.start
-    if frame.bad_samples or count < geometry.frame_samples:
-        return np.full(geometry.line_bins, np.nan, np.float32)
-    if size == geometry.fft_size:
-        power = 10 ** (floor_db / 10)
-    else:
-        ffts = max(_LEAST_FFTS, count // size)
-        power = spectrogram(frame.block, Resolution(size), 1, ffts, dc=frame.dc_removed).mean[0]
-    least = _dead_power(floor_db) * geometry.fft_size / size + _DYNAMIC_RANGE * power.max()
-    contrast_db = _contrast_db(decibels(power + np.float32(least)))
-    centre = len(power) // 2 * geometry.is_complex
-    contrast_db[max(0, centre - _DC_BINS) : centre + _DC_BINS + 1] = 0
-    return contrast_db
+def line_readings_db(frames: Sequence[Frame], geometry: Geometry, floors_db: FloorsDb) -> Readings:
+    """(frames, line bins): each one's power over its higher flank's, or NaN in a broken frame."""
+    size, floors = geometry.line_fft_size, from_decibels(floors_db)
+    power = floors
+    if size != geometry.fft_size:
+        resolution, ffts = Resolution(size), max(_LEAST_FFTS, geometry.frame_samples // size)
+        power = np.concatenate(
+            [spectrogram(f.block, resolution, 1, ffts, dc=f.dc_removed).mean for f in frames]
+        )
+    least = _dead_powers(floors) * geometry.fft_size / size + _DYNAMIC_RANGE * power.max(axis=1)
+    contrasts_db = _contrasts_db(decibels(power + least[:, None]))
+    centre = geometry.line_bins // 2 * geometry.is_complex
+    contrasts_db[:, max(0, centre - _DC_BINS) : centre + _DC_BINS + 1] = 0
+    contrasts_db[[f.stop - f.start - f.bad_samples < geometry.frame_samples for f in frames]] = (
+        np.nan
+    )
+    return contrasts_db
 
 
 def measure_line(
@@ -61,25 +65,26 @@ def measure_line(
     )
 
 
-def _dead_power(floor_db: FloorDb) -> float:
-    """What a filter or a codec leaves under this is only rounding, whose changes mean nothing."""
-    rank = int(_PASSBAND_RANK * len(floor_db))
-    return float(10 ** ((np.partition(floor_db, rank)[rank] - _DEAD_DB) / 10))
+def _dead_powers(floors: Floats) -> Floats:
+    """What a filter or a codec leaves under these is only rounding, whose changes mean nothing."""
+    rank = int(_PASSBAND_RANK * floors.shape[1])
+    return np.asarray(np.partition(floors, rank, axis=1)[:, rank] * 10 ** (-_DEAD_DB / 10))
 
 
 @kernel
-def _contrast_db(power_db: Floats) -> Floats:
+def _contrasts_db(powers_db: Floats) -> Readings:
     """Against the higher flank, so that the edge of a wide signal is no line."""
-    count, reach = len(power_db), _GUARD_BINS + _FLANK_BINS
-    contrast_db = np.zeros(count, np.float32)
-    below, above = np.zeros((2, count - 2 * reach), np.float32)
-    for step in range(_FLANK_BINS):
-        lower, upper = power_db[step:], power_db[2 * reach - step :]
-        for i in range(len(below)):
-            below[i] += lower[i]
-            above[i] += upper[i]
-    for i in range(len(below)):
-        contrast_db[reach + i] = max(
-            power_db[reach + i] - max(below[i], above[i]) / _FLANK_BINS, _LOWEST_DB
-        )
-    return contrast_db
+    count, reach = powers_db.shape[1], _GUARD_BINS + _FLANK_BINS
+    contrasts_db = np.zeros(powers_db.shape, np.float32)
+    flanks_db = np.empty(count - _FLANK_BINS + 1, np.float32)
+    for frame, power_db in enumerate(powers_db):
+        for i in range(len(flanks_db)):
+            total = np.float32(0)
+            for step in range(_FLANK_BINS):
+                total += power_db[i + step]
+            flanks_db[i] = total / np.float32(_FLANK_BINS)
+        contrast_db = contrasts_db[frame]
+        for i in range(count - 2 * reach):
+            higher_db = max(flanks_db[i], flanks_db[i + reach + _GUARD_BINS + 1])
+            contrast_db[reach + i] = max(power_db[reach + i] - higher_db, np.float32(_LOWEST_DB))
+    return contrasts_db

@@ -18,7 +18,7 @@ from bandwatch.anomaly.features.shapes import (
     RelativeCells,
 )
 from bandwatch.arrays import Bools, Floats, Ints
-from bandwatch.dsp.block import decibels
+from bandwatch.dsp.block import decibels, from_decibels
 from bandwatch.dsp.kernel import kernel
 
 DRIFT_DB = 2.5  # the whole band may move this far without an alarm, as a warming receiver's does
@@ -221,7 +221,7 @@ class NormalFloor:
         """Frames' cells over the normal floor at each frame's own level, so that noise is 1."""
         # Noise that drifts down need not take the steady signals with it.
         lag = 10 ** (np.clip(-levels_db[:, None], 0, DRIFT_DB) / 10)
-        floor = 10 ** ((self.floor_db + levels_db[:, None]) / 10)
+        floor = from_decibels(self.floor_db + levels_db[:, None])
         columns = to_columns(floor * (1 + self.line_share * (lag - 1)))
         return np.asarray(cells / columns[:, None])
 
@@ -234,7 +234,7 @@ class NormalFloor:
         for a signal strong enough that it could not have missed it, where there is traffic at all.
         """
         expected_db = self.floor_db + levels_db[:, None]
-        rise = to_columns(10 ** ((floors_db - expected_db) / 10))
+        rise = to_columns(from_decibels(floors_db - expected_db))
         traffic = is_normal & (rise > _PLAIN_RISE) & (self.busiest_db > _BUSY_COLUMN_DB)
         if not traffic.any():
             return floors_db

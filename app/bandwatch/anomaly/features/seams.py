@@ -27,7 +27,8 @@ class Seams:
     def __init__(
         self, source: SampleSource, geometry: Geometry, detect: Callable[[Span], list[Detection]]
     ) -> None:
-        self._source, self._detect, self._half = source, cache(detect), geometry.frame_samples // 2
+        self._source, self._half = source, geometry.frame_samples // 2
+        self._across = cache(lambda join: detect((join - self._half, join + self._half)))
         self._stub = _STUB_ROWS * geometry.row_samples
         self.reach = CLICK_ROWS * geometry.row_samples
 
@@ -35,7 +36,7 @@ class Seams:
         """Those at a frame's start. They raise no frame's score."""
         return [
             replace(found, start=max(found.start, start), stop=max(found.stop, start + 1))
-            for found in self._detect((start - self._half, start + self._half))
+            for found in self._across(start)
             if start - self.reach <= found.start and found.stop <= start + self.reach
         ]
 
@@ -46,14 +47,13 @@ class Seams:
 
     def _whole_score(self, frame: Frame, found: Detection) -> float:
         join = frame.start if found.start == frame.start else frame.stop
-        first, last = span = join - self._half, join + self._half
         is_stub = found.score and found.is_cut and found.length <= self._stub
-        if not (is_stub and _is_unbroken(self._source, first, last)):
+        if not (is_stub and _is_unbroken(self._source, join, self._half)):
             return found.score
         return max(
             (
                 whole.score
-                for whole in self._detect(span)
+                for whole in self._across(join)
                 if whole.start - self.reach < found.stop
                 and found.start < whole.stop + self.reach
                 and overlap(whole.band_hz, found.band_hz) > 0
@@ -62,8 +62,9 @@ class Seams:
         )
 
 
-def _is_unbroken(source: SampleSource, first: int, last: int) -> bool:
-    return first >= source.oldest and last <= source.segment_at(first).stop
+def _is_unbroken(source: SampleSource, join: int, reach: int) -> bool:
+    first = join - reach
+    return first >= source.oldest and join + reach <= source.segment_at(first).stop
 
 
 def doubtful_seams(
@@ -77,8 +78,7 @@ def doubtful_seams(
     joined = [
         index
         for index, frame in enumerate(frames)
-        if _is_unbroken(source, frame.start - half, frame.start + half)
-        and frame.stop - frame.start >= half
+        if _is_unbroken(source, frame.start, half) and frame.stop - frame.start >= half
     ]
     if not joined:
         return set()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from bandwatch.anomaly.detectors import streamed
-from bandwatch.anomaly.features.frames import Span, frame_spectra, frame_table, read_frame
+from bandwatch.anomaly.features.frames import Span, frame_spectra, frame_table, read_frames
 from bandwatch.anomaly.model import Model
 from bandwatch.anomaly.scores import FrameMaps, FrameScores
 from bandwatch.anomaly.sweeps.frames import sweep_spectra, sweep_table
@@ -36,7 +36,7 @@ class Framer:
             first = max(run.start - 1, source.oldest)
             records = source.read_sweeps(first, run.stop - first)
             return FrameScores(sweep_table(source, run, records)), sweep_spectra(source, run)
-        frames = [read_frame(samples_of(source), s, self.model.tuning.geometry) for s in spans]
+        frames = list(read_frames(samples_of(source), spans, self.model.tuning.geometry))
         return FrameScores(frame_table(frames)), frame_spectra(frames)
 
     def maps(self, source: Source, span: Span) -> FrameMaps:

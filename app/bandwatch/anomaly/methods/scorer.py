@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import nn
 
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.features.measuring import FrameMeter
@@ -74,12 +72,8 @@ class Rarity(NamedTuple):
 class Scorer[Maps: ScoreMaps](ABC):
     """A network, with how it is trained, its statistics, and how it locates what it flags."""
 
-    network: nn.Module
-
     def __init__(self, tuning: Tuning, floor: NormalFloor) -> None:
         self._tuning, self._floor = tuning, floor
-        # Each core is given whole frames, which is faster than torch sharing out such small ops.
-        torch.set_num_threads(1)
 
     @property
     @abstractmethod
@@ -92,13 +86,13 @@ class Scorer[Maps: ScoreMaps](ABC):
         )
         return np.vstack([np.empty((0, len(self.statistic_names))), *parts])
 
+    @abstractmethod
     def weights(self) -> dict[str, Floats]:
         """All that it has learned."""
-        return arrays_of(self.network)
 
+    @abstractmethod
     def load(self, weights: dict[str, Floats]) -> None:
-        """Raises RuntimeError if they do not fit."""
-        self.network.load_state_dict({name: torch.tensor(each) for name, each in weights.items()})
+        """Raises KeyError, RuntimeError or ValueError if they do not fit."""
 
     def add(
         self, normal: Features, tails: Sequence[Tail], seed: int, on_step: OnStep
@@ -140,7 +134,3 @@ class Scorer[Maps: ScoreMaps](ABC):
 
 def batched(frames: Ints) -> list[Ints]:
     return [frames[first : first + _BATCH_FRAMES] for first in range(0, len(frames), _BATCH_FRAMES)]
-
-
-def arrays_of(network: nn.Module) -> dict[str, Floats]:
-    return {name: weight.contiguous().numpy() for name, weight in network.state_dict().items()}

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-import torch
 from scipy import ndimage
 
 from bandwatch.anomaly.detector import Detector
@@ -12,7 +11,7 @@ from bandwatch.anomaly.features.attribution import TRESPASS_SCORE
 from bandwatch.anomaly.features.normal_floor import NormalFloor
 from bandwatch.anomaly.features.shapes import LevelsDb
 from bandwatch.anomaly.methods import Method
-from bandwatch.anomaly.methods.registry import SCORERS
+from bandwatch.anomaly.methods.registry import make_scorer
 from bandwatch.anomaly.methods.scorer import Features, batched
 from bandwatch.anomaly.model import Model, Profile, Provenance, ReceiverBaseline
 from bandwatch.anomaly.scores import FRAME_FIELDS, FrameScores
@@ -44,9 +43,7 @@ def fit_model(
     floor = NormalFloor.fit(session.floors_db[learned], session.cells[learned])
     normal = features_of(session, floor)
 
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
-        scorer = SCORERS[method](session.tuning, floor)
+    scorer = make_scorer(method, session.tuning, floor)
     continues = session.continues & np.append(~is_held_out[1:], False)
     scorer.fit(normal.take(learned), continues[learned], seed, on_step)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bandwatch.anomaly.features.floor import centre_power, measure_floor_db
+from bandwatch.anomaly.features.floor import measure_floors_db
 from bandwatch.anomaly.features.frames import Frame, Span, frame_spans, read_frame
 from bandwatch.anomaly.features.geometry import COLUMNS, ROWS
 from bandwatch.anomaly.features.lines import line_readings_db
@@ -102,8 +102,8 @@ def gather(
     def read(place: tuple[SampleSource, int]) -> tuple[SampleSource, Frame, FloorDb, Floats]:
         source, start = place
         frame = read_frame(source, (start, start + geometry.frame_samples), geometry)
-        floor_db = measure_floor_db(frame, geometry)
-        return source, frame, floor_db, line_readings_db(frame, geometry, floor_db)
+        floors_db = measure_floors_db([frame], geometry)
+        return source, frame, floors_db[0], line_readings_db([frame], geometry, floors_db)[0]
 
     for index, (source, frame, floor_db, line_db) in enumerate(
         ordered_map(read, islice(places, most))
@@ -115,7 +115,7 @@ def gather(
                 floor_db,
                 frame.clipped_share,
             )
-            centres[count], lines_db[count] = centre_power(frame, geometry), line_db
+            centres[count], lines_db[count] = frame.centre_power, line_db
             continues[count - 1] = follows == (source, frame.start)
             count, follows = count + 1, (source, frame.stop)
     require_enough(count, tuning, " free of silence, gaps and bad samples", least)

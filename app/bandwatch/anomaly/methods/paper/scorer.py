@@ -23,22 +23,32 @@ from bandwatch.anomaly.methods.scorer import (
     Scorer,
 )
 from bandwatch.anomaly.training.calibration import Tail, outliers, topped_up
-from bandwatch.arrays import Bools
+from bandwatch.arrays import Bools, Floats
 
 
 class PaperScorer(Scorer[ScoreMaps]):
-    network: networks.PaperVae
     statistic_names = ("noise attention",)
 
     def __init__(self, tuning: Tuning, floor: NormalFloor) -> None:
         super().__init__(tuning, floor)
         self.network = self._make_network()
+        # Each core is given whole frames, which is faster than torch sharing out such small ops.
+        torch.set_num_threads(1)
 
     @staticmethod
     @abstractmethod
     def _make_network() -> networks.PaperVae: ...
 
+    def weights(self) -> dict[str, Floats]:
+        return {name: each.contiguous().numpy() for name, each in self.network.state_dict().items()}
+
+    def load(self, weights: dict[str, Floats]) -> None:
+        self.network.load_state_dict({name: torch.tensor(each) for name, each in weights.items()})
+
     def fit(self, normal: Features, continues: Bools, seed: int, on_step: OnStep) -> None:
+        with torch.random.fork_rng():
+            torch.manual_seed(seed)
+            self.network = self._make_network()
         images = networks.amplitude_image(torch.from_numpy(normal.cells))
         fit_paper_vae(self.network, images, seed, on_step)
 
@@ -46,11 +56,10 @@ class PaperScorer(Scorer[ScoreMaps]):
     def score(self, batch: Features) -> ScoreMaps:
         floors = 10 ** (np.median(batch.floors_db, axis=1) / 10)
         cells = np.where(np.isnan(batch.cells), floors[:, None, None], batch.cells)
-        amplitude = networks.amplitude_image(torch.from_numpy(cells))
-        rebuilt, _ = self.network(amplitude)
+        image = networks.amplitude_image(torch.from_numpy(cells))
+        amplitude, rebuilt = image.numpy(), self.network(image)[0].numpy()
         attention, error = attention_and_error(amplitude, rebuilt)
-        parts = amplitude, rebuilt, attention, error, attention.sum((1, 2))[:, None]
-        return ScoreMaps(*(part.numpy() for part in parts))
+        return ScoreMaps(amplitude, rebuilt, attention, error, attention.sum(axis=(1, 2))[:, None])
 
     def calibrate(
         self, held_out: Statistics, learned: Statistics, levels_db: LevelsDb

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import torch
 from scipy import ndimage
 
 from bandwatch.anomaly.events.detection import Detection
@@ -82,11 +81,11 @@ class Locator:
         """Of a strong signal alone, since a faint one may lie under it."""
         evidence, patches = np.zeros_like(self._evidence[:1]), self._meter.patches(rows, bins)
         evidence[0][patches] = self._evidence[STRONG][patches]
-        score = self._tails[STRONG].score(pooled(torch.from_numpy(evidence)).numpy())
+        score = self._tails[STRONG].score(pooled(evidence))
         return float(fuse(score, len(self._tails))[0])
 
     def _score_patches(self, patches: PatchMask) -> float:
-        statistics = pooled(torch.from_numpy(self._evidence * patches)).numpy()
+        statistics = pooled(self._evidence * patches)
         scores = [tail.score(each) for tail, each in zip(self._tails, statistics, strict=False)]
         return float(fuse(np.asarray(np.max(scores)), len(self._tails)))
 

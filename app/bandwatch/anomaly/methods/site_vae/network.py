@@ -3,75 +3,117 @@
 Its latent is a 16 x 16 map, so it keeps where things are. It trains on frames with synthetic
 anomalies added and has to rebuild them without, so a foreign signal is what it leaves out. A second
 head gives the odds that a patch holds one, which say where noise attention deserves weight.
+
+Only its wiring is here, for arrays of either kind: torch's in training, and NumPy's in scoring.
 """
 
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
 
 from bandwatch.anomaly.features.geometry import COLUMNS, PATCH, ROWS
+from bandwatch.anomaly.features.shapes import RelativeCells
 from bandwatch.anomaly.methods.site_vae.synthesizer import STRENGTHS_DB
 from bandwatch.arrays import Floats
 from bandwatch.dsp.kernel import kernel
 
-_WIDTH, _LATENT = 32, 8  # channels
+LATENT = 8  # channels
+_VIEWS, _PATCH_WIDTH, _WIDTH = 3, 16, 32  # likewise
 _SIDE = 2 * PATCH  # cells along the square that each place in the latent stands for
-_FIRST_LOG_VARIANCE = -4  # the latent starts narrow, so that its noise does not drown the start
 _PRIOR_LOG_ODDS = -4  # foreign signals are rare
 _NOISE_SIGMA = 0.7  # what one standard deviation of noise reads in the sharp view
 _SHARP_LIMIT, _RIDGE_LIMIT = 3, 4  # beyond which the whole-range view takes over
+_CONTEXTS = {"context.0": 1, "context.1": 2}  # and the dilation of each
 
 
-class Output(NamedTuple):
-    rebuilt: Tensor  # (frames, ROWS, COLUMNS) log power, like the input
-    log_odds: Tensor  # (frames, strengths, patch rows, patch columns) of a foreign signal
-    divergence: Tensor  # Kullback-Leibler, for each latent value
+class Convolution(NamedTuple):
+    inputs: int
+    outputs: int
+    size: tuple[int, int] = 1, 1
+    padding: tuple[int, int] = 0, 0
+    stride: int = 1
+    dilation: int = 1
+    is_rectified: bool = False
+
+    @property
+    def weight_shape(self) -> tuple[int, ...]:
+        return self.outputs, self.inputs, *self.size
 
 
-def to_log_power(relative: Tensor, cell_spread: float) -> Tensor:
-    """Noise's own spread is added first, or its deep nulls would swamp equation 9."""
-    return (relative + cell_spread).div_(1 + cell_spread).log_()
+def _context(name: str, dilation: int) -> dict[str, Convolution]:
+    return {
+        f"{name}.nearby": Convolution(_WIDTH, _WIDTH, (3, 3), (dilation, dilation), 1, dilation),
+        f"{name}.columns": Convolution(_WIDTH, _WIDTH, (1, 3), (0, 1)),
+        f"{name}.rows": Convolution(_WIDTH, _WIDTH, (3, 1), (1, 0)),
+    }
 
 
-class SiteVae(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.patches = nn.Conv2d(3, 16, PATCH, PATCH)
-        # What is normal depends on frequency, which a convolution cannot otherwise see.
-        self.frequency = nn.Parameter(torch.zeros(16, 1, COLUMNS // PATCH))
-        self.reduce = nn.Conv2d(16, _WIDTH, 4, 2, 1)
-        self.context = nn.Sequential(_Context(1), _Context(2))
-        self.posterior = nn.Conv2d(_WIDTH, 2 * _LATENT, 1)
-        self.expand = nn.Conv2d(_LATENT, _WIDTH, 3, padding=1)
-        self.rebuild = nn.Conv2d(_WIDTH, _SIDE**2, 1)
-        self.judge = nn.Conv2d(_WIDTH, 4 * len(STRENGTHS_DB), 1)
-        self.to(memory_format=torch.channels_last)
+# By the names that their weights have in a model's file.
+CONVOLUTIONS = {
+    "patches": Convolution(_VIEWS, _PATCH_WIDTH, (PATCH, PATCH), stride=PATCH, is_rectified=True),
+    "reduce": Convolution(_PATCH_WIDTH, _WIDTH, (4, 4), (1, 1), 2, is_rectified=True),
+    **{name: each for context in _CONTEXTS.items() for name, each in _context(*context).items()},
+    "posterior": Convolution(_WIDTH, 2 * LATENT),
+    "expand": Convolution(LATENT, _WIDTH, (3, 3), (1, 1), is_rectified=True),
+    "rebuild": Convolution(_WIDTH, _SIDE**2),
+    "judge": Convolution(_WIDTH, 4 * len(STRENGTHS_DB)),
+}
+# What is normal depends on frequency, which a convolution cannot otherwise see.
+FREQUENCY_SHAPE = _PATCH_WIDTH, 1, COLUMNS // PATCH
 
-    def forward(
-        self, log_power: Tensor, cell_spread: float, noise: torch.Generator | None = None
-    ) -> Output:
-        """Sample the latent with `noise`, or take its mean without."""
-        views = _views(log_power.numpy(), _NOISE_SIGMA * (1 + cell_spread) / cell_spread)
-        # Patches do not overlap, so their convolution is one product, which is twice as quick.
-        weights = self.patches.weight.permute(0, 2, 3, 1).flatten(1)
-        hidden = functional.linear(torch.from_numpy(views), weights, self.patches.bias)
-        hidden = hidden.permute(0, 3, 1, 2).add_(self.frequency).relu_()
-        hidden = self.context(self.reduce(hidden).relu_())
-        mean, log_variance = self.posterior(hidden).chunk(2, dim=1)
-        log_variance = log_variance + _FIRST_LOG_VARIANCE
-        latent = mean
-        if noise is not None:
-            latent = mean + torch.randn(mean.shape, generator=noise) * (log_variance / 2).exp()
-        hidden = self.expand(latent).relu_()
-        squares = self.rebuild(hidden).permute(0, 2, 3, 1).unflatten(3, (_SIDE, _SIDE))
-        return Output(
-            squares.transpose(2, 3).reshape(log_power.shape),  # quicker than pixel_shuffle
-            functional.pixel_shuffle(self.judge(hidden), 2) + _PRIOR_LOG_ODDS,
-            (mean**2 + log_variance.exp() - log_variance - 1) / 2,
-        )
+
+@kernel
+def lifted(relative: RelativeCells, cell_spread: float) -> RelativeCells:
+    """With noise's own spread added, or its deep nulls would swamp equation 9."""
+    given, out = relative.ravel(), np.empty(relative.size, np.float32)
+    for i in range(len(out)):
+        out[i] = (given[i] + np.float32(cell_spread)) / np.float32(1 + cell_spread)
+    return out.reshape(relative.shape)
+
+
+class SiteVae(ABC):
+    """Each hidden map is (frames, rows, columns, channels)."""
+
+    def encode(self, log_power: Floats, cell_spread: float) -> Any:
+        """The latent's mean, and then its log variance."""
+        hidden = self._embed(_views(log_power, _NOISE_SIGMA * (1 + cell_spread) / cell_spread))
+        hidden = self._convolve("reduce", hidden)
+        for name in _CONTEXTS:  # what lies nearby, and what the whole of each row and column holds
+            local = self._convolve(f"{name}.nearby", hidden)
+            down, across = self._means(local)
+            columns = self._convolve(f"{name}.columns", down)
+            hidden = self._add_context(
+                hidden, local, columns, self._convolve(f"{name}.rows", across)
+            )
+        return self._convolve("posterior", hidden)
+
+    def decode(self, latent: Any) -> tuple[Any, Any]:
+        """The rebuilt log power, (frames, ROWS, COLUMNS); and the log odds of a foreign signal,
+        (frames, strengths, patch rows, patch columns).
+        """
+        hidden = self._convolve("expand", latent)
+        rebuilt = self._unfold(self._convolve("rebuild", hidden), _SIDE)[:, 0]
+        return rebuilt, self._unfold(self._convolve("judge", hidden), 2) + _PRIOR_LOG_ODDS
+
+    @abstractmethod
+    def _embed(self, patches: Floats) -> Any:
+        """The first convolution, with `frequency` in its bias. The patches come ready cut."""
+
+    @abstractmethod
+    def _convolve(self, name: str, hidden: Any) -> Any: ...
+
+    @abstractmethod
+    def _means(self, hidden: Any) -> tuple[Any, Any]:
+        """Down each column and across each row, as maps of one row and of one column."""
+
+    @abstractmethod
+    def _add_context(self, hidden: Any, local: Any, columns: Any, rows: Any) -> Any:
+        """The first map, plus the rectified sum of the others."""
+
+    @abstractmethod
+    def _unfold(self, hidden: Any, side: int) -> Any:
+        """(frames, maps, rows x side, columns x side): a square from each place's channels."""
 
 
 @kernel
@@ -100,19 +142,3 @@ def _views(log_power: Floats, sharpness: float) -> Floats:
                 for i in range(3 * PATCH):
                     patches[patch, row % PATCH, i] = line[patch, i]
     return views.reshape(len(log_power), ROWS // PATCH, COLUMNS // PATCH, -1)
-
-
-class _Context(nn.Module):
-    """Adds what lies nearby, and what the whole of each row and each column holds."""
-
-    def __init__(self, dilation: int) -> None:
-        super().__init__()
-        self.nearby = nn.Conv2d(_WIDTH, _WIDTH, 3, padding=dilation, dilation=dilation)
-        self.columns = nn.Conv2d(_WIDTH, _WIDTH, (1, 3), padding=(0, 1))
-        self.rows = nn.Conv2d(_WIDTH, _WIDTH, (3, 1), padding=(1, 0))
-
-    def forward(self, hidden: Tensor) -> Tensor:
-        local = self.nearby(hidden)
-        # The gradient of a sum is free, and that of a mean is a pass over the whole map.
-        down, across = (local.sum(axis, keepdim=True) / local.shape[axis] for axis in (2, 3))
-        return hidden + torch.relu_(local + self.columns(down) + self.rows(across))

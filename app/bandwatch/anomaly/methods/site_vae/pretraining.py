@@ -9,14 +9,14 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-import safetensors.torch
+import safetensors.numpy
 import torch
 
 from bandwatch.anomaly.features.geometry import COLUMNS, PATCH, ROWS, Geometry
 from bandwatch.anomaly.features.shapes import RelativeCells
-from bandwatch.anomaly.methods.site_vae.network import SiteVae
 from bandwatch.anomaly.methods.site_vae.painting import crop, log_uniform, noise_texture, paint
 from bandwatch.anomaly.methods.site_vae.synthesizer import AnomalySynthesizer, Batch
+from bandwatch.anomaly.methods.site_vae.trainable import TrainableVae
 from bandwatch.anomaly.methods.site_vae.training import SHARD_FRAMES, SHARDS, Rates, fit_site_vae
 from bandwatch.arrays import Floats
 from bandwatch.simulate.waveforms import Rng
@@ -35,12 +35,12 @@ _HOPPING_SHARE, _HOPPING_COLUMNS = 0.2, 10
 _KEYED_SHARE, _KEYING_ROWS = 0.35, (2, 16)
 
 
-def pretrain(steps: int = _STEPS) -> SiteVae:
-    torch.set_num_threads(1)
+def pretrain(steps: int = _STEPS) -> dict[str, Floats]:
     torch.manual_seed(0)
-    vae, shards = SiteVae(), [_batches(rng) for rng in np.random.default_rng(0).spawn(SHARDS)]
+    vae = TrainableVae.untrained()
+    shards = [_batches(rng) for rng in np.random.default_rng(0).spawn(SHARDS)]
     fit_site_vae(vae, shards, steps, 0, lambda share, loss: None, _RATES)
-    return vae
+    return vae.weights()
 
 
 def _batches(rng: Rng) -> Iterator[Batch]:
@@ -82,5 +82,4 @@ def _add_transmitter(rng: Rng, cells: RelativeCells, texture: Floats) -> None:
 
 
 if __name__ == "__main__":
-    weights = {name: weight.contiguous() for name, weight in pretrain().state_dict().items()}
-    Path(sys.argv[1]).write_bytes(safetensors.torch.save(weights))
+    Path(sys.argv[1]).write_bytes(safetensors.numpy.save(pretrain()))

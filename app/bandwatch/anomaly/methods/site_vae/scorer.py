@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
+from scipy import ndimage, special
 
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.features.floor import trust_in_floor
@@ -28,10 +26,9 @@ from bandwatch.anomaly.methods.scorer import (
     OnStep,
     Rarity,
     Scorer,
-    arrays_of,
 )
 from bandwatch.anomaly.methods.site_vae.locating import Locator
-from bandwatch.anomaly.methods.site_vae.network import SiteVae, to_log_power
+from bandwatch.anomaly.methods.site_vae.network import lifted
 from bandwatch.anomaly.methods.site_vae.readings import NormalReadings
 from bandwatch.anomaly.methods.site_vae.statistics import (
     FLOOR,
@@ -44,9 +41,10 @@ from bandwatch.anomaly.methods.site_vae.statistics import (
     patch_means,
     pooled,
 )
-from bandwatch.anomaly.methods.site_vae.training import fit_to_site
+from bandwatch.anomaly.methods.site_vae.trained import TrainedVae
 from bandwatch.anomaly.training.calibration import Tail, outliers, topped_up
 from bandwatch.arrays import Bools, Floats
+from bandwatch.dsp.kernel import kernel
 from bandwatch.errors import ModelError
 
 # The cap stops an error in rebuilding strong traffic from outweighing a faint signal.
@@ -74,11 +72,9 @@ _LEAST_NEW_SHARE = 1 / 3  # of an addition's training frames, which hold what wa
 class SiteVaeScorer(Scorer[SiteMaps]):
     """What is added to normal gets a network of its own, and a signal must be foreign to all."""
 
-    network: SiteVae
-
     def __init__(self, tuning: Tuning, floor: NormalFloor) -> None:
         super().__init__(tuning, floor)
-        self.network, self._additions = SiteVae(), list[SiteVae]()
+        self._networks: list[TrainedVae] = []  # the first, and one for each addition
         self._readings: NormalReadings | None = None
 
     @property
@@ -90,61 +86,58 @@ class SiteVaeScorer(Scorer[SiteMaps]):
         return self._readings.lines if self._readings else None
 
     def weights(self) -> dict[str, Floats]:
-        parts = {f"addition{n}": arrays_of(vae) for n, vae in enumerate(self._additions)}
+        first, *additions = self._networks
+        parts = {f"addition{number}": vae.weights for number, vae in enumerate(additions)}
         parts["readings"] = self._readings.arrays() if self._readings else {}
         named = {f"{part}/{name}": a for part, each in parts.items() for name, a in each.items()}
-        return super().weights() | named
+        return first.weights | named
 
     def load(self, weights: dict[str, Floats]) -> None:
         parts = defaultdict[str, dict[str, Floats]](dict)
         for key, array in weights.items():
             part, _, name = key.rpartition("/")
             parts[part][name] = array
-        super().load(parts.pop("", {}))
+        first = parts.pop("", {})
         if arrays := parts.pop("readings", None):
             self._readings = NormalReadings.from_arrays(arrays, self._tuning.geometry)
-        self._additions = [SiteVae() for _ in range(min(len(parts), _MOST_ADDITIONS))]
-        for number, vae in enumerate(self._additions):
-            vae.load_state_dict({n: torch.tensor(a) for n, a in parts[f"addition{number}"].items()})
+        additions = [parts[f"addition{n}"] for n in range(min(len(parts), _MOST_ADDITIONS))]
+        self._networks = [TrainedVae(each) for each in (first, *additions)]
 
     def fit(self, normal: Features, continues: Bools, seed: int, on_step: OnStep) -> None:
         relative, geometry = self._relative(normal), self._tuning.geometry
         self._readings = NormalReadings.fit(relative, normal, geometry)
-        fit_to_site(self.network, relative, continues, geometry, seed, on_step)
+        self._networks = [self._trained(relative, continues, seed, on_step)]
 
     def add(
         self, normal: Features, tails: Sequence[Tail], seed: int, on_step: OnStep
     ) -> NormalFloor:
-        relative, geometry = self._relative(normal), self._tuning.geometry
+        relative = self._relative(normal)
         most = [tail.value_at(_COVERED_SCORE) for tail in tails]
         statistics = self.statistics(normal, np.arange(len(relative)))
         if len(new := np.flatnonzero((statistics[:, :FLOOR] > most[:FLOOR]).any(axis=1))):
-            if len(self._additions) == _MOST_ADDITIONS:
+            if len(self._networks) > _MOST_ADDITIONS:
                 raise ModelError(
                     f"A model takes {_MOST_ADDITIONS} additions. Train one on all of them together."
                 )
             repeats = int(_LEAST_NEW_SHARE * len(relative) / len(new))
             shown = np.concatenate([relative, relative[new].repeat(repeats, axis=0)])
-            self._additions.append(vae := SiteVae())
-            fit_to_site(vae, shown, np.zeros(len(shown), bool), geometry, seed, on_step)
+            self._networks.append(self._trained(shown, np.zeros(len(shown), bool), seed, on_step))
         if self._readings:
             self._readings = self._readings.covering(relative, normal, most[PULSE:])
         self._floor = self._floor.covering(normal.floors_db, normal.cells, most[FLOOR])
         return self._floor
 
-    @torch.inference_mode()
     def score(self, batch: Features) -> SiteMaps:
         cells, floors_db, levels_db, lines_db = batch
         relative = self._relative(batch)
-        log_power = to_log_power(torch.from_numpy(relative), self._tuning.geometry.cell_spread)
-        rebuilt, log_odds = self._judge(log_power)
-        amplitude = log_power.mul_(0.5).exp_()
-        rebuilt = rebuilt.mul_(0.5).clamp_(max=_MOST_LOG_AMPLITUDE).exp_()
+        power = lifted(relative, self._tuning.geometry.cell_spread)
+        rebuilt, log_odds = self._judge(np.log(power))
+        amplitude, rebuilt = np.sqrt(power, out=power), _to_amplitude(rebuilt)
         attention, error = attention_and_error(amplitude, rebuilt)
-        local = patch_means(attention).clamp_(max=_FULL_ATTENTION)
-        evidence = functional.softplus(log_odds - _SURE_LOG_ODDS) * local
+        local = np.minimum(patch_means(attention), _FULL_ATTENTION)
+        evidence = _softplus(log_odds - _SURE_LOG_ODDS) * local
 
-        is_normal = (log_odds.amax(1).mean(1) < NORMAL_LOG_ODDS).numpy().repeat(PATCH, 1)
+        is_normal = (log_odds.max(axis=1).mean(axis=1) < NORMAL_LOG_ODDS).repeat(PATCH, 1)
         trust = trust_in_floor(cells, floors_db, self._tuning.geometry)
         floors_db = self._floor.without_traffic(floors_db, levels_db, is_normal)
         strays = np.abs(self._floor.deviations(floors_db, levels_db, trust)).max(axis=(1, 2))
@@ -152,13 +145,13 @@ class SiteVaeScorer(Scorer[SiteMaps]):
         residuals = readings.residuals(relative, batch) if readings else []
         highest = (each.max(axis=1) for each in residuals)
         return SiteMaps(
-            amplitude.numpy(),
-            rebuilt.numpy(),
-            attention.numpy(),
-            error.numpy(),
+            amplitude,
+            rebuilt,
+            attention,
+            error,
             np.column_stack([pooled(evidence), strays, np.abs(levels_db), *highest]),
-            log_odds.numpy(),
-            evidence.numpy(),
+            log_odds,
+            evidence,
             floors_db,
             self._floor.trespass(relative, STRONG_SIGNAL),
             residuals,
@@ -197,17 +190,25 @@ class SiteVaeScorer(Scorer[SiteMaps]):
 
     def _relative(self, batch: Features) -> RelativeCells:
         relative = self._floor.relative(batch.cells, batch.levels_db)
-        return torch.from_numpy(relative).nan_to_num_(1.0, _MOST_POWER).numpy()
+        _make_finite(relative.reshape(-1))
+        return relative
 
-    def _judge(self, log_power: Tensor) -> tuple[Tensor, Tensor]:
+    def _trained(
+        self, relative: RelativeCells, continues: Bools, seed: int, on_step: OnStep
+    ) -> TrainedVae:
+        from bandwatch.anomaly.methods.site_vae.training import fit_to_site  # which loads torch
+
+        return TrainedVae(fit_to_site(relative, continues, self._tuning.geometry, seed, on_step))
+
+    def _judge(self, log_power: Floats) -> tuple[Floats, Floats]:
         """The frames rebuilt, and the log odds of a foreign signal."""
-        cell_spread = self._tuning.geometry.cell_spread
-        rebuilt, log_odds, _ = self.network(log_power, cell_spread)
-        for vae in self._additions:
-            if (doubted := log_odds.amax((1, 2, 3)) > _DOUBTFUL_LOG_ODDS).any():
-                other = vae(log_power[doubted], cell_spread)
-                rebuilt[doubted] = rebuilt[doubted].maximum(other.rebuilt)
-                log_odds[doubted] = log_odds[doubted].minimum(other.log_odds)
+        (first, *additions), cell_spread = self._networks, self._tuning.geometry.cell_spread
+        rebuilt, log_odds = first.judge(log_power, cell_spread)
+        for vae in additions:
+            if (doubted := log_odds.max(axis=(1, 2, 3)) > _DOUBTFUL_LOG_ODDS).any():
+                also_rebuilt, also_log_odds = vae.judge(log_power[doubted], cell_spread)
+                rebuilt[doubted] = np.maximum(rebuilt[doubted], also_rebuilt)
+                log_odds[doubted] = np.minimum(log_odds[doubted], also_log_odds)
         return rebuilt, log_odds
 
     def locate(
@@ -217,7 +218,31 @@ class SiteVaeScorer(Scorer[SiteMaps]):
         return Locator(meter, maps, index, tails).detections()
 
     def weighted_attention(self, maps: SiteMaps, index: int) -> Floats:
-        attention = maps.attention[index]
-        log_odds = torch.from_numpy(maps.log_odds[index : index + 1]).amax(1, keepdim=True)
-        smooth = functional.interpolate(log_odds, attention.shape, mode="bilinear")
-        return np.asarray(attention * smooth.sigmoid()[0, 0].numpy())
+        log_odds = maps.log_odds[index].max(axis=0)
+        smooth = ndimage.zoom(log_odds, PATCH, order=1, mode="nearest", grid_mode=True)
+        return np.asarray(maps.attention[index] * special.expit(smooth))
+
+
+def _to_amplitude(log_power: Floats) -> Floats:
+    """In place."""
+    _halve(log_power.reshape(-1))
+    return np.exp(log_power, out=log_power)
+
+
+def _softplus(values: Floats) -> Floats:
+    """`np.logaddexp` is not vectorised, and takes ten times as long."""
+    return np.asarray(np.maximum(values, 0) + np.log(1 + np.exp(-np.abs(values))))
+
+
+@kernel
+def _halve(log_power: Floats) -> None:
+    for i in range(len(log_power)):
+        log_power[i] = min(log_power[i] / np.float32(2), np.float32(_MOST_LOG_AMPLITUDE))
+
+
+@kernel
+def _make_finite(relative: Floats) -> None:
+    """A blank cell reads as noise."""
+    for i in range(len(relative)):
+        power = relative[i]
+        relative[i] = min(power, np.float32(_MOST_POWER)) if power >= 0 else np.float32(1)

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from bandwatch.anomaly.features.geometry import COLUMNS, PATCH
+from bandwatch.anomaly.features.geometry import COLUMNS, PATCH, ROWS
 from bandwatch.anomaly.features.shapes import FloorsDb, Readings, Residuals
 from bandwatch.anomaly.methods.scorer import ScoreMaps
 from bandwatch.arrays import Bools, Floats
+from bandwatch.dsp.kernel import kernel
 
 # A model from 0.1.0 lacks the last two.
 NAMES = (
@@ -25,8 +26,9 @@ STRONG, FLOOR, LEVEL, PULSE, LINE = range(2, len(NAMES))  # places among them
 NORMAL_LOG_ODDS = -1  # under this, the network sees nothing foreign in a patch
 
 _POOL_PATCHES = 12  # the side of a neighbourhood: three eighths of a frame
-_PATCHES = torch.eye(COLUMNS).unfold(1, PATCH, PATCH).mean(2)
-_NEIGHBOURHOODS = torch.eye(COLUMNS // PATCH).unfold(1, _POOL_PATCHES, 2).sum(2)
+_NEIGHBOURHOODS = sliding_window_view(np.eye(COLUMNS // PATCH, dtype=np.float32), _POOL_PATCHES, 1)[
+    :, ::2
+].sum(axis=2)
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,22 @@ class SiteMaps(ScoreMaps):
     line_heights_db: Readings  # over normal
 
 
-def patch_means(cells: Tensor) -> Tensor:
-    """(frames, 1, patch rows, patch columns). Products of matrices are quicker than pooling."""
-    return (_PATCHES.T @ (cells @ _PATCHES))[:, None]
+@kernel
+def patch_means(cells: Floats) -> Floats:
+    """(frames, 1, patch rows, patch columns)"""
+    means = np.zeros((len(cells), 1, ROWS // PATCH, COLUMNS // PATCH), np.float32)
+    for frame in range(len(cells)):
+        for row in range(ROWS):
+            given, totals = cells[frame, row], means[frame, 0, row // PATCH]
+            for patch in range(COLUMNS // PATCH):
+                total = np.float32(0)
+                for c in range(PATCH):
+                    total += given[patch * PATCH + c]
+                totals[patch] += total / np.float32(PATCH**2)
+    return means
 
 
-def pooled(evidence: Tensor) -> Tensor:
+def pooled(evidence: Floats) -> Floats:
     """The most evidence in any neighbourhood. The root gives it a tail that can be modelled."""
-    sums = _NEIGHBOURHOODS.T @ (evidence @ _NEIGHBOURHOODS)
-    return sums.amax((-2, -1)).sqrt()
+    sums = _NEIGHBOURHOODS.T @ evidence @ _NEIGHBOURHOODS
+    return np.asarray(np.sqrt(sums.max(axis=(-2, -1))))

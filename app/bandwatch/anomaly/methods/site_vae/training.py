@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
+from safetensors.numpy import load_file
 from torch import Tensor
 
 from bandwatch.anomaly.features.geometry import Geometry
@@ -14,9 +14,9 @@ from bandwatch.anomaly.features.shapes import RelativeCells
 from bandwatch.anomaly.methods.optimisers import Adam, Muon
 from bandwatch.anomaly.methods.scorer import OnStep
 from bandwatch.anomaly.methods.site_vae.loss import site_loss
-from bandwatch.anomaly.methods.site_vae.network import SiteVae
 from bandwatch.anomaly.methods.site_vae.synthesizer import AnomalySynthesizer, Batch
-from bandwatch.arrays import Bools
+from bandwatch.anomaly.methods.site_vae.trainable import TrainableVae
+from bandwatch.arrays import Bools, Floats
 from bandwatch.shipped import shipped
 from bandwatch.simulate.waveforms import Rng
 
@@ -37,26 +37,26 @@ _RATES = Rates(0.03, 0.006, 0.04)
 
 
 def fit_to_site(
-    vae: SiteVae,
     normal: RelativeCells,
     continues: Bools,
     geometry: Geometry,
     seed: int,
     on_step: OnStep,
-) -> None:
+) -> dict[str, Floats]:
     def batches(rng: Rng) -> Iterator[Batch]:
         synthesizer = AnomalySynthesizer(normal, continues, geometry, rng)
         while True:
             yield synthesizer.batch(SHARD_FRAMES)
 
-    vae.load_state_dict(load_file(shipped("models/site-vae.safetensors")))
+    vae = TrainableVae(load_file(shipped("models/site-vae.safetensors")))
     more = np.clip(np.sqrt(len(normal) / _ENOUGH_FRAMES), 1, _MOST_MORE)
     shards = [batches(rng) for rng in np.random.default_rng(seed).spawn(SHARDS)]
     fit_site_vae(vae, shards, round(STEPS * more), seed, on_step, _RATES)
+    return vae.weights()
 
 
 def fit_site_vae(
-    vae: SiteVae,
+    vae: TrainableVae,
     shards: Sequence[Iterator[Batch]],
     steps: int,
     seed: int,
@@ -64,12 +64,16 @@ def fit_site_vae(
     rates: Rates,
 ) -> None:
     """Each thread draws its own frames and finds their gradient, which beats sharing small ops."""
-    weights = [p for name, p in vae.named_parameters() if name.endswith("weight")]
-    others = [p for name, p in vae.named_parameters() if not name.endswith("weight")]
+    torch.set_num_threads(1)
+    weights, biases, frequency = (
+        [each for name, each in vae.parameters.items() if name.endswith(kind)]
+        for kind in ("weight", "bias", "frequency")
+    )
+    parameters = weights + biases + frequency
     optimisers: list[tuple[Muon | Adam, float]] = [
         (Muon(weights), rates.weights),
-        (Adam(p for p in others if p is not vae.frequency), rates.biases),
-        (Adam([vae.frequency]), rates.frequency),
+        (Adam(biases), rates.biases),
+        (Adam(frequency), rates.frequency),
     ]
     noises = [torch.Generator().manual_seed(seed + index) for index in range(len(shards))]
 
@@ -77,12 +81,12 @@ def fit_site_vae(
         shard: Iterator[Batch], noise: torch.Generator
     ) -> tuple[float, tuple[Tensor, ...]]:
         loss = site_loss(vae, next(shard), noise)
-        return loss.item(), torch.autograd.grad(loss, weights + others)
+        return loss.item(), torch.autograd.grad(loss, parameters)
 
     with ThreadPoolExecutor(len(shards)) as pool:
         for step in range(steps):
             losses, gradients = zip(*pool.map(gradient, shards, noises), strict=True)
-            for parameter, *parts in zip(weights + others, *gradients, strict=True):
+            for parameter, *parts in zip(parameters, *gradients, strict=True):
                 parameter.grad = sum(parts[1:], parts[0]).contiguous()
             pace = min((step + 1) / _WARM_UP_STEPS, 1 - step / steps)
             for optimiser, rate in optimisers:
