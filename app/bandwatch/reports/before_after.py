@@ -13,7 +13,7 @@ from bandwatch.analysis.waterfall import shrink
 from bandwatch.dsp.block import decibels
 from bandwatch.reports.document import Element, Facts, Heading, Picture, Table, Text
 from bandwatch.reports.drawing import BLUE, GREEN, GREY, ORANGE, RED, frequency_axis, png
-from bandwatch.reports.wording import job_facts, written_by
+from bandwatch.reports.wording import MOST_NOTICES, job_facts, written_by
 from bandwatch.survey.notes import Details
 from bandwatch.units import format_hz, format_seconds, format_utc
 
@@ -31,7 +31,7 @@ def before_and_after(comparison: Comparison, details: Details) -> Iterator[Eleme
     yield Heading("Before and after" + f": {details.site}" * bool(details.site), 1)
     yield Text(comparison.verdict, is_lead=True)
     yield Text(comparison.basis)
-    yield from map(Text, comparison.notices[:20])
+    yield from map(Text, comparison.notices[:MOST_NOTICES])
     yield Picture(
         _traces(comparison),
         "Mean and highest levels on each side, and the difference of the means. Green "

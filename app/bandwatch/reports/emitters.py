@@ -126,7 +126,7 @@ class EmitterSection:
         }
         yield Heading(
             f"{subject.number}. {subject.emitter.name or event.reason.heading} at "
-            f"{self._frequencies(subject.emitter)}",
+            f"{self._wording.band(subject.emitter.centers_hz)}",
             3,
         )
         yield Facts({name: value for name, value in facts.items() if value})
@@ -157,7 +157,7 @@ class EmitterSection:
                 str(subject.number),
                 f"{subject.emitter.name}: " * bool(subject.emitter.name) + event.reason,
                 subject.first_heard,
-                self._frequencies(subject.emitter),
+                self._wording.band(subject.emitter.centers_hz),
                 format_hz(event.bandwidth_hz, digits=3),
                 subject.survey.levels.format(subject.emitter.peak_dbfs),
                 f"{subject.emitter.strongest.above_normal_db:+.1f} dB",
@@ -179,9 +179,6 @@ class EmitterSection:
             "Verdict",
         ]
         return Table(header, rows, [0.45, 1.7, 1.7, 1.55, 1.1, 1.3, 1.05, 1.6, 1.25])
-
-    def _frequencies(self, emitter: Emitter) -> str:
-        return " to ".join(map(self._wording.frequency, emitter.centers_hz))
 
     def _repeats(self, subject: Subject) -> str:
         count = len(subject.emitter.events)

@@ -31,7 +31,7 @@ def history(survey: Survey) -> Iterator[Element]:
     found = trends(
         scan.source, scan.samples, emitters[0].clearest.band_hz if emitters else None, UTC
     )
-    band = " to ".join(map(wording.frequency, found.band_hz))
+    band = wording.band(found.band_hz)
     caption = f"The noise floor, and the level from {band}" + " (emitter 1)" * bool(emitters) + "."
     if is_long:
         caption += (

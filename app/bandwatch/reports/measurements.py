@@ -16,7 +16,7 @@ from bandwatch.progress import Progress
 from bandwatch.reports import drawing
 from bandwatch.reports.document import Element, Facts, Heading, Picture, Text
 from bandwatch.reports.figures import draw_plane
-from bandwatch.reports.wording import calibration, job_facts, written_by
+from bandwatch.reports.wording import MOST_NOTICES, calibration, job_facts, written_by
 from bandwatch.sources import labels
 from bandwatch.sources.archived_spectra import shown_spectra
 from bandwatch.sources.labels import Label
@@ -55,7 +55,8 @@ def unscanned_report(
         "Written by": written_by(),
     }
     yield Facts(job_facts(details) | facts)
-    yield from [Text(f"{s.name}: {notice}") for s in sources for notice in s.notices][:20]
+    notices = [f"{source.name}: {notice}" for source in sources for notice in source.notices]
+    yield from map(Text, notices[:MOST_NOTICES])
     for source, levels in chosen[:_MOST_OVERVIEWS]:
         yield Picture(_overview(source, levels), f"{source.name}: its waterfall and its spectrum.")
     yield from measurements(chosen, progress, or_strongest=not is_labelled)

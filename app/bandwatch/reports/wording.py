@@ -7,10 +7,9 @@ from importlib.metadata import version
 from bandwatch.sources.source import Source
 from bandwatch.survey.notes import Details
 from bandwatch.survey.survey import Survey
-from bandwatch.units import (
-    format_frequency,
-    format_utc,
-)
+from bandwatch.units import format_frequency, format_utc
+
+MOST_NOTICES = 20
 
 
 class Wording:
@@ -24,6 +23,9 @@ class Wording:
 
     def frequency(self, frequency_hz: float) -> str:
         return format_frequency(frequency_hz, self._bin_hz / 2)
+
+    def band(self, edges_hz: Sequence[float]) -> str:
+        return " to ".join(map(self.frequency, edges_hz))
 
 
 def calibration(source: Source, details: Details) -> str:
