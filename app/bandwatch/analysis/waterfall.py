@@ -10,6 +10,8 @@ from bandwatch.dsp.spectrogram import Rows
 from bandwatch.parallel import ordered_map
 from bandwatch.sources.source import Part, Spectra
 
+SILENT_DB = -190  # at or under which there is no power at all: `decibels` gives that as -200
+
 _FEW = 32  # up to which strided passes are quicker than a reduction
 _SKETCHED_BLOCKS = 1024  # a longer stretch is previewed
 _STEP_BLOCKS = 4
@@ -67,14 +69,14 @@ def shrink(values: Floats, factor: int, axis: int) -> Floats:
 
 def colour_levels_db(power_db: Floats) -> tuple[float, float]:
     """From just under the noise to the strongest signal. A filter's stopband is not the noise."""
-    is_known = power_db > -190
+    is_known = power_db > SILENT_DB
     if not is_known.any():
         return -100.0, 0.0
     highest_db, rows = power_db[is_known].max(), power_db[is_known.any(axis=1)]
     rows = rows[:: max(1, rows.size // 50_000) | 1]
     usual_db = np.median(np.nan_to_num(rows, nan=-200), axis=0)
     is_passed = usual_db >= np.quantile(usual_db, 0.6) - _STOPBAND_DB
-    noise_db, signal_db = np.quantile(rows[(rows > -190) & is_passed], (0.2, 0.97))
+    noise_db, signal_db = np.quantile(rows[(rows > SILENT_DB) & is_passed], (0.2, 0.97))
     high_db = max(np.clip(highest_db, noise_db + 22, noise_db + _RANGE_DB - 3), signal_db)
     return float(max(noise_db - 3, high_db - _RANGE_DB)), float(high_db)
 

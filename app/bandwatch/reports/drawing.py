@@ -15,14 +15,18 @@ from matplotlib.patches import Rectangle
 
 from bandwatch.analysis.clock_ticks import clock_ticks, tick_text
 from bandwatch.analysis.time_scale import TimeScale
-from bandwatch.analysis.waterfall import colour_levels_db, shrink
+from bandwatch.analysis.waterfall import SILENT_DB, colour_levels_db, shrink
 from bandwatch.anomaly.scan import Scan
 from bandwatch.arrays import Floats
+from bandwatch.dsp.resolution import Resolution
+from bandwatch.sources.archived_spectra import shown_spectra
 from bandwatch.sources.lapse import Lapse
+from bandwatch.sources.source import Source, Spectra
 from bandwatch.units import hertz_unit
 
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#7a8594"
-BOX, RED = "#ff7f50", "#c0392b"
+BOX, RED, UNOBSERVED = "#ff7f50", "#c0392b", "#e8ebef"
+_MOST_BINS, _WATERFALL_PIXELS = 2000, 340  # of a trace; and in height
 _SHORTENED = "; gaps are drawn shorter than they were"
 STYLE = {
     "font.size": 8.5,
@@ -34,7 +38,13 @@ STYLE = {
 
 def swept(trace_db: Floats) -> Floats:
     """With a break where there is no power at all."""
-    return np.where(trace_db > -190, trace_db, np.nan)
+    return np.where(trace_db > SILENT_DB, trace_db, np.nan)
+
+
+def drawn_spectra(source: Source, resolution: Resolution) -> Spectra:
+    """Of the whole span, in no more bins than a page can show."""
+    spectra = shown_spectra(source, resolution)
+    return spectra.zoomed(range(0, spectra.bin_count, -(-spectra.bin_count // _MOST_BINS)))
 
 
 def frequency_axis(frequencies_hz: Floats, center_hz: float | None) -> tuple[float, str]:
@@ -69,9 +79,9 @@ def draw_waterfall(
 ) -> AxesImage:
     half_bin = (frequencies[1] - frequencies[0]) / 2
     low_db, high_db = colour_levels_db(power_db)
-    axes.set_facecolor("#e8ebef")
+    axes.set_facecolor(UNOBSERVED)
     return axes.imshow(
-        shrink(power_db, -(-power_db.shape[1] // 340), 1).T,
+        shrink(power_db, -(-power_db.shape[1] // _WATERFALL_PIXELS), 1).T,
         "viridis",
         origin="lower",
         aspect="auto",

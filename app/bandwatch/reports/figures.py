@@ -28,6 +28,7 @@ from bandwatch.reports.drawing import (
     clock_axis,
     draw_lapses,
     draw_waterfall,
+    drawn_spectra,
     frequency_axis,
     png,
     swept,
@@ -38,7 +39,8 @@ from bandwatch.survey.modulation import Modulation
 from bandwatch.survey.survey import Survey
 from bandwatch.units import hertz_unit
 
-_MOST_BOXES, _OVERVIEW_ROWS, _MOST_COLUMNS = 1000, 900, 2000
+_MOST_BOXES, _OVERVIEW_ROWS, _SCORE_POINTS = 1000, 900, 1800
+_CLOSE_UP_FRAMES, _CLOSE_UP_ROWS, _LEAST_REACH_BINS = 16, 160, 24
 _LEAST_MARGIN, _ARCHIVED_MARGIN = 4, 32  # sweeps; and rows of an archive, which stand for a frame
 
 
@@ -46,8 +48,7 @@ def overview(survey: Survey) -> tuple[bytes, bool]:
     """The waterfall, the scores and the spectrum; and whether every sample went into them."""
     scan, levels = survey.scan, survey.levels
     source, tuning = scan.source, scan.model.tuning
-    spectra = shown_spectra(source, tuning.geometry.resolution)
-    spectra = spectra.zoomed(range(0, spectra.bin_count, -(-spectra.bin_count // _MOST_COLUMNS)))
+    spectra = drawn_spectra(source, tuning.geometry.resolution)
     samples, axis = scan.samples, TimeScale(source, scan.samples, scan.lapses)
     rows, row_samples, is_complete = sketch(spectra, samples, _OVERVIEW_ROWS)
     middles = samples.start + (np.arange(len(rows.mean)) + 0.5) * row_samples
@@ -71,7 +72,7 @@ def overview(survey: Survey) -> tuple[bytes, bool]:
     times_s = [(axis.position(e.start), axis.position(e.stop, ending=True)) for e in boxed]
     _draw_boxes(waterfall, boxed, times_s, scale)
 
-    factor = -(-len(scan.frames) // 1800)
+    factor = -(-len(scan.frames) // _SCORE_POINTS)
     scores.plot(
         axis.position(scan.frames["start"][::factor]),
         shrink(scan.frames["score"], factor, 0),
@@ -125,16 +126,16 @@ def emitter(
     frame, segment = tuning.geometry.frame_samples, source.segment_at(event.start)
     if source.archive and not source.holds(range(event.start, event.start + 1)):
         frame = _ARCHIVED_MARGIN * source.archive.row_samples  # it has no clip
-    length = min(event.stop - event.start, 16 * frame)
+    length = min(event.stop - event.start, _CLOSE_UP_FRAMES * frame)
     margin = max(length // 3, frame // 4, _LEAST_MARGIN)
     first, stop = (segment.start, segment.stop) if source.has_samples else (0, source.sample_count)
     shown = range(max(first, event.start - margin), min(stop, event.start + length + margin))
     spectra = shown_spectra(source, Resolution(tuning.geometry.fft_size))
     frequencies_hz = spectra.frequencies_hz(event.start)
     scale, label = frequency_axis(frequencies_hz, tuning.center_frequency_hz)
-    reach_hz = max(event.bandwidth_hz, 24 * tuning.bin_hz)
+    reach_hz = max(event.bandwidth_hz, _LEAST_REACH_BINS * tuning.bin_hz)
     near = np.abs(frequencies_hz - event.center_hz) < 1.5 * reach_hz
-    rows, row_samples, _ = sketch(spectra, shown, 160)
+    rows, row_samples, _ = sketch(spectra, shown, _CLOSE_UP_ROWS)
     start_s = survey.scan.start_s(event) if survey.scan.watched else source.elapsed_s(event.start)
 
     def seconds(sample: int) -> float:

@@ -11,7 +11,7 @@ from bandwatch.analysis.trends import HOUR_S, Trends, trends, with_breaks
 from bandwatch.anomaly.events.emitters import Emitter
 from bandwatch.dsp.measurements import BUSY_DB
 from bandwatch.reports.document import Element, Heading, Picture
-from bandwatch.reports.drawing import BLUE, GREY, clock_axis, frequency_axis, png
+from bandwatch.reports.drawing import BLUE, GREY, UNOBSERVED, clock_axis, frequency_axis, png
 from bandwatch.reports.wording import Wording
 from bandwatch.survey.activity import Activity
 from bandwatch.survey.survey import Survey, ranked_emitters
@@ -77,7 +77,7 @@ def _trends(found: Trends, survey: Survey, *, by_hour: bool) -> bytes:
             norm=SymLogNorm(0.1, vmin=0, vmax=100),
             cmap="magma",
         )
-        axes.set(ylabel=label, facecolor="#e8ebef")
+        axes.set(ylabel=label, facecolor=UNOBSERVED)
         figure.colorbar(mesh, ax=axes, label="Occupancy (%)", pad=0.01, format="%g")
     clock_axis(figure.axes[1 + by_hour], found.times_s[0], found.times_s[-1] + 1e-3)
     return png(figure)

@@ -16,6 +16,7 @@ from bandwatch.arrays import Floats
 
 _KML = "http://www.opengis.net/kml/2.2"
 _SHADES = 16
+_AREA_COLOUR = "40005ed5"  # the reports' orange, as KML has it: opacity, blue, green, red
 
 
 class _Feature(NamedTuple):
@@ -55,7 +56,7 @@ def write_kml(chart: Chart, path: Path) -> None:
         blue_first = "".join(f"{round(255 * part):02x}" for part in rgb[::-1])
         SubElement(SubElement(style, "IconStyle"), "color").text = f"ff{blue_first}"
     style = SubElement(document, "Style", id="area")
-    SubElement(SubElement(style, "PolyStyle"), "color").text = "40005ed5"
+    SubElement(SubElement(style, "PolyStyle"), "color").text = _AREA_COLOUR
     ends_db = np.fmin.reduce(levels_db, initial=np.inf), np.fmax.reduce(levels_db, initial=-np.inf)
     for feature in _features(chart):
         mark, facts = SubElement(document, "Placemark"), feature.facts

@@ -18,7 +18,6 @@ from bandwatch.reports.document import Element, Facts, Heading, Picture, Text
 from bandwatch.reports.figures import draw_plane
 from bandwatch.reports.wording import MOST_NOTICES, calibration, job_facts, written_by
 from bandwatch.sources import labels
-from bandwatch.sources.archived_spectra import shown_spectra
 from bandwatch.sources.labels import Label
 from bandwatch.sources.source import Source
 from bandwatch.survey import modulation
@@ -26,7 +25,7 @@ from bandwatch.survey.notes import Details
 from bandwatch.survey.suggesting import clues_of_signal, suggestions
 from bandwatch.units import Levels, counted, format_frequency, format_hz, format_seconds, format_utc
 
-_MOST_MEASUREMENTS, _MOST_OVERVIEWS = 100, 3
+_MOST_MEASUREMENTS, _MOST_OVERVIEWS, _OVERVIEW_ROWS = 100, 3, 600
 _X_DB = 26
 _SKIRTS = 1.5  # of the band that holds most of a signal's power
 
@@ -144,10 +143,9 @@ def _picture(
 
 
 def _overview(source: Source, levels: Levels) -> bytes:
-    spectra = shown_spectra(source, MEASURING)
-    spectra = spectra.zoomed(range(0, spectra.bin_count, -(-spectra.bin_count // 2_000)))
+    spectra = drawing.drawn_spectra(source, MEASURING)
     rows, frequencies_hz = (
-        sketch(spectra, range(source.sample_count), 600).rows,
+        sketch(spectra, range(source.sample_count), _OVERVIEW_ROWS).rows,
         spectra.frequencies_hz(0),
     )
     scale, label = drawing.frequency_axis(frequencies_hz, source.segment_at(0).center_frequency_hz)

@@ -21,6 +21,7 @@ _MOST_ROWS, _MOST_SUGGESTED = 2_000, 3
 _HIGHEST_HZ = 100e9
 _RATE_TOLERANCE = 0.02
 _LEAST_TEETH, _TOOTH_TOLERANCE = 4, 0.03
+_TRIED_SPACINGS, _COMB_SHARE = 4, 0.6  # of its places that have a tooth, and of its lines that are
 _LEAST_COMB_HZ = 10e3
 _ALSO_CALLED = {
     "ask": "ook",
@@ -98,11 +99,11 @@ def comb_spacing_hz(own_hz: float, lines_hz: Sequence[float]) -> float | None:
     if len(lines) < _LEAST_TEETH:
         return None
     offsets = lines - lines[np.abs(lines - own_hz).argmin()]
-    for spacing in np.sort(np.abs(offsets))[1:5]:
+    for spacing in np.sort(np.abs(offsets))[1 : 1 + _TRIED_SPACINGS]:
         steps = offsets / spacing
         teeth = np.unique(steps.round()[np.abs(steps - steps.round()) < _TOOTH_TOLERANCE])
         among = ((steps >= teeth[0]) & (steps <= teeth[-1])).sum()
-        if len(teeth) >= max(_LEAST_TEETH, 0.6 * (np.ptp(teeth) + 1), 0.6 * among):
+        if len(teeth) >= max(_LEAST_TEETH, _COMB_SHARE * max(np.ptp(teeth) + 1, among)):
             return float(spacing)
     return None
 

@@ -28,8 +28,7 @@ _MOST_SAMPLES = 1 << 23  # of a long event, which bounds what one answer costs
 _MOST_NAMED_SAMPLES = 1 << 22  # once tuned
 _WHOLE_SPAN_SHARE = 0.8  # a wider band is not worth filtering
 _NEAR_SHARE = 0.02  # of the span, around a frequency that was given with no width
-
-_FLOOR_DUTY = 0.8
+_FLOOR_DUTY = 0.8  # what raises a floor is on for at least this share of the time
 
 
 class Question(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from bandwatch.analysis.trends import clock_s
+from bandwatch.analysis.trends import HOUR_S, clock_s
 from bandwatch.anomaly.events.emitters import Emitter, group, period_s
 from bandwatch.anomaly.events.event import Event, Reason
 from bandwatch.anomaly.scan import Scan
@@ -64,7 +64,7 @@ class Survey:
         count = sum(review.verdict.is_cleared for review in self.notes.reviews.latest())
         observed_s = self.scan.coverage.observed_s
         rate = (
-            f" ({format_rate_per_hour(count * 3600 / observed_s)} an hour)"
+            f" ({format_rate_per_hour(count * HOUR_S / observed_s)} an hour)"
             if count and observed_s
             else ""
         )
