@@ -1,7 +1,5 @@
 """Bandwatch's jobs as Python calls: the same that the command line and the window make."""
 
-from pathlib import Path
-
 from bandwatch.analysis.channel_power import measure_channel
 from bandwatch.analysis.locating.bearings import Bearing
 from bandwatch.analysis.locating.chart import Chart, Trail
@@ -22,7 +20,7 @@ from bandwatch.job.listening import listen
 from bandwatch.job.locating import SerialGps, track_from
 from bandwatch.job.mapping import chart, write_map
 from bandwatch.job.naming import name_emitters
-from bandwatch.job.opening import open_job, open_scanned
+from bandwatch.job.opening import open_job, reopen
 from bandwatch.job.receiving import record
 from bandwatch.job.scanning import scan, survey
 from bandwatch.job.sweeping import sweep
@@ -44,7 +42,6 @@ from bandwatch.sources.track import Position
 from bandwatch.survey.activity import Activity
 from bandwatch.survey.modulation import find, identify
 from bandwatch.survey.notes import Details, Verdict
-from bandwatch.survey.survey import Survey
 from bandwatch.units import Levels
 
 __all__ = [
@@ -109,10 +106,3 @@ __all__ = [
     "write_frames",
     "write_map",
 ]  # fmt: skip
-
-
-def reopen(path: Path | str, overrides: Overrides | None = None) -> Survey:
-    """The folder of a live run, or a recording that was scanned in the window."""
-    found = open_scanned(path, overrides).survey
-    assert found is not None
-    return found

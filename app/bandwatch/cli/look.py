@@ -31,7 +31,7 @@ def info(
     from bandwatch.recordings.recording import Recording
 
     if file.is_dir() or file.suffix == ".bandwatch":
-        from bandwatch.api import reopen
+        from bandwatch.job.opening import reopen
 
         survey = reopen(file, reading.overrides())
         source, facts = survey.scan.source, _run_facts(survey)

@@ -8,7 +8,7 @@ from typing import Self
 from bandwatch.errors import BandwatchError
 from bandwatch.job.job import Job
 from bandwatch.job.naming import name_emitters
-from bandwatch.job.opening import open_scanned
+from bandwatch.job.opening import reopen
 from bandwatch.progress import Progress, silent
 from bandwatch.recordings.formats.signatures import read_head
 from bandwatch.recordings.outputs import check_outputs
@@ -128,8 +128,7 @@ class Findings:
         return notices
 
     def _all_surveys(self) -> list[Survey]:
-        reopened = (open_scanned(path).survey for path in self.runs)
-        return [*self.surveys, *filter(None, reopened)]
+        return [*self.surveys, *map(reopen, self.runs)]
 
 
 def _beside(report_path: Path, table: str, columns: Sequence[str]) -> Path:

@@ -63,11 +63,12 @@ def open_with_levels(
     return source, given.levels(source)
 
 
-def open_scanned(path: Path | str, overrides: Overrides | None = None) -> Job:
+def reopen(path: Path | str, overrides: Overrides | None = None) -> Survey:
+    """The folder of a live run, or a recording whose scan was saved."""
     job = open_job(path, overrides)
     if job.survey is None:
         raise BandwatchError(f"{job.source.name} has no saved scan. Use `scan --report` instead.")
-    return job
+    return job.survey
 
 
 def open_jobs(

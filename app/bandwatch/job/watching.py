@@ -18,7 +18,7 @@ from bandwatch.anomaly.scores import GrowingScores
 from bandwatch.errors import ModelError, RadioError
 from bandwatch.job.job import Job
 from bandwatch.job.locating import Locator, locating
-from bandwatch.job.opening import open_scanned
+from bandwatch.job.opening import reopen
 from bandwatch.job.parking import Parker
 from bandwatch.job.receiving import OnNotice, planned_s, receiving
 from bandwatch.job.scanning import require_either
@@ -173,8 +173,7 @@ def watch(
                     on_event(news.event, news.time)
                 if news.event and parker and (said := parker.visit(news.event)):
                     on_notice(said)
-    survey = open_scanned(file.path).survey
-    assert survey is not None
+    survey = reopen(file.path)
     write_events([survey], file.path.with_name("events.csv"))
     return survey
 
