@@ -6,12 +6,9 @@ from typing import Annotated
 import typer
 
 from bandwatch.cli.console import check_outputs, notify, progress_bar
-from bandwatch.cli.look import Csv
-from bandwatch.cli.options import Reading, Reporting, number_option
+from bandwatch.cli.options import Csv, Reading, Reporting, Seconds, Start
 
 _Side = Annotated[Path, typer.Argument(help="A recording, a sweep log or a run's folder.")]
-_Start = Annotated[float, number_option("S", "Seconds from its start.")]
-_Duration = Annotated[float | None, number_option("S", "Seconds.", positive=True)]
 _LISTED_UNDECIDED = 5
 
 
@@ -20,10 +17,10 @@ def compare(
     after: _Side,
     csv: Csv = None,
     report: Annotated[Path | None, typer.Option(help="Where to write it: .html or .pdf.")] = None,
-    before_start: _Start = 0,
-    before_duration: _Duration = None,
-    after_start: _Start = 0,
-    after_duration: _Duration = None,
+    before_start: Start = 0,
+    before_duration: Seconds = None,
+    after_start: Start = 0,
+    after_duration: Seconds = None,
     *,
     reporting: Reporting,
     reading: Reading,

@@ -1,6 +1,8 @@
-"""Results go to standard output; progress and notices go to standard error."""
+"""The terminal. Results go to standard output; progress and notices go to standard error."""
 
+import signal
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -42,3 +44,22 @@ def check_outputs(
     from bandwatch.recordings import outputs as checks
 
     checks.check_outputs(outputs, inputs, model)
+
+
+def tell(notice: str) -> None:
+    notify([notice])
+
+
+@contextmanager
+def stopping() -> Iterator[threading.Event]:
+    """An event that Ctrl-C, SIGTERM or the closing of the terminal sets."""
+    stop = threading.Event()
+    signals = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signals.append(signal.SIGHUP)
+    handlers = [signal.signal(number, lambda *_: stop.set()) for number in signals]
+    try:
+        yield stop
+    finally:
+        for number, handler in zip(signals, handlers, strict=True):
+            signal.signal(number, handler)

@@ -1,24 +1,21 @@
 """The command that names a signal."""
 
 import json
-from pathlib import Path
 from typing import Annotated
-
-import typer
 
 from bandwatch.cli import options
 from bandwatch.cli.console import notify, progress_bar
-from bandwatch.cli.options import Reading, hertz_option, number_option
+from bandwatch.cli.options import Reading, Samples, Seconds, Start, hertz_option
 from bandwatch.errors import BandwatchError
 from bandwatch.units import format_frequency, format_hz
 
 
 def identify(
-    file: Annotated[Path, typer.Argument(help="A recording, or a run's folder for its clips.")],
+    file: Samples,
     at: Annotated[float | None, hertz_option("The signal. By default, the strongest.")] = None,
     bandwidth: Annotated[float | None, hertz_option("By default it is measured.")] = None,
-    start: Annotated[float, number_option("S", "Seconds from the start.")] = 0,
-    duration: Annotated[float | None, number_option("S", "Seconds.", positive=True)] = None,
+    start: Start = 0,
+    duration: Seconds = None,
     as_json: options.Json = False,
     *,
     reading: Reading,

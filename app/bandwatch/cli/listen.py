@@ -6,19 +6,19 @@ from typing import Annotated
 import typer
 
 from bandwatch.cli.console import check_outputs, notify, progress_bar
-from bandwatch.cli.options import Reading, hertz_option, number_option
+from bandwatch.cli.options import Reading, Samples, Seconds, Start, hertz_option, number_option
 from bandwatch.units import format_seconds
 
 
 def listen(
-    file: Annotated[Path, typer.Argument(help="A recording, or a run's folder for its clips.")],
+    file: Samples,
     mode: Annotated[str, typer.Option(help="am, nfm, wfm, usb, lsb or cw.")],
     at: Annotated[float, hertz_option("The carrier, or the suppressed carrier.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The WAV file to write.")],
     bandwidth: Annotated[float | None, hertz_option("By default it suits the mode.")] = None,
     squelch: Annotated[float | None, number_option("DBFS", "Silence under this power.")] = None,
-    start: Annotated[float, number_option("S", "Seconds from the start.")] = 0,
-    duration: Annotated[float | None, number_option("S", "Seconds.", positive=True)] = None,
+    start: Start = 0,
+    duration: Seconds = None,
     *,
     reading: Reading,
 ) -> None:

@@ -9,7 +9,7 @@ import typer
 
 from bandwatch.cli import options
 from bandwatch.cli.console import check_outputs, notify, progress_bar
-from bandwatch.cli.options import File, Reading
+from bandwatch.cli.options import Csv, File, Reading
 from bandwatch.glimpse import TARGETS
 from bandwatch.units import counted, format_frequency, format_hz
 
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from bandwatch.recordings.recording import Recording
     from bandwatch.recordings.sweeps.log import SweepLog
     from bandwatch.survey.survey import Survey
-
-Csv = Annotated[Path | None, typer.Option("--csv", help="Where to write the table.")]
 
 
 def info(
@@ -116,8 +114,8 @@ def _run_facts(survey: Survey) -> dict[str, object]:
 def spectrum(
     file: Annotated[Path, typer.Argument(help="A recording, a sweep log or a run's folder.")],
     csv: Csv = None,
-    start: Annotated[float, options.number_option("S", "Seconds from the start.")] = 0,
-    duration: Annotated[float | None, options.number_option("S", "Seconds.", positive=True)] = None,
+    start: options.Start = 0,
+    duration: options.Seconds = None,
     fft_size: Annotated[int, typer.Option(help="A power of two, from 64 to 1048576.")] = 1024,
     window: Annotated[
         str, typer.Option(help="flat-top, hann, blackman-harris or rectangular.")

@@ -48,6 +48,7 @@ def number_option(unit: str, help: str, *, positive: bool = False) -> Any:
 
 
 File = Annotated[Path, typer.Argument(help="A recording.")]
+Samples = Annotated[Path, typer.Argument(help="A recording, or a run's folder for its clips.")]
 Session = Annotated[list[Path], typer.Argument(metavar="FILE_OR_FOLDER", help="Recordings.")]
 ModelPath = Annotated[Path, typer.Option("--model", "-m", help="A model made by `train`.")]
 OptionalModel = Annotated[
@@ -57,6 +58,9 @@ OptionalModel = Annotated[
 TrackLog = Annotated[
     Path | None, typer.Option("--track", help="An NMEA or GPX log of where the receiver was.")
 ]
+Csv = Annotated[Path | None, typer.Option("--csv", help="Where to write the table.")]
+Start = Annotated[float, number_option("S", "Seconds from the start.")]
+Seconds = Annotated[float | None, number_option("S", "Seconds.", positive=True)]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 DEFAULT_LABELS = ["anomaly"]

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from bandwatch.cli.console import progress_bar, show
-from bandwatch.cli.radio import Device, Duration, RadioOptions, SweepOptions, stopping, tell
+from bandwatch.cli.console import progress_bar, show, stopping, tell
+from bandwatch.cli.radio_options import Device, Duration, RadioOptions, SweepOptions
 from bandwatch.errors import RadioError
 from bandwatch.units import counted, format_seconds
 
