@@ -1,7 +1,9 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from bandwatch.errors import BandwatchError
-from bandwatch.units import format_hz, format_seconds, parse_hz
+from bandwatch.units import format_hz, format_seconds, format_utc, parse_hz, rounded_time
 
 
 @pytest.mark.parametrize(
@@ -36,3 +38,10 @@ def test_quantities_are_shown_with_a_fitting_prefix():
 
 def test_few_digits_never_give_an_exponent():
     assert (format_hz(488.3, digits=2), format_hz(999.7e3, digits=3)) == ("490 Hz", "1 MHz")
+
+
+def test_a_time_is_rounded_to_its_last_digit():
+    time = datetime(2026, 12, 31, 23, 59, 59, 999_800, UTC)
+    assert format_utc(time) == "2027-01-01 00:00:00.000 UTC"
+    assert format_utc(time.replace(microsecond=123_400)) == "2026-12-31 23:59:59.123 UTC"
+    assert rounded_time(time.replace(second=4)) == datetime(2026, 12, 31, 23, 59, 5, tzinfo=UTC)

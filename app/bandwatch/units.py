@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from bandwatch.errors import BandwatchError
@@ -68,7 +68,15 @@ def format_frequency(frequency_hz: float, resolution_hz: float) -> str:
     return f"{frequency_hz / scale:.{decimals}f} {unit}"
 
 
+def rounded_time(time: datetime, decimals: int = 0) -> datetime:
+    """To so many decimals of a second. Formatting alone would cut 4.9998 s down to 4."""
+    step_us = 10 ** (6 - decimals)
+    later = time + timedelta(microseconds=step_us // 2)
+    return later.replace(microsecond=later.microsecond // step_us * step_us)
+
+
 def format_time(time: datetime) -> str:
+    time = rounded_time(time, 3)
     return f"{time:%Y-%m-%d %H:%M:%S.%f}"[:-3] + f" {time:%Z}"
 
 

@@ -22,7 +22,7 @@ from bandwatch.dsp.resolution import Resolution
 from bandwatch.sources.archived_spectra import shown_spectra
 from bandwatch.sources.lapse import Lapse
 from bandwatch.sources.source import Source, Spectra
-from bandwatch.units import hertz_unit
+from bandwatch.units import hertz_unit, rounded_time
 
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#7a8594"
 BOX, RED, UNOBSERVED = "#ff7f50", "#c0392b", "#e8ebef"
@@ -110,12 +110,11 @@ def time_axis(axes: Axes, scan: Scan, axis: TimeScale) -> None:
         origin_s = began.timestamp()
         clock_axis(axes, origin_s, origin_s + axis.length, partial(add, -origin_s))
     elif began:
+        utc = began.astimezone(UTC)
         axes.xaxis.set_major_formatter(
-            lambda at, _: (
-                f"{began.astimezone(UTC) + timedelta(seconds=axis.elapsed_s(at)):%H:%M:%S}"
-            )
+            lambda at, _: f"{rounded_time(utc + timedelta(seconds=axis.elapsed_s(at))):%H:%M:%S}"
         )
-        axes.set_xlabel(f"UTC, from {began.astimezone(UTC):%Y-%m-%d}{_SHORTENED}")
+        axes.set_xlabel(f"UTC, from {utc:%Y-%m-%d}{_SHORTENED}")
     elif axis.is_to_scale:
         axes.set_xlabel("Time from the start (s)")
     else:
