@@ -12,7 +12,8 @@ import matplotlib
 import numpy as np
 
 from bandwatch.analysis.locating.chart import Chart
-from bandwatch.arrays import Floats
+from bandwatch.arrays import Floats, Ints
+from bandwatch.units import rounded_time
 
 _KML = "http://www.opengis.net/kml/2.2"
 _SHADES = 16
@@ -79,14 +80,23 @@ def write_kml(chart: Chart, path: Path) -> None:
     path.write_bytes(tostring(root, "utf-8", xml_declaration=True))
 
 
+def _stays(places_deg: Floats) -> list[Ints]:
+    """The indices of each run of readings from one place, such as a position that was typed."""
+    moves = np.flatnonzero((places_deg[1:] != places_deg[:-1]).any(axis=1)) + 1
+    return np.split(np.arange(len(places_deg)), moves) if len(places_deg) else []
+
+
 def _features(chart: Chart) -> Iterator[_Feature]:
-    trail = chart.trail
-    for stretch in (each for each in trail.stretches_deg if len(each) > 1):
-        yield _Feature("LineString", stretch, {"kind": "track"})
-    for index in np.flatnonzero(trail.is_placed).tolist():
+    trail, is_placed = chart.trail, chart.trail.is_placed
+    for stretch in trail.stretches_deg:
+        if len(stays := _stays(stretch)) > 1:
+            yield _Feature("LineString", stretch[[stay[0] for stay in stays]], {"kind": "track"})
+    ranks_db = np.nan_to_num(trail.levels_db, nan=-np.inf)
+    for stay in (each for each in _stays(trail.places_deg) if is_placed[each[0]]):
+        index = stay[ranks_db[stay].argmax()]  # the highest, as in the picture and the findings
         facts: dict[str, Any] = {"kind": "reading"}
         if trail.is_dated:
-            time = datetime.fromtimestamp(trail.times_s[index], UTC)
+            time = rounded_time(datetime.fromtimestamp(trail.times_s[index], UTC), 3)
             facts["time_utc"] = f"{time:%Y-%m-%dT%H:%M:%S.%f}"[:-3] + "Z"
         if math.isfinite(level_db := float(trail.levels_db[index])):
             facts |= {"level_db": round(level_db, 2), "unit": trail.unit}
