@@ -116,6 +116,13 @@ def test_emitters_are_listed_merged_and_split_across_files(run, labelled, tmp_pa
     assert sorted(row[1:] for row in split) == [["1 event", "Gate"], ["3 events", "Mast"]]
 
 
+def test_emitters_keep_their_numbers_for_the_next_command(run, labelled):
+    listed = run(f"emitters {labelled} -m model").out
+    assert run(f"emitters {labelled}").out == listed
+    named = run(f"emitters {labelled} --emitter 1 --name Pump").out
+    assert named == listed.replace("new carrier", "Pump") != listed
+
+
 def test_a_reports_table_replaces_only_an_earlier_one(run, labelled, tmp_path):
     Path("r-events.csv").write_text("mine")
     assert "something else" in run(f"scan {labelled} -m model --report r.html", 1).err

@@ -15,7 +15,7 @@ def emitters(
     paths: Session,
     model_path: Annotated[
         Path | None,
-        typer.Option("--model", "-m", help="Scan with this, in place of the scan that is saved."),
+        typer.Option("--model", "-m", help="Scan with this, and save that in place of any other."),
     ] = None,
     numbers: Annotated[
         list[int] | None,

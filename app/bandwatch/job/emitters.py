@@ -19,14 +19,16 @@ from bandwatch.units import counted
 def scanned_jobs(
     paths: Sequence[Path], overrides: Overrides, model: Model | None, progress: Progress
 ) -> list[Job]:
-    """Each with its saved scan, or else with one by `model`, which naming saves."""
+    """Each with its saved scan, or else with one by `model`, which takes its place."""
     listing = Listing([*paths]) if all(map(is_run, paths)) else list_session(paths, progress)
     jobs = [open_job(path, overrides, progress) for path in listing.paths]
     jobs[0].source.notices += listing.notices
+    if model:  # all are scanned first, so that a failure leaves no session of two models
+        scans = [scan(job.source, model, progress=progress) for job in jobs]
+        for job, each in zip(jobs, scans, strict=True):
+            job.save_scan(each)
     for job in jobs:
-        if model:
-            job.take_scan(scan(job.source, model, progress=progress))
-        elif job.survey is None:
+        if job.survey is None:
             raise BandwatchError(f"{job.source.name} has no saved scan. Give a model with -m.")
     return jobs
 
@@ -49,6 +51,4 @@ def assign_emitters(
     if not any(events for *_, events in shares):
         raise BandwatchError("None of that emitter's events starts in that stretch.")
     for job, own, events in shares:
-        assert job.survey is not None
-        job.write_scan(job.survey.scan)  # or the name would have no events to be listed with
         job.assign(events, name, among=own)
