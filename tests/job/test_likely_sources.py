@@ -4,16 +4,20 @@ import numpy as np
 import pytest
 
 from bandwatch import api
-from bandwatch.errors import BandwatchError
 from bandwatch.survey.likely_sources import (
     LIKELY_SOURCES,
     Clues,
     comb_spacing_hz,
     read_likely_sources,
-    suggest,
 )
 from bandwatch.survey.suggesting import clues_of_signal, suggestions
 from tests.signals import noise, source_of, tone
+
+
+def suggest(clues):
+    sheet = read_likely_sources(LIKELY_SOURCES.path)
+    assert not sheet.problems
+    return sheet.fitting(clues)
 
 
 @pytest.mark.parametrize(
@@ -77,9 +81,16 @@ def test_an_edited_copy_is_followed_however_it_is_saved():
         ("Crane,1,OKK,", "'okk' is not a modulation"),
     ],
 )
-def test_a_bad_row_is_named_by_its_line(row, cause):
+def test_a_bad_row_is_named_by_its_line_and_the_rest_are_used(row, cause):
     path = LIKELY_SOURCES.to_edit()
-    path.write_text(f"name,low_mhz,modulations,timing\n{row}\n")
-    with pytest.raises(BandwatchError, match=f"line 2 .*{cause}"):
-        read_likely_sources(path)
-    assert cause in suggestions(Clues(1e6, 1e3, None, True))[0]
+    path.write_text(f"name,low_mhz,modulations,timing\n{row}\nHoist,1,,steady\n")
+    suggestion, problem = suggestions(Clues(2e6, 1e3, None, True))
+    assert suggestion == "Suggestion only: Hoist."
+    assert problem.startswith(f"Cannot use line 2 of likely-sources.csv: {cause}")
+
+
+def test_a_sheet_that_cannot_be_read_is_named_without_its_folder():
+    LIKELY_SOURCES.to_edit().write_text("Crane\n")
+    assert suggestions(Clues(2e6, 1e3, None, True)) == [
+        "Cannot read likely-sources.csv: it needs a header with the columns name and timing."
+    ]

@@ -87,10 +87,13 @@ class LikelySource(NamedTuple):
         )
 
 
-def suggest(clues: Clues) -> list[LikelySource]:
-    """In the order of the sheet."""
-    fitting = [row for row in read_likely_sources(LIKELY_SOURCES.path) if row.fits(clues)]
-    return fitting[:_MOST_SUGGESTED]
+class LikelySources(NamedTuple):
+    rows: list[LikelySource]
+    problems: list[str]  # they go into reports, and so name no folder
+
+    def fitting(self, clues: Clues) -> list[LikelySource]:
+        """In the order of the sheet."""
+        return [row for row in self.rows if row.fits(clues)][:_MOST_SUGGESTED]
 
 
 def comb_spacing_hz(own_hz: float, lines_hz: Sequence[float]) -> float | None:
@@ -108,21 +111,24 @@ def comb_spacing_hz(own_hz: float, lines_hz: Sequence[float]) -> float | None:
     return None
 
 
-def read_likely_sources(path: Path) -> list[LikelySource]:
-    line, found = 0, []
+def read_likely_sources(path: Path) -> LikelySources:
+    """What cannot be read is left out and named, since no finding depends on it."""
     try:
         sheet = Sheet.read(
             path, lambda cells: {"name", "timing"} <= set(_columns(cells)), _MOST_ROWS
         )
         if sheet is None:
             raise BandwatchError("it needs a header with the columns name and timing.")
-        columns = _columns(sheet.header)
-        for line, cells in sheet.rows:  # noqa: B007 (the error below names it)
-            sheet.check_width(cells)
-            found.append(_row(sheet, columns, [*cells, *[""] * len(sheet.header)]))
     except (BandwatchError, OSError) as error:
-        place = f"line {line} of " * bool(line)
-        raise BandwatchError(f"Cannot read {place}the likely sources {path}: {error}") from error
+        reason = error.strerror if isinstance(error, OSError) else error
+        return LikelySources([], [f"Cannot read {path.name}: {reason}"])
+    columns, found = _columns(sheet.header), LikelySources([], [])
+    for line, cells in sheet.rows:
+        try:
+            sheet.check_width(cells)
+            found.rows.append(_row(sheet, columns, [*cells, *[""] * len(sheet.header)]))
+        except BandwatchError as error:
+            found.problems.append(f"Cannot use line {line} of {path.name}: {error}")
     return found
 
 

@@ -1,9 +1,13 @@
 """The clues that an emitter or a named signal gives, and the words for what fits them."""
 
 from bandwatch.anomaly.events.emitters import Emitter
-from bandwatch.errors import BandwatchError
 from bandwatch.glimpse import TARGETS, Identification
-from bandwatch.survey.likely_sources import Clues, comb_spacing_hz, suggest
+from bandwatch.survey.likely_sources import (
+    LIKELY_SOURCES,
+    Clues,
+    comb_spacing_hz,
+    read_likely_sources,
+)
 from bandwatch.survey.survey import Owner, modulation_of, period_of
 
 _MARK = "Suggestion only:"
@@ -33,7 +37,7 @@ def clues_of_emitter(emitter: Emitter, owner: Owner, found: Identification | Non
     is_known = survey.scan.source.segment_at(event.start).center_frequency_hz is not None
     longest_s = max(each.duration_s for each in emitter.events)
     return Clues(
-        event.center_hz if is_known else None,
+        event.frequency_hz if is_known else None,
         event.bandwidth_hz,
         name if name in TARGETS else None,
         longest_s > min(_STEADY_S, _STEADY_DUTY * survey.scan.coverage.observed_s),
@@ -44,8 +48,7 @@ def clues_of_emitter(emitter: Emitter, owner: Owner, found: Identification | Non
 
 
 def suggestions(clues: Clues) -> list[str]:
-    """A sheet that cannot be read says so in their place, since no finding depends on it."""
-    try:
-        return [f"{_MARK} {each.name}. {each.advice}".strip() for each in suggest(clues)]
-    except BandwatchError as error:
-        return [str(error)]
+    """And after them the first thing that is wrong with the sheet, if any is."""
+    sheet = read_likely_sources(LIKELY_SOURCES.path)
+    fitting = [f"{_MARK} {each.name}. {each.advice}".strip() for each in sheet.fitting(clues)]
+    return fitting + sheet.problems[:1]
