@@ -17,7 +17,7 @@ from bandwatch.job.opening import open_jobs
 from bandwatch.simulate import waveforms
 from bandwatch.store import frame_blocks
 from bandwatch.store.job_file import JobFile
-from bandwatch.survey.notes import Notes, Place, Review, Verdict
+from bandwatch.survey.notes import Notes, Place, Review, Verdict, summarise
 from tests.signals import FRAME, noise, quiet_band, source_of, tone, write_sigmf
 
 
@@ -231,3 +231,18 @@ def test_emitters_are_named_merged_and_split_and_conditions_are_none(tmp_path, q
     assert outline(job.survey) == [("", 2), ("Gate", 1), ("", 2)]
     job.assign(second.events, "Gate")
     assert outline(api.reopen(*place)) == [("", 2), ("Gate", 3)]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "summary"),
+    [("confirmed", "confirmed (1 of 2)"), ("dismissed", "1 dismissed, 1 not judged")],
+)
+def test_an_emitter_stays_confirmed_after_an_outage(tmp_path, quiet_model, verdict, summary):
+    samples = quiet_band(20 * FRAME, seed=5) + tone(20 * FRAME, -0.2, 0.05)
+    samples[8 * FRAME : 12 * FRAME] = 0
+    meta = write_sigmf(tmp_path / "r", samples, captures=[{"core:frequency": 100e6}])
+    job = api.open_job(meta)
+    job.save_scan(api.scan(job.source, quiet_model))
+    (emitter,) = job.survey.emitters
+    job.judge(emitter.events[:1], verdict, "Pump")
+    assert summarise(map(job.notes.review, emitter.events)) == (summary, "Pump")

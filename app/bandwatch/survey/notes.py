@@ -176,5 +176,9 @@ def summarise(reviews: Iterable[Review]) -> tuple[str, str]:
     verdicts: Counter[Verdict] = Counter()
     for review, count in counts.items():
         verdicts[review.verdict] += count
+    note = "\n".join(dict.fromkeys(review.note for review in counts if review.note))
+    # A repeat, or the same signal after an outage, does not reopen what was confirmed.
+    if verdicts.keys() == {Verdict.CONFIRMED, Verdict.OPEN}:
+        return f"confirmed ({verdicts[Verdict.CONFIRMED]:,} of {verdicts.total():,})", note
     parts = [f"{count:,} " * (len(verdicts) > 1) + verdict for verdict, count in verdicts.items()]
-    return ", ".join(parts), "\n".join(dict.fromkeys(r.note for r in counts if r.note))
+    return ", ".join(parts), note
