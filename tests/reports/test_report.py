@@ -2,6 +2,7 @@ import csv
 import json
 import re
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pypdf
@@ -9,6 +10,8 @@ import pytest
 import sigmf
 
 from bandwatch import api
+from bandwatch.progress import silent
+from bandwatch.reports.content import Report
 from bandwatch.reports.fonts import fonts_for
 from bandwatch.survey.notes import Place, Review, Verdict
 from tests.signals import FRAME, quiet_band, source_of
@@ -139,3 +142,24 @@ def test_any_script_prints_or_its_missing_font_is_named(tmp_path, monkeypatch, h
         assert (notices, "屋顶 옥상" in page.extract_text()) == ([], True)
     else:
         assert "no font for Chinese characters, Devanagari, Korean, Thai" in notices[0]
+
+
+def opening(surveys):
+    _, lead = islice(Report(surveys, (), "events.csv", ()).blocks(silent), 2)
+    return lead.text
+
+
+def test_the_finding_claims_a_limit_only_where_it_was_checked(quiet_model):
+    source = source_of(quiet_band(4 * FRAME, seed=1), center_hz=100e6)
+    checked, unchecked = (
+        api.survey(api.scan(source, quiet_model, limit=limit))
+        for limit in (api.limit_line(-3), None)
+    )
+    assert opening([checked]).endswith("was not crossed.")
+    for session in ([checked, unchecked], [unchecked, checked]):
+        assert opening(session).endswith("not crossed. It was checked in only 1 of 2 recordings.")
+
+
+def test_the_finding_counts_what_was_ignored(survey):
+    survey.notes.ignored_bands.append(survey.scan.source.band_hz())
+    assert opening([survey]).endswith("This leaves out 3 events in ignored bands.")

@@ -1,9 +1,10 @@
 """The paragraph that a report opens with: what was found, in how much time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from bandwatch.anomaly.coverage import Coverage
 from bandwatch.anomaly.events.event import Reason
+from bandwatch.anomaly.scan import Scan
 from bandwatch.reports.emitters import EmitterSection, Subject
 from bandwatch.reports.wording import Wording
 from bandwatch.sources.stored_spectra import SpectraSource
@@ -26,9 +27,11 @@ def finding(surveys: Sequence[Survey], emitters: EmitterSection, coverage: Cover
         else _unjudged(emitters.standing, observed, wording)
         if emitters.standing
         else _nothing(surveys, coverage, observed),
-        _limit_outcome(surveys, wording) * bool(coverage.observed_s),
+        " ".join(_limit_outcomes(surveys, wording)) * bool(coverage.observed_s),
         source.sweep_note if isinstance(source, SpectraSource) else "",
     ]
+    if ignored := sum(len(survey.scan.events) - len(survey.events) for survey in surveys):
+        sentences.append(f"This leaves out {counted(ignored, 'event')} in ignored bands.")
     if cleared := len(emitters.cleared):
         sentences.append(f"The appendix has {counted(cleared, 'emitter')} of no concern.")
     return " ".join(filter(None, sentences))
@@ -81,15 +84,20 @@ def _nothing(surveys: Sequence[Survey], coverage: Coverage, observed: str) -> st
     return f"No anomalies were found in {observed}."
 
 
-def _limit_outcome(surveys: Sequence[Survey], wording: Wording) -> str:
+def _limit_outcomes(surveys: Sequence[Survey], wording: Wording) -> Iterator[str]:
     """Whatever the verdicts and ignored bands, since a limit is a matter of fact."""
-    if (limit := surveys[0].scan.limit) is None:
-        return ""
-    crossings = [e for s in surveys for e in s.scan.events if e.reason is Reason.LIMIT]
-    if not crossings:
-        return f"The limit ({limit}) was not crossed."
-    worst = max(crossings, key=lambda event: event.above_normal_db)
-    return (
-        f"The limit ({limit}) was crossed {counted(len(crossings), 'time')}, by up to "
-        f"{worst.above_normal_db:.1f} dB at {wording.frequency(worst.peak_hz or worst.center_hz)}."
-    )
+    checked: dict[str, list[Scan]] = {}
+    for scan in (survey.scan for survey in surveys if survey.scan.limit):
+        checked.setdefault(str(scan.limit), []).append(scan)
+    for limit, scans in checked.items():
+        crossings = [e for scan in scans for e in scan.events if e.reason is Reason.LIMIT]
+        if worst := max(crossings, key=lambda event: event.above_normal_db, default=None):
+            yield (
+                f"The limit ({limit}) was crossed {counted(len(crossings), 'time')}, by up to "
+                f"{worst.above_normal_db:.1f} dB at "
+                f"{wording.frequency(worst.peak_hz or worst.center_hz)}."
+            )
+        else:
+            yield f"The limit ({limit}) was not crossed."
+        if len(scans) < len(surveys):
+            yield f"It was checked in only {len(scans):,} of {len(surveys):,} recordings."

@@ -21,7 +21,7 @@ def method(surveys: Sequence[Survey], anomaly_labels: Collection[str]) -> Iterat
     first, scans = surveys[0], [survey.scan for survey in surveys]
     model, threshold = first.scan.model, first.scan.threshold
     yield Heading("Method")
-    if first.scan.limit:
+    if all(scan.limit for scan in scans):
         yield Text(
             "All that was observed was set against the limit line. Each crossing is an event."
         )
