@@ -163,3 +163,13 @@ def test_the_finding_claims_a_limit_only_where_it_was_checked(quiet_model):
 def test_the_finding_counts_what_was_ignored(survey):
     survey.notes.ignored_bands.append(survey.scan.source.band_hz())
     assert opening([survey]).endswith("This leaves out 3 events in ignored bands.")
+
+
+def test_a_log_with_no_clock_has_the_same_times_in_words_and_in_the_table():
+    levels_db = np.full((20, 100), -90.0)
+    levels_db[15:, 50] = -40
+    times_s = np.r_[0:10, 110:120]
+    log = api.MemorySpectra.of(levels_db, 400e6 + 10e3 * np.arange(100), times_s)
+    scan = api.scan(log, None, limit=api.limit_line(-60))
+    assert scan.start_s(scan.events[0]) == 115
+    assert "first heard at 115.000 s" in opening([api.survey(scan)])

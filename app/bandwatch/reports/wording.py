@@ -19,7 +19,7 @@ class Wording:
     def time(self, source: Source, sample: int) -> str:
         time = source.time_at(sample)
         place = f" in {source.name}" * self._is_session
-        return format_utc(time) if time else f"{sample / source.sample_rate_hz:.3f} s{place}"
+        return format_utc(time) if time else f"{source.place_s(sample):.3f} s{place}"
 
     def frequency(self, frequency_hz: float) -> str:
         return format_frequency(frequency_hz, self._bin_hz / 2)
