@@ -173,3 +173,10 @@ def test_a_log_with_no_clock_has_the_same_times_in_words_and_in_the_table():
     scan = api.scan(log, None, limit=api.limit_line(-60))
     assert scan.start_s(scan.events[0]) == 115
     assert "first heard at 115.000 s" in opening([api.survey(scan)])
+
+
+def test_a_comparison_names_a_missing_font_too(tmp_path, monkeypatch):
+    monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", list)
+    comparison = api.compare(*(source_of(quiet_band(4 * FRAME, seed)) for seed in (1, 2)))
+    (notice,) = api.report_comparison(comparison, tmp_path / "r.pdf", api.Details(site="옥상"))
+    assert "no font for Korean" in notice

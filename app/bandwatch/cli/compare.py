@@ -54,4 +54,4 @@ def compare(
     if csv:
         write_changes(comparison, csv)
     if report:
-        comparing.report_comparison(comparison, report, reporting.details())
+        notify(comparing.report_comparison(comparison, report, reporting.details()), report.name)

@@ -47,11 +47,11 @@ def compare(before: Comparable, after: Comparable, progress: Progress = silent) 
 
 def report_comparison(
     comparison: Comparison, path: Path | str, details: Details | None = None
-) -> None:
-    """HTML, or PDF if the name ends so."""
+) -> list[str]:
+    """HTML, or PDF if the name ends so. It gives any notices, such as of a missing font."""
     from bandwatch.reports.before_after import before_and_after
     from bandwatch.reports.report import write_blocks
 
     check_report_name(path := Path(path))
     check_outputs([path])
-    write_blocks(before_and_after(comparison, details or Details()), path)
+    return write_blocks(before_and_after(comparison, details or Details()), path)
