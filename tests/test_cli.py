@@ -123,6 +123,14 @@ def test_emitters_keep_their_numbers_for_the_next_command(run, labelled):
     assert named == listed.replace("new carrier", "Pump") != listed
 
 
+def test_a_report_counts_each_unscanned_recording_of_one_name(run, labelled):
+    for folder in map(Path, "ab"):
+        folder.mkdir()
+        write_sigmf(folder / "r", noise(FRAME), captures=[core(frequency=200e6)])
+    run("scan a b day.sigmf-meta -m model --report r.html", 1)
+    assert "2 recordings could not be scanned: a/r." in Path("r.html").read_text("utf-8")
+
+
 def test_a_reports_table_replaces_only_an_earlier_one(run, labelled, tmp_path):
     Path("r-events.csv").write_text("mine")
     assert "something else" in run(f"scan {labelled} -m model --report r.html", 1).err

@@ -127,10 +127,12 @@ def scan(
     surveys, namesakes = [], Counter(path.name for path in members)
     with progress_bar() as progress:
         for path in members:
+            has_namesake = namesakes[path.name] > 1
+            name = shown(f"{path.resolve().parent.name}/{path.name}" if has_namesake else path.name)
             try:
                 recording = api.open_recording(path, overrides, progress)
-                if namesakes[path.name] > 1:
-                    recording.name = shown(f"{path.resolve().parent.name}/{path.name}")
+                if has_namesake:
+                    recording.name = name
                 if log:
                     try:
                         recording.track = api.track_from(log, recording)
@@ -140,7 +142,7 @@ def scan(
                 scanned = api.scan(recording, model, threshold, progress, limit=limit)
                 survey = api.survey(scanned, details)
             except BandwatchError as error:
-                failures[shown(path.name)] = error
+                failures[name] = error
                 notify([str(error)] * (len(members) > 1), "bandwatch")
                 continue
             notify([*recording.notices, *survey.scan.notices], recording.name)
