@@ -184,6 +184,22 @@ def test_a_selection_is_exported_as_valid_sigmf_and_never_overwritten(tmp_path):
         export_samples(recording, range(10), tmp_path / "433.92M")
 
 
+def test_an_exported_label_keeps_its_frequency_after_a_retune(tmp_path, source):
+    source.segments = [Segment(0, 50, 1e8), Segment(50, 100_000, 2e8)]
+    written = export_samples(source, range(1000), tmp_path / "r", labels=[LABEL])
+    assert open_recording(written.meta_path).labels == [LABEL]
+
+
+def test_exported_labels_stay_on_their_samples_where_some_are_not_held(tmp_path, source):
+    held = (100, 400), (700, 1000)
+    source.spans = lambda start, stop: (
+        (max(start, a), min(stop, b)) for a, b in held if a < stop and b > start
+    )
+    source.labels = [Label(150, 200), Label(450, 600), Label(650, 800)]
+    written = export_samples(source, range(1000), tmp_path / "r")
+    assert open_recording(written.meta_path).labels == [Label(50, 100), Label(300, 400)]
+
+
 def test_a_second_answer_keeps_the_first(tmp_path):
     meta = write_sigmf(tmp_path / "r", SAMPLES)
     for answers in (Overrides(2e6), Overrides(swap_iq=True)):

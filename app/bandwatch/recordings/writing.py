@@ -3,7 +3,9 @@
 import hashlib
 import os
 import time
+from bisect import bisect_right
 from collections.abc import Sequence
+from operator import itemgetter
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -23,6 +25,8 @@ from bandwatch.sources.track import Fix
 from bandwatch.units import format_iso
 
 _FIXES_WAIT_S = 10  # of a track, which is the most that a power cut loses
+_METADATA_SHARE = 0.05  # of the time, which is the most that rewriting the metadata may take
+_PROGRESS_SAMPLES = 1 << 22
 
 
 def pair(stem: Path | str) -> tuple[Path, Path]:
@@ -157,14 +161,17 @@ class Writer:
         if self._outage_s:
             info["bandwatch:final_outage_s"] = self._outage_s
         info |= sigmf.track_fields(list(self._fixes.values()))
-        tuned_hz = self._captures[0].get("core:frequency")
-        notes = [annotation(label, tuned_hz) for label in self._labels]
+        notes = [annotation(label, self._tuned_hz(label.start)) for label in self._labels]
         write_metadata(
             self.meta_path, {"global": info, "captures": self._captures, "annotations": notes}
         )
         # With thousands of gaps, rewriting it for each would take all the time that there is.
         self._saved_captures, self._saved_fixes = len(self._captures), len(self._fixes)
-        self._save_after = began + 20 * (time.monotonic() - began)
+        self._save_after = began + (time.monotonic() - began) / _METADATA_SHARE
+
+    def _tuned_hz(self, written: int) -> float | None:
+        begun = bisect_right(self._captures, written, key=itemgetter("core:sample_start"))
+        return self._captures[max(0, begun - 1)].get("core:frequency")
 
     def _write(self, block: Block, hashed: bool) -> None:
         values = block.values if self._is_plain else block.samples()
@@ -194,22 +201,26 @@ def export_samples(
     labels: Sequence[Label] = (),
 ) -> Writer:
     """Save a stretch as its own recording, with the source's labels and these where they touch."""
-    first, count = samples.start, len(samples)
-    moved = [
-        Label(
-            max(0, old.start - first),
-            min(count, old.stop - first),
-            old.text,
-            old.offsets_hz,
-            old.comment,
-        )
-        for old in sorted([*source.labels, *labels], key=lambda label: label.start)
-        if old.start < samples.stop and old.stop > first
-    ]
-    with Writer(stem, source, moved) as writer:
-        for start in samples[:: 1 << 22]:
-            writer.copy(start, min(samples.stop, start + (1 << 22)), hashed=True)
-            progress("Saving samples", (start - first) / count)
+    held = list(source.spans(samples.start, samples.stop))
+    with Writer(stem, source, _moved([*source.labels, *labels], held)) as writer:
+        for start in samples[::_PROGRESS_SAMPLES]:
+            writer.copy(start, min(samples.stop, start + _PROGRESS_SAMPLES), hashed=True)
+            progress("Saving samples", (start - samples.start) / len(samples))
     if not writer.sample_count:
         raise BandwatchError("Those samples are no longer held. Choose a more recent stretch.")
     return writer
+
+
+def _moved(labels: list[Label], spans: list[tuple[int, int]]) -> list[Label]:
+    """To where they lie once these spans are joined, without those that touch none."""
+    if not (labels and spans):
+        return []
+    joins = np.cumsum([0, *(stop - start for start, stop in spans)])
+    labels = sorted(labels, key=lambda label: label.start)
+    edges = [(label.start, label.stop) for label in labels]
+    places = np.interp(edges, np.ravel(spans), joins.repeat(2)[1:-1]).astype(np.int64)
+    return [
+        Label(start, stop, label.text, label.offsets_hz, label.comment)
+        for label, (start, stop) in zip(labels, places.tolist(), strict=True)
+        if start < stop
+    ]
