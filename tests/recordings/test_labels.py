@@ -16,6 +16,7 @@ from bandwatch.recordings import Overrides, open_recording
 from bandwatch.recordings.annotating import save_answers, save_labels
 from bandwatch.recordings.band_plan import read_band_plan
 from bandwatch.recordings.label_sheet import export_labels, import_labels
+from bandwatch.recordings.trace_sheet import read_trace
 from bandwatch.recordings.writing import export_samples
 from bandwatch.sources.labels import Label, anomalies, touched
 from bandwatch.sources.source import Segment
@@ -268,6 +269,18 @@ def test_a_band_plan_as_excel_saves_it(tmp_path):
     text = "Low (MHz);High (MHz);Name\r\n433,050;434,790;Funkgeräte\r\n"
     (tmp_path / "p.csv").write_text(text, "cp1252")
     assert read_band_plan(tmp_path / "p.csv") == [(433.05e6, 434.79e6, "Funkgeräte")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'frequency,level\n"1,000 MHz",-40.5\n"2,400 MHz",-40.5',
+        "frequency;level\n1.000 MHz;-40,5\n2,4 GHz;-40,5",
+    ],
+)
+def test_a_traces_thousands_mark_is_no_decimal_mark(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    assert read_trace(tmp_path / "t.csv").frequencies_hz.tolist() == [1e9, 2.4e9]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from bandwatch.dsp.bands import Band
 from bandwatch.errors import BandwatchError
 from bandwatch.recordings.label_columns import HERTZ, Column, meaning
 from bandwatch.recordings.own_tables import OwnTable
+from bandwatch.recordings.quantities import hertz
 from bandwatch.recordings.spreadsheet import Sheet
 
 BAND_PLAN = OwnTable("band-plan")
@@ -46,8 +47,7 @@ def read_band_plan(path: Path) -> list[Allocation]:
         for line, cells in sheet.rows:  # noqa: B007 (the error below names it)
             sheet.check_width(cells)
             low_hz, high_hz = sorted(
-                sheet.number(cells[place], at_most=_HIGHEST_HZ / HERTZ[unit]) * HERTZ[unit]
-                for place, unit in edges
+                hertz(sheet, cells[place], unit, _HIGHEST_HZ) for place, unit in edges
             )
             plan.append(Allocation(low_hz, high_hz, cells[name.place]))
     except (ValueError, IndexError) as error:

@@ -12,12 +12,13 @@ from dateutil import parser as dates
 
 from bandwatch.errors import BandwatchError, RecordingError
 from bandwatch.recordings.label_columns import SAMPLES, SECONDS, Column, columns_of, is_header
+from bandwatch.recordings.quantities import hertz, quantity
 from bandwatch.recordings.sidecar import MEMBER_MARK
 from bandwatch.recordings.spreadsheet import Sheet, as_typed, write_sheet
 from bandwatch.recordings.unpacking import uncompressed_name
 from bandwatch.sources.labels import ANOMALY, Label
 from bandwatch.sources.source import Source
-from bandwatch.units import format_seconds, parse_hz
+from bandwatch.units import format_seconds
 
 _REACH = 2  # a reading this many times beyond the recording is not the one that is meant
 _ELAPSED = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)")
@@ -131,7 +132,7 @@ class _Row:
         try:
             if ":" in text:
                 return round(_clock_seconds(text, source, column) * source.sample_rate_hz)
-            digits, unit = self._quantity(column)
+            digits, unit = quantity(text, self._unit(column))
             per_unit = 1 if unit in SAMPLES else SECONDS[unit or "s"] * source.sample_rate_hz
             at_most = _REACH * source.sample_count / per_unit
             number = self._sheet.number(digits, is_count=unit in SAMPLES, at_most=at_most)
@@ -146,20 +147,15 @@ class _Row:
                 f"the {column} '{text[:40]}' is not a time. Write seconds, or hh:mm:ss."
             ) from error
 
-    def _quantity(self, column: str) -> tuple[str, str]:
-        """A cell's digits, and its own unit or else its heading's."""
-        match = re.fullmatch(r"(.{0,60}?\d)\.?\s*([^\W\d]*)", self.text(column).lower())
-        if not match:
-            raise ValueError(column)
-        return match[1], match[2] or self._columns[column].unit
-
     def _hz(self, column: str, at_most_hz: float) -> float:
+        text = self.text(column)
         try:
-            digits, unit = self._quantity(column)
-            number = self._sheet.number(digits, at_most=at_most_hz / parse_hz(f"1{unit}"))
+            return hertz(self._sheet, text, self._unit(column), at_most_hz)
         except ValueError as error:
-            raise RecordingError(f"'{self.text(column)[:40]}' is not a frequency.") from error
-        return parse_hz(f"{number!r}{unit}")
+            raise RecordingError(f"'{text[:40]}' is not a frequency.") from error
+
+    def _unit(self, column: str) -> str:
+        return self._columns[column].unit if column in self._columns else ""
 
     def _band(self, source: Source, start: int) -> tuple[float, float] | None:
         lowest, highest = source.band_hz(start)

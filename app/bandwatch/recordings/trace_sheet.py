@@ -9,10 +9,11 @@ import numpy as np
 
 from bandwatch.arrays import Floats
 from bandwatch.errors import BandwatchError
-from bandwatch.recordings.label_columns import HERTZ, Column, meaning
+from bandwatch.recordings.label_columns import Column, meaning
+from bandwatch.recordings.quantities import hertz
 from bandwatch.recordings.spreadsheet import Sheet, write_sheet
 from bandwatch.sources.grid import MAX_BINS
-from bandwatch.units import Levels, parse_hz
+from bandwatch.units import Levels
 
 _HIGHEST_HZ, _HIGHEST_DB = 1e12, 400
 _LEVEL = re.compile(r"(?i)(?<![a-z])db|level|limit|ampl|power|mask")
@@ -60,7 +61,8 @@ def read_trace(path: Path | str) -> Trace:
             level_db = sheet.number(cells[level.place], at_most=_HIGHEST_DB)
             if abs(level_db) > _HIGHEST_DB:
                 raise ValueError(level_db)
-            points.append((_hertz(sheet, cells[frequency.place], frequency.unit), level_db))
+            frequency_hz = hertz(sheet, cells[frequency.place], frequency.unit, _HIGHEST_HZ)
+            points.append((frequency_hz, level_db))
         line = 0
         return _trace(path.name, np.array(points).reshape(-1, 2), sheet, level)
     except (ValueError, IndexError) as error:
@@ -85,16 +87,11 @@ def _trace(name: str, points: Floats, sheet: Sheet, level: Column) -> Trace:
     detector = first.get("detector", "").lower() or _DETECTORS[bool(is_mean)]
     if detector not in _DETECTORS:
         raise BandwatchError(f"its detector is '{detector[:20]}', and must be peak or mean.")
-    rbw_hz = _hertz(sheet, first["rbw_hz"], "hz") if first.get("rbw_hz") else 0
+    try:
+        rbw_hz = hertz(sheet, first.get("rbw_hz") or "0", "hz", _HIGHEST_HZ)
+    except ValueError as error:
+        raise BandwatchError(f"its RBW '{first['rbw_hz'][:20]}' is not a frequency.") from error
     return Trace(name, points[:, 0], points[:, 1], level.unit, detector, max(0, rbw_hz) or None)
-
-
-def _hertz(sheet: Sheet, text: str, unit: str) -> float:
-    """A cell may have its own unit. With none anywhere it is in hertz."""
-    if text[-1:].isalpha():
-        return parse_hz(text.replace(",", "."))
-    scale = HERTZ.get(unit, 1)
-    return sheet.number(text, at_most=_HIGHEST_HZ / scale) * scale
 
 
 def _columns(header: list[str]) -> tuple[Column | None, Column | None]:
