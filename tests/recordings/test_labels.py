@@ -20,6 +20,7 @@ from bandwatch.recordings.trace_sheet import read_trace
 from bandwatch.recordings.writing import export_samples
 from bandwatch.sources.labels import Label, anomalies, touched
 from bandwatch.sources.source import Segment
+from bandwatch.sources.stored_spectra import MemorySpectra
 from tests.recordings import files
 from tests.signals import chunk, core, encode, noise, source_of, wav_bytes, write_sigmf
 
@@ -91,6 +92,32 @@ def test_sheets_as_people_save_them(tmp_path, source, text):
 def test_a_sheet_that_cannot_be_read_says_why(tmp_path, source, text, cause):
     with pytest.raises(RecordingError, match=cause):
         read(tmp_path, source, text)
+
+
+def test_a_clock_time_in_a_gap_labels_nothing_beyond_the_gap(tmp_path, source):
+    resumed = datetime(2024, 2, 1, 12, 0, tzinfo=UTC)
+    source.segments = [
+        replace(source.segments[0], stop=10_000),
+        Segment(10_000, 100_000, 433.92e6, resumed),
+    ]
+    text = "start,end\n11:59:05,11:59:40\n11:59:50,12:00:03\n"
+    assert read(tmp_path, source, text) == [Label(5000, 10_000), Label(10_000, 13_000)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "start,end\n5,602",
+        "start,end\n0:05,10:02",
+        "start,end\n12:00:05,12:10:02",
+        "start,duration\n5,597",
+        "start,duration\n0:05,9:57",
+    ],
+)
+def test_every_way_to_write_a_time_counts_the_gaps_of_a_sweep_log(tmp_path, text):
+    times_s, noon = [*range(10), *range(600, 610)], datetime(2024, 2, 1, 12, tzinfo=UTC)
+    log = MemorySpectra.of(np.zeros((20, 2)), [1e8, 2e8], times_s, noon)
+    assert read(tmp_path, log, text) == [Label(5, 12)]
 
 
 def test_exported_labels_come_back_and_are_never_formulas(tmp_path, source):

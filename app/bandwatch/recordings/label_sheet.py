@@ -21,6 +21,7 @@ from bandwatch.sources.source import Source
 from bandwatch.units import format_seconds
 
 _REACH = 2  # a reading this many times beyond the recording is not the one that is meant
+_END_SLACK_S = 60  # an end that is written to the minute may lie past the recording's
 _ELAPSED = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)")
 
 
@@ -111,7 +112,7 @@ class _Row:
         if self.text("end") or not self.text("duration"):
             stop = self._sample("end", source)
         else:
-            stop = start + self._sample("duration", source)
+            stop = self._sample("duration", source, start)
         if not 0 <= start < source.sample_count:
             raise RecordingError(
                 f"'{self.text('start')}' is outside the recording, which is "
@@ -127,21 +128,21 @@ class _Row:
         stop = min(max(stop, start + 1), source.sample_count)
         return Label(start, stop, text, self._band(source, start), self.text("comment"))
 
-    def _sample(self, column: str, source: Source) -> int:
+    def _sample(self, column: str, source: Source, start: int | None = None) -> int:
+        """A duration counts from `start`."""
         text = self.text(column)
         try:
             if ":" in text:
-                return round(_clock_seconds(text, source, column) * source.sample_rate_hz)
-            digits, unit = quantity(text, self._unit(column))
-            per_unit = 1 if unit in SAMPLES else SECONDS[unit or "s"] * source.sample_rate_hz
-            at_most = _REACH * source.sample_count / per_unit
-            number = self._sheet.number(digits, is_count=unit in SAMPLES, at_most=at_most)
-            is_place = unit not in SAMPLES and column != "duration"
-            return (
-                source.sample_for(number * SECONDS[unit or "s"])
-                if is_place
-                else round(number * per_unit)
-            )
+                seconds = _clock_seconds(text, source, column)
+            else:
+                digits, unit = quantity(text, self._unit(column))
+                per_unit = 1 if unit in SAMPLES else SECONDS[unit or "s"] * source.sample_rate_hz
+                at_most = _REACH * source.sample_count / per_unit
+                number = self._sheet.number(digits, is_count=unit in SAMPLES, at_most=at_most)
+                if unit in SAMPLES:
+                    return (start or 0) + round(number)
+                seconds = number * SECONDS[unit or "s"]
+            return source.sample_for(seconds + (0 if start is None else source.place_s(start)))
         except (ValueError, KeyError, OverflowError) as error:
             raise RecordingError(
                 f"the {column} '{text[:40]}' is not a time. Write seconds, or hh:mm:ss."
@@ -188,17 +189,17 @@ def _clock_seconds(text: str, source: Source, column: str) -> float:
     if began is None and not readings:
         raise RecordingError(f"'{text}' is a date, and the recording's is unknown. Write seconds.")
     if began is not None:
-        readings |= {_elapsed_s(time, source) for time in _dates(text, began)}
+        readings |= {source.place_s(_sample_at(time, source)) for time in _dates(text, began)}
     if not readings:
         raise ValueError(text)
-    slack_s = 60 if column == "end" else 0
-    fitting = {reading for reading in readings if 0 <= reading <= source.duration_s + slack_s}
+    last_s = source.place_s(source.sample_count) + _END_SLACK_S * (column == "end")
+    fitting = {source.sample_for(each): each for each in readings if 0 <= each <= last_s}
     if len(fitting) > 1:
         raise RecordingError(f"'{text}' can be read in two ways. Write it as 2024-01-31 23:59:59.")
     if not fitting:
         since = f"starts at {began:%Y-%m-%d %H:%M:%S} UTC" if began else "has no clock time"
         raise RecordingError(f"'{text}' is outside the recording, which {since}.")
-    return fitting.pop()
+    return fitting.popitem()[1]
 
 
 def _dates(text: str, began: datetime) -> set[datetime]:
@@ -212,10 +213,9 @@ def _dates(text: str, began: datetime) -> set[datetime]:
     return times
 
 
-def _elapsed_s(time: datetime, source: Source) -> float:
-    """Gaps take time but no samples, so count from the last segment that began before `time`."""
-    timed = [(s.start_time, s) for s in source.segments if s.start_time]
-    began, segment = max(
-        (pair for pair in timed if pair[0] <= time), key=lambda pair: pair[0], default=timed[0]
-    )
-    return segment.start / source.sample_rate_hz + (time - began).total_seconds()
+def _sample_at(time: datetime, source: Source) -> int:
+    """Gaps take time but no samples, so a time in one is that of the first sample after it."""
+    timed = [(s.start_time, s.start) for s in source.segments if s.start_time]
+    began, start = max((pair for pair in timed if pair[0] <= time), default=timed[0])
+    sample = start + round((time - began).total_seconds() * source.sample_rate_hz)
+    return min(sample, next((later for _, later in timed if later > start), sample))
