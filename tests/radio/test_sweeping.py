@@ -161,6 +161,11 @@ def test_learn_from_a_csv_then_watch_park_and_report(air, tmp_path, monkeypatch)
     assert replayed == pytest.approx(live, abs=1e-3)
     api.report([run], tmp_path / "r.html")
     assert "briefer burst" in (tmp_path / "r.html").read_text("utf-8")
+    (tmp_path / "run/log.sweeps").unlink()  # as in the copy that is rescued from a full disk
+    rescued = api.reopen(tmp_path / "run")
+    assert rescued.scan.events == run.scan.events
+    source = rescued.scan.source
+    assert peak(source, range(source.sample_count))[1] == pytest.approx(-20, abs=1)
 
 
 @pytest.mark.parametrize(

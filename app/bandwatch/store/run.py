@@ -81,10 +81,12 @@ class RunSource(_Run, SampleSource):
 class SweepRun(_Run, SpectraSource):
     """An earlier run of sweeps, numbered as its radio made them."""
 
-    file: LogFile
+    file: LogFile | None  # it may have been deleted for room, or left behind on a full disk
 
     def __post_init__(self) -> None:
-        self._held = range(first := self.file.header.first, first + self.file.sweep_count)
+        self._held = range(0)
+        if file := self.file:
+            self._held = range(file.header.first, file.header.first + file.sweep_count)
 
     @property
     def oldest(self) -> int:
@@ -94,7 +96,7 @@ class SweepRun(_Run, SpectraSource):
         return super().spans(max(start, self._held.start), min(stop, self._held.stop))
 
     def read_sweeps(self, start: int, count: int) -> Sweeps:
-        if start not in self._held:
+        if self.file is None or start not in self._held:
             raise RecordingError("The run's log does not hold those sweeps.")
         return self.file.read(start - self._held.start, min(count, self._held.stop - start))
 
@@ -142,15 +144,18 @@ def open_run(path: Path) -> tuple[Source, JobFile]:
         "track": job.track(),
         "began_s": watched and watched.began_s,
     }
-    if (archive := job.archive(job.model().tuning, scanned.sample_rate_hz)).samples():
+    model = job.model()
+    if (archive := job.archive(model.tuning, scanned.sample_rate_hz)).samples():
         common["archive"] = archive
     source: Source
     if scanned.datatype:
         clips = _kept_clips(folder, job.clips().values())
         source = RunSource(**common, datatype=scanned.datatype, folder=folder, clips=clips)
     else:
-        file = LogFile.open(folder / SWEEP_LOG)
-        source = SweepRun(**common, grid=file.header.grid, file=file)
+        file = LogFile.open(folder / SWEEP_LOG) if (folder / SWEEP_LOG).exists() else None
+        grid = file.header.grid if file else model.grid
+        assert grid is not None
+        source = SweepRun(**common, grid=grid, file=file)
     if later := sorted(path.parent.name for path in folder.glob(f"run-*/{RUN_FILE}")):
         source.notices.append(
             f"Later runs are in its subfolders, and are not included: {', '.join(later)}."
