@@ -15,7 +15,7 @@ from bandwatch import api
 from bandwatch.cli import main
 from bandwatch.radio.hops import plan_sweep
 from bandwatch.radio.sweeper import Sweeper
-from tests.radio.bench import wait_for
+from tests.radio.bench import peak, wait_for
 
 RADIOS = {"rtlsdr": (2.4e6, 0.8, 12e6), "hackrf": (20e6, 0.7, 70e6), "airspy": (10e6, 0.8, 40e6)}
 NARROW = api.SweepRequest([(430e6, 437e6)], 10e3)
@@ -107,6 +107,22 @@ def test_an_unplugged_radio_leaves_a_gap_and_sweeps_again(air):
     history.refresh()
     assert [gap.cause for gap in history.gaps(range(history.sample_count))][-1] == "outage"
     assert history.end_s(history.sample_count) == pytest.approx(history.now_s, abs=0.5)
+
+
+def test_a_converter_that_is_named_while_sweeping_moves_the_radio(air, monkeypatch):
+    put_on_air(monkeypatch, {431e6: 0.1})
+    sweeper = Sweeper("driver=rtlsdr", NARROW, api.RadioSettings(), history_bytes=1 << 20)
+    try:
+        sweeper.wait_until_started()
+        sweeper.change(api.RadioSettings(converter_hz=3e6)).result(5)
+        history, changed = sweeper.history, sweeper.history.written
+        wait_for(lambda: history.written > changed)
+        history.refresh()
+        assert peak(history, range(changed, changed + 1))[0] == pytest.approx(434e6, abs=10e3)
+        with pytest.raises(api.BandwatchError, match="out of reach"):
+            sweeper.change(api.RadioSettings(converter_hz=9.75e9)).result(5)
+    finally:
+        sweeper.stop()
 
 
 def test_a_radio_that_sticks_is_lost(air):

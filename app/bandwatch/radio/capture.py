@@ -84,13 +84,8 @@ class Capture:
         return self.stream.park(frequency_hz, count)
 
     def change(self, chosen: RadioSettings) -> RadioSettings:
-        assert self._device is not None
-        if isinstance(self.stream, _Stream):
-            return self.stream.change(chosen)
         assert self.stream is not None
-        settings = self._device.change(chosen)
-        self.stream.restart(Cause.SETTLING, settings.gain_db)
-        return settings
+        return self.stream.change(chosen)
 
     def close(self) -> None:
         if isinstance(self.stream, _Stream):

@@ -66,6 +66,11 @@ class Tuner:
             self._tuned_hz = frequency_hz
             self.wait(self._device.settle_s)
 
+    def change(self, chosen: RadioSettings) -> RadioSettings:
+        settings = self._device.change(chosen)
+        self._converter_hz = settings.converter_hz or 0
+        return settings
+
     def forget_tuning(self) -> None:
         """A change of the radio's settings may have moved it."""
         self._tuned_hz = 0.0
@@ -182,7 +187,7 @@ class SweepStream:
         life = self._history if self._broken <= _MOST_BROKEN else None
         if (block := tuner.take(plan.dwell_samples, life)) is None:
             self._broken += 1
-            self.restart(Cause.DEAD if tuner.was_dead else Cause.DROPPED, self._gain_db)
+            self._restart(Cause.DEAD if tuner.was_dead else Cause.DROPPED)
             if tuner.was_dead:
                 self._history.note_dead_samples()
             return
@@ -194,21 +199,27 @@ class SweepStream:
         if not self._hop:
             self._publish()
 
-    def restart(self, cause: Cause, gain_db: float | None) -> None:
-        """A sweep that was broken into is dropped whole."""
-        self._hop, self._gain_db, self._gap = 0, gain_db, self._gap or cause
-        self._tuner.forget_tuning()
-        self._tuner.wait(_GAIN_SETTLE_S)
+    def change(self, chosen: RadioSettings) -> RadioSettings:
+        settings = self._tuner.change(chosen)
+        self._gain_db = settings.gain_db
+        self._restart(Cause.SETTLING)
+        return settings
 
     def park(self, frequency_hz: float, count: int) -> tuple[Block, datetime]:
         """So many samples at one tuning, and when they began."""
-        self.restart(Cause.ELSEWHERE, self._gain_db)
+        self._restart(Cause.ELSEWHERE)
         self._tuner.tune(frequency_hz)
         if (block := self._tuner.take(count, self._history)) is None:
             raise RadioError("The radio sends no samples.")
         return block, datetime.now(UTC) - timedelta(
             seconds=count / self._plan.analyser.sample_rate_hz
         )
+
+    def _restart(self, cause: Cause) -> None:
+        """A sweep that was broken into is dropped whole."""
+        self._hop, self._gap = 0, self._gap or cause
+        self._tuner.forget_tuning()
+        self._tuner.wait(_GAIN_SETTLE_S)
 
     def _measure(self, hop: int, block: Block) -> None:
         """A bin takes the highest of the finer ones in it, so that a tone reads true anywhere."""

@@ -221,7 +221,7 @@ class Supervisor[Held: Live](ABC):
 
     def _change(self, asked: RadioSettings, process: DriverProcess | None) -> None:
         """With no process, the change waits for the radio's return."""
-        chosen = self.abilities.choose(asked, [self.chosen])
+        chosen = self._choose_change(asked)
         if process is None:
             self.chosen = chosen
             self.settings = replace(chosen, bandwidth_hz=chosen.bandwidth_hz or None)
@@ -249,6 +249,9 @@ class Supervisor[Held: Live](ABC):
 
     def _choose(self, asked: RadioSettings, earlier: Sequence[RadioSettings]) -> RadioSettings:
         return self.abilities.choose(asked, earlier)
+
+    def _choose_change(self, asked: RadioSettings) -> RadioSettings:
+        return self.abilities.choose(asked, [self.chosen])
 
     @abstractmethod
     def _create(

@@ -90,6 +90,13 @@ class Sweeper(Supervisor[SweepHistory]):
         )
         chosen = self.abilities.choose(replace(asked, frequency_hz=None), earlier)
         plan = plan_sweep(self.request, chosen.sample_rate_hz or 1e6, self._usable_share(chosen))
+        return self._reaching(plan, chosen)
+
+    def _choose_change(self, asked: RadioSettings) -> RadioSettings:
+        return self._reaching(self.plan, super()._choose_change(asked))
+
+    def _reaching(self, plan: SweepPlan, chosen: RadioSettings) -> RadioSettings:
+        """Tuned to the first hop, if the radio can reach them all with these settings."""
         try:
             for center_hz in reversed(plan.centers_hz):
                 chosen = self.abilities.choose(RadioSettings(center_hz), [chosen])
