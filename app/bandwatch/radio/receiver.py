@@ -22,11 +22,14 @@ from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.lapse import Cause
 from bandwatch.units import format_seconds
 
+ANSWER_S = 5.0  # for a running driver to carry out a request
+
 _POLL_S = 0.01
 _RETRY_S = _PAUSE_S = 0.5
 _FIRST_START_S = 60.0  # a USRP loads its firmware first
-_ANSWER_S = 5.0
 _FIRST_SAMPLES_S = LOST_AFTER_S + 1  # settling and timing come before them
+
+Earlier = Callable[[str], Sequence[RadioSettings]]  # by the radio's identity, best first
 
 
 class Supervisor[Held: Live](ABC):
@@ -42,7 +45,7 @@ class Supervisor[Held: Live](ABC):
         self,
         arguments: str,
         asked: RadioSettings,
-        earlier: Callable[[str], Sequence[RadioSettings]] = lambda identity: (),
+        earlier: Earlier = lambda identity: (),
         history_bytes: int = DEFAULT_BYTES,
         after: Supervisor[Any] | None = None,
     ) -> None:
@@ -175,9 +178,10 @@ class Supervisor[Held: Live](ABC):
         earlier = self._earlier(self.abilities.identity)
         chosen = self._choose(replace(self._asked, options=options), earlier)
         settings, datatype = process.call("start", chosen, self.is_sweeping, timeout_s=self._open_s)
-        self._open_s = max(_ANSWER_S, 3 * (time.monotonic() - began_s))
+        self._open_s = max(ANSWER_S, 3 * (time.monotonic() - began_s))
         self._form = settings.sample_rate_hz, datatype
-        self.history = self._create(process, chosen, settings, datatype)
+        self.chosen, self.settings = chosen, settings
+        self.history = self._create(process, self.abilities.hardware or "Radio", *self._form)
         self._stream(process, chosen, settings)
         self.started.set_result(None)
 
@@ -227,10 +231,10 @@ class Supervisor[Held: Live](ABC):
             self.settings = replace(chosen, bandwidth_hz=chosen.bandwidth_hz or None)
             return
         try:
-            self._keep(chosen, process.call("change", chosen, timeout_s=_ANSWER_S))
+            self._keep(chosen, process.call("change", chosen, timeout_s=ANSWER_S))
         except RadioError as error:
             if not isinstance(error, DriverFaultError):  # part of it may have taken
-                process.call("change", self.chosen, timeout_s=_ANSWER_S)
+                process.call("change", self.chosen, timeout_s=ANSWER_S)
             raise
 
     def _keep(self, chosen: RadioSettings, settings: RadioSettings) -> None:
@@ -255,12 +259,9 @@ class Supervisor[Held: Live](ABC):
 
     @abstractmethod
     def _create(
-        self,
-        process: DriverProcess,
-        chosen: RadioSettings,
-        settings: RadioSettings,
-        datatype: Datatype,
-    ) -> Held: ...
+        self, process: DriverProcess, name: str, rate_hz: float, datatype: Datatype
+    ) -> Held:
+        """An empty history, for the radio as it has been started."""
 
     @abstractmethod
     def _begin(self, process: DriverProcess, settings: RadioSettings, gap: Cause) -> None:
@@ -271,15 +272,9 @@ class Receiver(Supervisor[History]):
     """A radio at a fixed tuning."""
 
     def _create(
-        self,
-        process: DriverProcess,
-        chosen: RadioSettings,
-        settings: RadioSettings,
-        datatype: Datatype,
+        self, process: DriverProcess, name: str, rate_hz: float, datatype: Datatype
     ) -> History:
-        assert settings.sample_rate_hz is not None
-        name = self.abilities.hardware or "Radio"
-        return History.create(name, settings.sample_rate_hz, datatype, self._history_bytes)
+        return History.create(name, rate_hz, datatype, self._history_bytes)
 
     def _begin(self, process: DriverProcess, settings: RadioSettings, gap: Cause) -> None:
-        process.call("stream_to", self.history, settings, timeout_s=_ANSWER_S)
+        process.call("stream_to", self.history, settings, timeout_s=ANSWER_S)

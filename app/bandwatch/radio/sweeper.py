@@ -1,6 +1,6 @@
 """A radio that sweeps. It is kept running as one at a fixed tuning is."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any
@@ -13,7 +13,7 @@ from bandwatch.radio.drivers import driver_for
 from bandwatch.radio.history import DEFAULT_BYTES
 from bandwatch.radio.hopping import Trial
 from bandwatch.radio.hops import SweepPlan, SweepRequest, checked_ranges, plan_sweep
-from bandwatch.radio.receiver import Supervisor
+from bandwatch.radio.receiver import ANSWER_S, Earlier, Supervisor
 from bandwatch.radio.settings import RadioSettings
 from bandwatch.radio.sweep_history import SweepHistory
 from bandwatch.sources.datatype import Datatype
@@ -21,15 +21,16 @@ from bandwatch.sources.lapse import Cause
 from bandwatch.sources.memory import MemorySource
 from bandwatch.units import counted
 
-_TRIAL_S, _ANSWER_S = 30.0, 5.0
+_TRIAL_S = 30.0
 _OFF_CENTRE = 1 / 8  # of the rate, which keeps a signal clear of the DC offset
+_CLEAR_REACH = 0.4  # of the rate, from the centre to where the filter rolls off
+_FLAT_SHARE = 0.9  # of an analogue filter's bandwidth
 
 
 def parked_hz(center_hz: float, width_hz: float, sample_rate_hz: float) -> float:
     """Where to tune to hear a signal: a little off centre, as far as it leaves room for that."""
-    aside_hz = min(
-        max(_OFF_CENTRE * sample_rate_hz, width_hz), max(0, 0.4 * sample_rate_hz - width_hz / 2)
-    )
+    room_hz = max(0, _CLEAR_REACH * sample_rate_hz - width_hz / 2)
+    aside_hz = min(max(_OFF_CENTRE * sample_rate_hz, width_hz), room_hz)
     return float(round(center_hz - aside_hz, -3))
 
 
@@ -42,7 +43,7 @@ class Sweeper(Supervisor[SweepHistory]):
         arguments: str,
         request: SweepRequest,
         asked: RadioSettings,
-        earlier: Callable[[str], Sequence[RadioSettings]] = lambda identity: (),
+        earlier: Earlier = lambda identity: (),
         history_bytes: int = DEFAULT_BYTES,
         after: Supervisor[Any] | None = None,
     ) -> None:
@@ -60,7 +61,7 @@ class Sweeper(Supervisor[SweepHistory]):
             self.abilities.choose(RadioSettings(frequency_hz), [self.chosen])
             rate_hz = self.plan.analyser.sample_rate_hz
             count = round(seconds * rate_hz)
-            block, began = process.call("park", frequency_hz, count, timeout_s=_ANSWER_S + seconds)
+            block, began = process.call("park", frequency_hz, count, timeout_s=ANSWER_S + seconds)
             source = MemorySource.of(block, rate_hz, frequency_hz, name=self.history.name)
             source.segments = [
                 replace(source.segments[0], start_time=began, gain_db=self.settings.gain_db)
@@ -105,22 +106,16 @@ class Sweeper(Supervisor[SweepHistory]):
         return chosen
 
     def _usable_share(self, settings: RadioSettings) -> float:
-        filtered = 0.9 * (settings.bandwidth_hz or 0) / (settings.sample_rate_hz or 1)
+        filtered = _FLAT_SHARE * (settings.bandwidth_hz or 0) / (settings.sample_rate_hz or 1)
         return min(self._driver.usable_share, filtered or 1)
 
     def _create(
-        self,
-        process: DriverProcess,
-        chosen: RadioSettings,
-        settings: RadioSettings,
-        datatype: Datatype,
+        self, process: DriverProcess, name: str, rate_hz: float, datatype: Datatype
     ) -> SweepHistory:
-        assert settings.sample_rate_hz is not None
-        self.plan = plan_sweep(self.request, settings.sample_rate_hz, self._usable_share(chosen))
-        self._trial: Trial = process.call("try_out", self.plan, settings, timeout_s=_TRIAL_S)
-        name = self.abilities.hardware or "Radio"
+        self.plan = plan_sweep(self.request, rate_hz, self._usable_share(self.chosen))
+        self._trial: Trial = process.call("try_out", self.plan, self.settings, timeout_s=_TRIAL_S)
         return SweepHistory.create(name, self._trial.sweep_s, self.plan.grid, self._history_bytes)
 
     def _begin(self, process: DriverProcess, settings: RadioSettings, gap: Cause) -> None:
         arguments = self.plan, self._trial.shape, self.history, settings, gap
-        process.call("sweep_to", *arguments, timeout_s=_ANSWER_S)
+        process.call("sweep_to", *arguments, timeout_s=ANSWER_S)
