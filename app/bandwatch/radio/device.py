@@ -18,6 +18,11 @@ from bandwatch.radio.gains import Stage
 from bandwatch.radio.settings import Abilities, RadioSettings
 from bandwatch.sources.datatype import Datatype
 
+READ_TIMEOUT_S = 0.1
+IDLE_S = 0.002  # after an empty read, as some drivers answer at once, for ever
+FIRST_SETTLE_S = 0.1
+CHANGE_SETTLE_S = 0.03  # of a tuner's PLL and a DC loop, with room to spare
+
 _DATATYPES = {"CS8": "ci8", "CU8": "cu8", "CS16": "ci16", "CF32": "cf32"}
 # For a first start. Most sites have traffic at 433.92 MHz, which this keeps off the DC offset.
 _FIRST = RadioSettings(frequency_hz=434e6, sample_rate_hz=2e6)

@@ -16,7 +16,7 @@ from bandwatch.dsp.hop import HopAnalyser, ReceiverShape
 from bandwatch.errors import RadioError
 from bandwatch.radio import soapy
 from bandwatch.radio.clock import read_clocks, steady_s
-from bandwatch.radio.device import Device
+from bandwatch.radio.device import CHANGE_SETTLE_S, FIRST_SETTLE_S, IDLE_S, READ_TIMEOUT_S, Device
 from bandwatch.radio.history import LOST_AFTER_S, Mark
 from bandwatch.radio.hops import LEAST_SWEEP_S, SweepPlan
 from bandwatch.radio.publishing import is_dead
@@ -25,11 +25,10 @@ from bandwatch.radio.sweep_history import SweepHistory
 from bandwatch.sources.grid import to_counts
 from bandwatch.sources.lapse import Cause
 
-_READ_TIMEOUT_S = 0.1
-_FIRST_SETTLE_S, _GAIN_SETTLE_S = 0.1, 0.03
 _LAG_MEMORY_S = 5.0  # longer than a busy computer keeps a backlog
 _LAG_JITTER_S, _CATCH_UP_S = 0.001, 0.3
 _TRIAL_TUNINGS, _TRIAL_SAMPLES = 24, 16_384
+_TIMED_HOPS, _UNTIMED_HOPS = 11, 2
 _LATE_SWEEPS, _LATE_S = 1.8, 0.5
 _MOST_BROKEN = 2  # sweeps in a row, beyond which samples are no sign of a working radio
 
@@ -57,7 +56,7 @@ class Tuner:
         self._previous: NDArray[Any] | None = None
         self._blank = device.datatype.decode(np.zeros(0, np.uint8))
         _warm_up(device)
-        self._tuned_hz, self._settled_s = 0.0, steady_s() + _FIRST_SETTLE_S
+        self._tuned_hz, self._settled_s = 0.0, steady_s() + FIRST_SETTLE_S
         self.was_dead = self._knows_lag = False
 
     def tune(self, frequency_hz: float) -> None:
@@ -85,7 +84,7 @@ class Tuner:
         deadline_s = max(steady_s(), self._settled_s) + count / self._rate_hz + LOST_AFTER_S / 4
         while fresh < count:
             self._catch_up(deadline_s)
-            values = self._read(_READ_TIMEOUT_S)
+            values = self._read(READ_TIMEOUT_S)
             if values is None or not self._knows_lag:
                 parts, fresh = [], 0
                 if steady_s() > deadline_s:
@@ -104,7 +103,7 @@ class Tuner:
         while not self._knows_lag and steady_s() < deadline_s:
             if self._read(0) is None or steady_s() > until_s:
                 self._knows_lag = True
-                self._read(_READ_TIMEOUT_S)
+                self._read(READ_TIMEOUT_S)
 
     def _read(self, timeout_s: float) -> NDArray[Any] | None:
         values = np.empty((self._device.mtu or 4096, 2), self._blank.values.dtype)
@@ -113,7 +112,7 @@ class Tuner:
             if count == soapy.OVERFLOW:  # the count no longer tells the time, and the queue is old
                 self._lags_s.clear()
                 self._knows_lag = False
-            time.sleep(min(timeout_s, 0.002))  # some drivers answer at once, for ever
+            time.sleep(min(timeout_s, IDLE_S))
             return None
         self._count += count
         lag_s, lags_s, values = now_s - self._count / self._rate_hz, self._lags_s, values[:count]
@@ -154,11 +153,11 @@ def try_out(tuner: Tuner, plan: SweepPlan) -> Trial:
 
     captures = [listen(round(hz), count) for hz in (centers_hz + asides_hz).tolist()]
     shape, ended_s = ReceiverShape.measure(plan.analyser, captures, plan.usable_hz), []
-    for center_hz in np.resize(plan.centers_hz, 13).tolist():
+    for center_hz in np.resize(plan.centers_hz, _UNTIMED_HOPS + _TIMED_HOPS).tolist():
         samples = listen(center_hz, plan.dwell_samples)
         ended_s.append(steady_s())
     plan.analyser.power(samples)
-    hop_s = max(float(np.mean(np.diff(ended_s[2:]))), steady_s() - ended_s[-1])
+    hop_s = max(float(np.mean(np.diff(ended_s[_UNTIMED_HOPS:]))), steady_s() - ended_s[-1])
     return Trial(shape, max(LEAST_SWEEP_S, hop_s * len(plan.centers_hz)))
 
 
@@ -219,7 +218,7 @@ class SweepStream:
         """A sweep that was broken into is dropped whole."""
         self._hop, self._gap = 0, self._gap or cause
         self._tuner.forget_tuning()
-        self._tuner.wait(_GAIN_SETTLE_S)
+        self._tuner.wait(CHANGE_SETTLE_S)
 
     def _measure(self, hop: int, block: Block) -> None:
         """A bin takes the highest of the finer ones in it, so that a tone reads true anywhere."""
