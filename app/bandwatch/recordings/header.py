@@ -13,6 +13,8 @@ from bandwatch.sources.track import Track
 MAX_METADATA_BYTES = 64 << 20
 MAX_ANNOTATIONS = 200_000
 MAX_ARCHIVE_MEMBERS = 1000
+MAX_UNIX_S = 1e10
+YEARS = range(1901, 9000)  # that a date in a name or in metadata can be meant as
 
 
 class Extent(NamedTuple):
@@ -81,5 +83,5 @@ class Overrides:
 
 
 def utc(unix_seconds: float | None) -> datetime | None:
-    plausible = unix_seconds is not None and 0 < unix_seconds < 1e10
+    plausible = unix_seconds is not None and 0 < unix_seconds < MAX_UNIX_S
     return datetime.fromtimestamp(unix_seconds, UTC) if unix_seconds and plausible else None

@@ -14,11 +14,11 @@ from bandwatch.recordings.questions import MissingDetailError, Question
 from bandwatch.recordings.recording import Recording
 from bandwatch.recordings.sweeps.log import SweepLog, open_log
 from bandwatch.sources.datatype import Datatype
+from bandwatch.sources.grid import MAX_FREQUENCY_HZ
 from bandwatch.sources.source import Segment, with_delays
 from bandwatch.units import format_rate, format_tuning
 
 MIN_RATE_HZ, MAX_RATE_HZ = 1.0, 1e12
-MAX_FREQUENCY_HZ = 1e13
 
 _FACTS = {
     "rate": "sample_rate_hz", "frequency": "center_frequency_hz", "format": "datatype",
@@ -26,6 +26,7 @@ _FACTS = {
 }  # fmt: skip
 _YOU, _SAVED, _HEADER, _NAME = "you", "your saved answer", "the header", "the name"
 _NAME_ROUNDING = 0.01  # of a value
+_RATE_ROUNDING = 0.05  # 2Msps may stand for 2.048
 
 
 def open_source(
@@ -135,7 +136,7 @@ def _remarks(recording: Recording, described: Description) -> list[str]:
                 f"{format_tuning(frequency_hz)}. The header's frequency is used."
             )
     named_hz = named.sample_rate_hz
-    if origins["rate"] == _HEADER and named_hz and abs(named_hz / rate_hz - 1) > 0.05:
+    if origins["rate"] == _HEADER and named_hz and abs(named_hz / rate_hz - 1) > _RATE_ROUNDING:
         remarks.append(
             f"The name says {format_rate(named_hz)} and the header {format_rate(rate_hz)}. "
             "The header's rate is used."

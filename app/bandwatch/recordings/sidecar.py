@@ -17,6 +17,8 @@ from bandwatch.recordings.unpacking import decompressed, uncompressed_name
 MEMBER_MARK = "#"  # between an archive's name and that of a recording in it
 
 _MARKED_BYTES, _MOST_SILENT_BLOCKS = 1 << 18, 1024
+# Past any header, silence repeats after this many bytes, which hold whole samples of every type.
+_HEADER_BYTES, _PERIOD_BYTES = 4096, 48
 
 
 class Sidecar(NamedTuple):
@@ -77,7 +79,8 @@ def label_mark(data_path: Path) -> str:
     with file_of(data_path).open("rb") as file:
         for _ in range(_MOST_SILENT_BLOCKS):
             digest.update(block := file.read(_MARKED_BYTES))
-            if len(block) < _MARKED_BYTES or block[4096:-48] != block[4096 + 48 :]:
+            body = block[_HEADER_BYTES:]
+            if len(block) < _MARKED_BYTES or body[:-_PERIOD_BYTES] != body[_PERIOD_BYTES:]:
                 break
     return digest.hexdigest()[:8]
 

@@ -23,8 +23,9 @@ import platformdirs
 
 from bandwatch.errors import RecordingError
 from bandwatch.progress import Progress, silent
-from bandwatch.recordings.formats.signatures import Signature, read_head, signature_of
+from bandwatch.recordings.formats.signatures import HEAD_BYTES, Signature, read_head, signature_of
 from bandwatch.recordings.header import MAX_ARCHIVE_MEMBERS
+from bandwatch.units import DAY_S
 
 MAX_CACHE_BYTES = 32 << 30  # and so also of one file
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".gzip")
@@ -45,7 +46,7 @@ _DAMAGE = (
 )  # fmt: skip
 _BLOCK_BYTES = 1 << 20
 _SPARE_BYTES = 256 << 20  # left free on the disk, and written between two tidyings of the cache
-_KEPT_S = 7 * 86_400
+_KEPT_S = 7 * DAY_S
 
 
 def cache_folder() -> Path:
@@ -65,7 +66,7 @@ def peek(path: Path) -> bytes:
     head = read_head(path)
     if stream := _STREAMS.get(signature_of(head)):
         with suppress(*_DAMAGE), path.open("rb") as file, stream(file) as plain:
-            return plain.read(4096)
+            return plain.read(HEAD_BYTES)
     return head
 
 

@@ -1,6 +1,5 @@
 """One band of a source, centred, filtered and decimated: itself a source, of any length."""
 
-from bisect import bisect_right
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -74,7 +73,7 @@ class Channel(SampleSource):
     def read_block(self, start: int, count: int) -> Block:
         made = [np.zeros(0, np.complex64)]
         for first, last in self.spans(start, start + count):
-            index = bisect_right(self.segments, first, key=lambda segment: segment.start) - 1
+            index = self._segment_index(first)
             piece, skipped = self.pieces[index], self.segments[index].start
             made.append(self._tuned(piece, first - skipped, last - skipped))
         return Block.of(np.concatenate(made))

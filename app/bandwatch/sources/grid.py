@@ -12,6 +12,9 @@ from bandwatch.dsp.bands import Band
 from bandwatch.units import format_hz
 
 MAX_BINS = 4_000_000
+# A file that says anything beyond these is damaged.
+MAX_FREQUENCY_HZ, NARROWEST_BIN_HZ, WIDEST_BIN_HZ = 1e13, 1e-3, 1e11
+
 OVERLOADED_SHARE = 1e-3  # of a hop's values, on the rails
 MISSING = -32768  # in place of a level
 COUNTS_PER_DB = 100
@@ -48,8 +51,8 @@ class Grid:
             and edges[0] == 0
             and 2 <= edges[-1] <= MAX_BINS
             and (np.diff(edges) >= np.arange(1, len(edges)) % 2).all()
-            and abs(self.low_hz) < 1e13
-            and all(1e-3 < hz < 1e11 for hz in (self.bin_hz, self.rbw_hz))
+            and abs(self.low_hz) < MAX_FREQUENCY_HZ
+            and all(NARROWEST_BIN_HZ < hz < WIDEST_BIN_HZ for hz in (self.bin_hz, self.rbw_hz))
         )
 
     @property

@@ -268,9 +268,8 @@ def with_delays(segments: Sequence[Segment], sample_rate_hz: float) -> list[Segm
         delay_s += segment.lost_before / sample_rate_hz
         if segment.start_time:
             clock_s = segment.start_time.timestamp() - segment.start / sample_rate_hz
-            if (
-                origin_s is None or segment.gap
-            ):  # where a gap is counted, the clock may have stepped
+            # Where a gap is counted, the clock may have stepped.
+            if origin_s is None or segment.gap:
                 origin_s = clock_s - delay_s
             elif clock_s - origin_s > delay_s + _TIME_ROUNDING_S:
                 delay_s = clock_s - origin_s

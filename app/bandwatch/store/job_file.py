@@ -32,6 +32,7 @@ from bandwatch.anomaly.scores import (
 from bandwatch.dsp.bands import Band, shifted
 from bandwatch.errors import BandwatchError
 from bandwatch.files import is_writable
+from bandwatch.recordings import folders
 from bandwatch.recordings.sidecar import mark, stand_in
 from bandwatch.sources.archive import Archive, ArchiveRows, finest_row_samples
 from bandwatch.sources.datatype import Datatype
@@ -43,7 +44,7 @@ from bandwatch.store.database import is_current, reading, writing
 from bandwatch.store.spectra_blocks import StoredArchive, add_rows
 from bandwatch.survey.notes import Clip, Details, Notes, Place, Review, Verdict
 
-SUFFIX = ".bandwatch"
+SUFFIX = folders.JOB
 RUN_FILE = f"job{SUFFIX}"
 
 _ALWAYS = range(1 << 62)

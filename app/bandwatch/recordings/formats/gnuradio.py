@@ -13,6 +13,7 @@ from bandwatch.recordings.formats.containers import Unwrapped
 from bandwatch.recordings.formats.signatures import Signature, signature_of
 from bandwatch.recordings.header import MAX_ANNOTATIONS, Capture, Extent, Header, utc
 from bandwatch.sources.datatype import Datatype
+from bandwatch.sources.grid import MAX_FREQUENCY_HZ
 
 DETACHED = ".hdr"
 
@@ -104,7 +105,7 @@ def _run(fields: dict[str, Any], extent: Extent) -> _Run:
         raise ValueError(rate_hz)
     frequency = fields.get("rx_freq")
     frequency_hz = float(frequency) if isinstance(frequency, int | float) else 0
-    frequency_hz = frequency_hz if abs(frequency_hz) < 1e13 else 0
+    frequency_hz = frequency_hz if abs(frequency_hz) < MAX_FREQUENCY_HZ else 0
     return _Run(extent, datatype, rate_hz, frequency_hz or None, (int(whole_s), fraction_s))
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from bandwatch.recordings.formats.name_numbers import frequencies_hz, rates_hz
-from bandwatch.recordings.header import Overrides
+from bandwatch.recordings.header import YEARS, Overrides
 
 # URH counts the bits of the I/Q pair, so its complex16s is 8-bit; the others count one component.
 _DATATYPES = {
@@ -27,13 +27,8 @@ _DATATYPES = {
     "ru8": "u8",
 }
 DATATYPE_BY_SUFFIX = {f".{s}": name for name, group in _DATATYPES.items() for s in group.split()}
-SILENT_SUFFIXES = {
-    ".raw",
-    ".iq",
-    ".bin",
-    ".dat",
-    ".data",
-}  # samples, of a type that they keep quiet
+# Samples, of a type that the suffix does not give.
+SILENT_SUFFIXES = {".raw", ".iq", ".bin", ".dat", ".data"}
 
 _STAMP = r"(?P<date>\d{8})[_T](?P<clock>\d{6})"
 _EXPONENTIAL = r"\d\.\d+e[-+]\d\d"
@@ -92,5 +87,5 @@ def read_name(path: Path) -> Named:
 def _utc(match: re.Match[str]) -> datetime | None:
     with suppress(ValueError, IndexError):
         time = datetime.strptime(f"{match['date']}{match['clock']}", "%Y%m%d%H%M%S")
-        return time.replace(tzinfo=UTC) if 1900 < time.year < 9000 else None
+        return time.replace(tzinfo=UTC) if time.year in YEARS else None
     return None

@@ -16,8 +16,9 @@ import msgspec
 
 from bandwatch.errors import RecordingError
 from bandwatch.recordings.formats.containers import Unwrapped, read_metadata, tar_members
-from bandwatch.recordings.header import MAX_ANNOTATIONS, Capture, Extent, Header, Overrides
+from bandwatch.recordings.header import MAX_ANNOTATIONS, YEARS, Capture, Extent, Header, Overrides
 from bandwatch.sources.datatype import Datatype
+from bandwatch.sources.grid import MAX_FREQUENCY_HZ
 from bandwatch.sources.labels import Label
 from bandwatch.sources.lapse import Cause
 from bandwatch.sources.track import Fix, Position, Track
@@ -44,7 +45,7 @@ _LAYOUT = {
 
 Document = dict[str, Any]
 Count = Annotated[int, msgspec.Meta(ge=0, le=1 << 61)]
-Hertz = Annotated[float, msgspec.Meta(ge=-1e13, le=1e13)]
+Hertz = Annotated[float, msgspec.Meta(ge=-MAX_FREQUENCY_HZ, le=MAX_FREQUENCY_HZ)]
 
 
 class _Core(msgspec.Struct, rename=lambda name: f"core:{name}", kw_only=True):
@@ -338,6 +339,6 @@ def _time(text: str | None) -> datetime | None:
     with suppress(ValueError, OverflowError):
         # Python has no leap second, and the specification allows one.
         time = datetime.fromisoformat((text or "").replace("23:59:60", "23:59:59"))
-        if 1900 < time.year < 9000:
+        if time.year in YEARS:
             return time if time.tzinfo else time.replace(tzinfo=UTC)
     return None

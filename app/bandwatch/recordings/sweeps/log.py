@@ -14,7 +14,7 @@ from bandwatch.recordings import sidecar, unpacking
 from bandwatch.recordings.describing import Located, locate
 from bandwatch.recordings.formats import sigmf
 from bandwatch.recordings.formats.signatures import Signature, read_head, signature_of
-from bandwatch.recordings.header import Capture, utc
+from bandwatch.recordings.header import MAX_UNIX_S, Capture, utc
 from bandwatch.recordings.sweeps.log_file import LogFile
 from bandwatch.recordings.sweeps.power_csv import Importer
 from bandwatch.sources.grid import Sweeps
@@ -51,7 +51,7 @@ def open_log(found: Located, progress: Progress) -> SweepLog:
     header, times_s = file.header, file.times_s()
     if not len(times_s):
         raise RecordingError("it holds no whole sweep.")
-    if not (np.abs(times_s) < 1e10).all():
+    if not (np.abs(times_s) < MAX_UNIX_S).all():
         raise RecordingError("its times are damaged.")
     setbacks = np.flatnonzero(np.diff(times_s) < 0)
     if len(setbacks) > max(1, int(np.sum(np.diff(times_s) > 0))):

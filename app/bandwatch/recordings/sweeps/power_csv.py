@@ -18,28 +18,40 @@ from numpy.typing import NDArray
 from bandwatch.arrays import Floats
 from bandwatch.errors import RecordingError
 from bandwatch.recordings.sweeps.log_file import LogHeader
-from bandwatch.sources.grid import MAX_BINS, MISSING, Grid, Sweeps, to_counts, to_db
+from bandwatch.sources.grid import (
+    MAX_BINS,
+    MAX_FREQUENCY_HZ,
+    MISSING,
+    NARROWEST_BIN_HZ,
+    WIDEST_BIN_HZ,
+    Grid,
+    Sweeps,
+    to_counts,
+    to_db,
+)
 from bandwatch.units import counted
 
 MAX_HOPS, MAX_LINE_BYTES = 100_000, 64 << 20
 
-_HOP = re.compile(rb'\W*(\d[\w ./-]{1,20}\d)"?([,;\t])[ "]*\d+:\d\d')
+_HOP_LINE = re.compile(rb'\W*(\d[\w ./-]{1,20}\d)"?([,;\t])[ "]*\d+:\d\d')
 # As C prints them here and on Windows, as Excel saves -inf, or an empty cell.
 _NOT_A_NUMBER = re.compile(rb"(?i)-?(inf|nan(\(\w+\))?|1\.#\w+)|#NAME\?|(?<=,) *(?=,)")
 _LAYOUT_SWEEPS = 3  # that are read for the hops, as the first may be only part of one
-_BATCH_BYTES = 1 << 20
+_BATCH_BYTES, _LINE_BYTES = 1 << 20, 200  # a line takes so much memory beside its levels
 _STEP_ERROR = 0.02
+
+_Hop = tuple[float, float, float]  # its lowest and highest frequency, and its step
 
 
 class _Line(NamedTuple):
     number: int
     date: bytes
     time: bytes
-    hop: tuple[float, float, float]  # its lowest and highest frequency, and its step
+    hop: _Hop
     levels: bytes
 
 
-_Sweep = dict[tuple[float, float, float], _Line]
+_Sweep = dict[_Hop, _Line]
 
 
 class Importer:
@@ -49,7 +61,7 @@ class Importer:
         self._file = TextIOWrapper(file, "latin-1")  # for any kind of line end
         self._foreign_lines = self._cut_sweeps = self._partial_sweeps = 0
         self._origin: datetime | None = None
-        self._counts: dict[tuple[float, float, float], int] = {}  # of each hop's levels
+        self._counts: dict[_Hop, int] = {}  # of each hop's levels
 
     @property
     def notices(self) -> list[str]:
@@ -78,10 +90,10 @@ class Importer:
             yield records.tobytes()
 
     def _lines(self) -> Iterator[_Line]:
-        separator, hops = b"", dict[tuple[bytes, ...], tuple[float, float, float]]()
+        separator, hops = b"", dict[tuple[bytes, ...], _Hop]()
         for number, line in enumerate(iter(lambda: self._file.readline(MAX_LINE_BYTES), ""), 1):
             text = line.encode("latin-1")
-            if not separator and (match := _HOP.match(text)):
+            if not separator and (match := _HOP_LINE.match(text)):
                 separator = match[2]
             if separator != b",":
                 text = text.replace(b",", b".").replace(separator or b";", b",")
@@ -97,7 +109,7 @@ class Importer:
                 continue
             # A last line with no end may have lost digits, unless its repeated value is there.
             last_two = levels.replace(b" ", b"").rsplit(b",", 2)[-2:]
-            is_whole = text[-1:] == b"\n" or last_two[0] == last_two[-1] or _is_full(*last_two[-2:])
+            is_whole = text[-1:] == b"\n" or last_two[0] == last_two[-1] or _is_full(*last_two)
             yield _Line(number, cells[0], cells[1], hop, levels if is_whole else b"")
 
     def _sweeps(self) -> Iterator[_Sweep]:
@@ -139,7 +151,7 @@ class Importer:
         batch, size = list[_Sweep](), 0
         for sweep in self._whole(sweeps):
             batch.append(sweep)
-            size += sum(len(line.levels) + 200 for line in sweep.values())
+            size += sum(len(line.levels) + _LINE_BYTES for line in sweep.values())
             if size > _BATCH_BYTES:
                 yield batch
                 batch, size = [], 0
@@ -171,9 +183,10 @@ class Importer:
             ) from error
 
 
-def _hop(low: bytes, high: bytes, step: bytes) -> tuple[float, float, float]:
+def _hop(low: bytes, high: bytes, step: bytes) -> _Hop:
     low_hz, high_hz, step_hz = float(low), float(high), float(step)
-    if not (-1e13 < low_hz < high_hz < 1e13 and 1e-3 < step_hz < 1e11):
+    is_band = -MAX_FREQUENCY_HZ < low_hz < high_hz < MAX_FREQUENCY_HZ
+    if not (is_band and NARROWEST_BIN_HZ < step_hz < WIDEST_BIN_HZ):
         raise ValueError(low)
     return low_hz, high_hz, step_hz
 
@@ -199,7 +212,7 @@ def _spelled_time(text: str) -> datetime:
     return time
 
 
-def _layout(counts: dict[tuple[float, float, float], int]) -> tuple[Grid, NDArray[np.int64]]:
+def _layout(counts: dict[_Hop, int]) -> tuple[Grid, NDArray[np.int64]]:
     """The grid, and for each of its levels the place among all the values of a sweep.
 
     rtl_power repeats each hop's last value, and its hops are no whole number of steps apart.
