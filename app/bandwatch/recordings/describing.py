@@ -1,6 +1,6 @@
 """From a path to what the file and its sidecar say of a recording."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from bandwatch.recordings.formats.headerless import HEADERLESS
 from bandwatch.recordings.formats.names import Named, read_name
 from bandwatch.recordings.formats.signatures import Signature, read_head, signature_of
 from bandwatch.recordings.header import Extent, Header, Overrides
+from bandwatch.recordings.notices import few
 from bandwatch.recordings.unpacking import uncompressed_name
 
 
@@ -124,5 +125,5 @@ def _read_names(file: Unwrapped, archive: Path) -> Named:
     return Named(**values)
 
 
-def _few(names: Collection[str]) -> str:
-    return sidecar.shown(", ".join(list(names)[:5])) + ", and more" * (len(names) > 5)
+def _few(names: Iterable[str]) -> str:
+    return sidecar.shown(few(list(names)))

@@ -13,6 +13,7 @@ from bandwatch.recordings.formats.containers import companion
 from bandwatch.recordings.formats.names import DATATYPE_BY_SUFFIX, SILENT_SUFFIXES
 from bandwatch.recordings.formats.parsing import CONTAINER_BY_SUFFIX, is_container
 from bandwatch.recordings.formats.signatures import Signature, signature_of
+from bandwatch.recordings.notices import few
 from bandwatch.recordings.sweeps import log_file
 from bandwatch.recordings.unpacking import peek, uncompressed_name
 
@@ -71,8 +72,5 @@ def sort_out(paths: Iterable[Path]) -> tuple[list[Path], list[Path]]:
 def left_out(place: str, others: list[Path]) -> list[str]:
     """The notice for them."""
     names = [sidecar.shown(path.name) + "/" * path.is_dir() for path in others]
-    more = f" and {len(names) - 8:,} more" * (len(names) > 8)
-    notice = (
-        f"Not opened from {place}, as not known to be recordings: {', '.join(names[:8])}{more}."
-    )
+    notice = f"Not opened from {place}, as not known to be recordings: {few(names, most=8)}."
     return [notice] if others else []

@@ -12,6 +12,7 @@ from dateutil import parser as dates
 
 from bandwatch.errors import BandwatchError, RecordingError
 from bandwatch.recordings.label_columns import SAMPLES, SECONDS, Column, columns_of, is_header
+from bandwatch.recordings.notices import few
 from bandwatch.recordings.quantities import hertz, quantity
 from bandwatch.recordings.sidecar import MEMBER_MARK
 from bandwatch.recordings.spreadsheet import Sheet, as_typed, write_sheet
@@ -53,7 +54,7 @@ def import_labels(path: Path | str, sources: Sequence[Source]) -> list[list[Labe
         if sheet.rows and not any(labels):
             raise RecordingError("its 'file' column names none of these recordings.")
         if strangers:
-            names = ", ".join(f"'{PureWindowsPath(name).name}'" for name in sorted(strangers)[:5])
+            names = few([f"'{PureWindowsPath(name).name}'" for name in sorted(strangers)])
             sources[0].notices.append(f"Labels for {names} match no recording, and were not used.")
     except OSError as error:
         raise RecordingError(f"Cannot read {path}: {error.strerror}. Check the path.") from error

@@ -17,6 +17,7 @@ import msgspec
 from bandwatch.errors import RecordingError
 from bandwatch.recordings.formats.containers import Unwrapped, read_metadata, tar_members
 from bandwatch.recordings.header import MAX_ANNOTATIONS, YEARS, Capture, Extent, Header, Overrides
+from bandwatch.recordings.notices import few
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.grid import MAX_FREQUENCY_HZ
 from bandwatch.sources.labels import Label
@@ -230,10 +231,7 @@ def describe(document: Document, metadata: Metadata, data: Extent) -> Header:
 def notices(metadata: Metadata) -> list[str]:
     found, flaws = [], list(dict.fromkeys(metadata.flaws))
     if flaws:
-        more = f" and {len(flaws) - 5:,} more" * (len(flaws) > 5)
-        found.append(
-            f"Not valid in its SigMF metadata, and left out: {', '.join(flaws[:5])}{more}."
-        )
+        found.append(f"Not valid in its SigMF metadata, and left out: {few(flaws)}.")
     if names := list(filter(_DESCRIPTIVE.fullmatch, _required_extensions(metadata.info))):
         found.append(f"What its SigMF extension {names[0][:40]!r} describes is not used.")
     if metadata.info.offset and not metadata.index_offset:
