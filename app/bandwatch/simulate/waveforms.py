@@ -57,19 +57,16 @@ def constellation(order: int) -> Complexes:
     return np.exp(2j * np.pi * np.arange(order) / order)
 
 
-def linear(
-    rng: Rng, n: int, baud: float, points: Samples, rolloff: float = 0.35, preamble: float = 0
-) -> Complexes:
+def linear(rng: Rng, n: int, baud: float, points: Samples, rolloff: float = 0.35) -> Complexes:
     """Symbols drawn from `points`, root-raised-cosine shaped, at any symbol rate."""
-    size = scipy.fft.next_fast_len(
-        n + int(rng.integers(1, n // 4))
-    )  # keeps the baud off the FFT grid
+    extra = int(rng.integers(1, n // 4))  # keeps the baud off the FFT grid
+    size = scipy.fft.next_fast_len(n + extra)
     count = max(4, round(size * baud))
     reach = min(int(count * (1 + rolloff) / 2), (size - 1) // 2)
     k = np.arange(-reach, reach + 1)
     edge = np.clip((np.abs(k) / count - (1 - rolloff) / 2) / rolloff, 0, 1)
     spectrum = np.zeros(size, np.complex64)
-    sent = points[symbols(rng, count, len(points), preamble)]
+    sent = points[symbols(rng, count, len(points))]
     spectrum[k] = scipy.fft.fft(sent)[k % count] * np.cos(np.pi / 2 * edge)
     return unit(np.roll(scipy.fft.ifft(spectrum), rng.integers(size))[:n])
 
@@ -111,11 +108,9 @@ def symbol_count(n: int, baud: float) -> int:
     return int(n * baud) + 3
 
 
-def fsk(
-    rng: Rng, n: int, baud: float, order: int, index: float, bt: float = 0, preamble: float = 0
-) -> Complexes:
+def fsk(rng: Rng, n: int, baud: float, order: int, index: float, bt: float = 0) -> Complexes:
     """Continuous-phase FSK, whose neighbouring tones are `index` symbol rates apart."""
-    levels = 2 * symbols(rng, symbol_count(n, baud), order, preamble) - (order - 1.0)
+    levels = 2 * symbols(rng, symbol_count(n, baud), order) - (order - 1.0)
     return from_cycles(np.cumsum(held(rng, n, baud, levels, bt).real) * (baud * index / 2))
 
 
