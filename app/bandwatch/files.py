@@ -7,6 +7,8 @@ from pathlib import Path
 
 from bandwatch.errors import BandwatchError
 
+_STREAM_FOLDERS = Path("/dev"), Path("/dev/fd")
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -29,7 +31,8 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def is_stream(path: Path) -> bool:
     """A pipe or a device, such as /dev/stdout, is written to and never replaced."""
-    return path.exists() and not path.is_file() and not path.is_dir()
+    is_redirected = path.parent in _STREAM_FOLDERS  # and so perhaps leads to a plain file
+    return path.exists() and (is_redirected or not path.is_file()) and not path.is_dir()
 
 
 def is_writable(path: Path) -> bool:
