@@ -3,7 +3,14 @@ from datetime import UTC, datetime
 import pytest
 
 from bandwatch.errors import BandwatchError
-from bandwatch.units import format_hz, format_seconds, format_utc, parse_hz, rounded_time
+from bandwatch.units import (
+    format_hz,
+    format_seconds,
+    format_utc,
+    parse_hz,
+    parse_range_hz,
+    rounded_time,
+)
 
 
 @pytest.mark.parametrize(
@@ -45,3 +52,16 @@ def test_a_time_is_rounded_to_its_last_digit():
     assert format_utc(time) == "2027-01-01 00:00:00.000 UTC"
     assert format_utc(time.replace(microsecond=123_400)) == "2026-12-31 23:59:59.123 UTC"
     assert rounded_time(time.replace(second=4)) == datetime(2026, 12, 31, 23, 59, 5, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "expected"),
+    [
+        ("400", "470 MHz", (400e6, 470e6)),
+        ("400k", "470M", (400e3, 470e6)),
+        ("400 Hz", "470M", (400, 470e6)),
+        ("24e6", "1.7G", (24e6, 1.7e9)),
+    ],
+)
+def test_a_range_may_give_its_prefix_once(low, high, expected):
+    assert parse_range_hz(low, high) == expected

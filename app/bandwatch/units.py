@@ -24,6 +24,16 @@ def parse_hz(text: str) -> float:
     return float(value)
 
 
+def parse_range_hz(low: str, high: str) -> tuple[float, float]:
+    """As in `400-470M`, a bare lower edge takes the upper one's prefix, if it then stays lower."""
+    low_hz, high_hz = parse_hz(low), parse_hz(high)
+    (number, *suffixes), (_, prefix, _) = (
+        _QUANTITY.findall(text.lower())[0] for text in (low, high)
+    )
+    shared_hz = low_hz if any(suffixes) else parse_hz(number + prefix)
+    return shared_hz if shared_hz < high_hz else low_hz, high_hz
+
+
 def format_hz(value: float, unit: str = "Hz", digits: int = 7) -> str:
     value = float(f"{value:.{digits}g}")
     for scale, prefix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):

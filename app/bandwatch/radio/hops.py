@@ -12,7 +12,7 @@ from bandwatch.dsp.bands import Band
 from bandwatch.dsp.hop import HopAnalyser
 from bandwatch.errors import RadioError
 from bandwatch.sources.grid import MAX_BINS, Grid
-from bandwatch.units import format_hz, parse_hz
+from bandwatch.units import format_hz, parse_range_hz
 
 DETECTORS = ("mean", "peak")
 LEAST_SWEEP_S = 0.05
@@ -56,7 +56,7 @@ def parse_ranges(text: str) -> list[Band]:
     for part in text.replace(";", ",").replace(" to ", "-").replace(":", "-").split(","):
         if len(edges := part.split("-")) != 2:
             raise RadioError(f"'{part.strip()}' is not a range. Write it like 400M-470M.")
-        ranges_hz.append((parse_hz(edges[0]), parse_hz(edges[1])))
+        ranges_hz.append(parse_range_hz(*edges))
     return ranges_hz
 
 
