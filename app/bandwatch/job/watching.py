@@ -30,8 +30,8 @@ from bandwatch.live.update import DEFAULT_CLIP_BUDGET_BYTES, Update, WatchPlan
 from bandwatch.parallel import drain
 from bandwatch.radio.history import Live
 from bandwatch.radio.hops import SweepRequest
-from bandwatch.radio.receiver import Supervisor
 from bandwatch.radio.settings import RadioSettings
+from bandwatch.radio.supervisor import Supervisor
 from bandwatch.radio.sweeper import Sweeper
 from bandwatch.reports.tables import write_events
 from bandwatch.store.job_file import JobFile

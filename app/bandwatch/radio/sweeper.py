@@ -13,8 +13,8 @@ from bandwatch.radio.drivers import driver_for
 from bandwatch.radio.history import DEFAULT_BYTES
 from bandwatch.radio.hopping import Trial
 from bandwatch.radio.hops import SweepPlan, SweepRequest, checked_ranges, plan_sweep
-from bandwatch.radio.receiver import ANSWER_S, Earlier, Supervisor
 from bandwatch.radio.settings import RadioSettings
+from bandwatch.radio.supervisor import ANSWER_S, Earlier, Supervisor
 from bandwatch.radio.sweep_history import SweepHistory
 from bandwatch.sources.datatype import Datatype
 from bandwatch.sources.lapse import Cause
