@@ -231,5 +231,5 @@ def test_a_scan_does_not_wait_for_torch(quiet_model, tmp_path):
         "print('torch' in sys.modules)"
     )
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert "new carrier" in output.lower()
+    assert "1 event from 1 emitter" in output
     assert output.endswith("False\n")

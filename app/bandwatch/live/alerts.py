@@ -11,7 +11,7 @@ from bandwatch.anomaly.events.event import Event
 from bandwatch.live.update import Update
 from bandwatch.sources.source import Source
 from bandwatch.sources.track import Position
-from bandwatch.units import Levels, counted, format_frequency, format_hz, format_iso
+from bandwatch.units import Levels, counted, format_frequency, format_hz, format_iso, rounded_time
 
 QUIET_S = 30  # after an alert, in which those of its kind wait
 
@@ -44,7 +44,7 @@ class News:
                 "reason": str(event.reason),
                 "is_new_emitter": self.is_new_emitter,
                 "duration_s": round(event.duration_s, 6),
-                "center_hz": round(event.center_hz, 1),
+                "center_hz": round(event.frequency_hz, 1),
                 "bandwidth_hz": round(event.bandwidth_hz, 1),
                 "peak_hz": round(event.peak_hz or event.center_hz, 1),
                 "peak_dbfs": round(event.peak_dbfs, 2),
@@ -98,4 +98,4 @@ class Alerts:
         for kind in [kind for kind in self._waiting if now_s - self._told_s[kind] >= QUIET_S]:
             (news, count), self._told_s[kind] = self._waiting.pop(kind), now_s
             title = counted(count, "new emitter") if kind is Kind.EVENT else "Radio lost"
-            yield title, f"{news.time.astimezone():%H:%M:%S}  {news.text}."
+            yield title, f"{rounded_time(news.time).astimezone():%H:%M:%S}  {news.text}."

@@ -58,6 +58,7 @@ def run_watch(
             yield update
         yield watcher.finish(until_s)
     finally:
+        watcher.keeper.poll(0, final=True)  # ends its thread, if the watch was cut short
         watcher.log.close()
 
 

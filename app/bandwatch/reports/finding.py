@@ -70,13 +70,13 @@ def _nothing(surveys: Sequence[Survey], coverage: Coverage, observed: str) -> st
             f"Nothing was observed (0.0% of {elapsed}), so this report cannot say whether there "
             "was interference."
         )
+    if any(s.scan.watched and not s.scan.watched.is_over for s in surveys):
+        return f"The log is incomplete, and holds nothing unusual in {observed}."
     if coverage.share < _MOSTLY_OBSERVED:
         return (
             f"Only {format_seconds(coverage.observed_s)} was observed ({coverage.percent} of "
             f"{elapsed}). Nothing unusual was found in that part."
         )
-    if any(s.scan.watched and not s.scan.watched.is_over for s in surveys):
-        return f"The log is incomplete, and holds nothing unusual in {observed}."
     if conditions := {each.clearest.reason for survey in surveys for each in survey.conditions}:
         return f"Apart from {' and '.join(sorted(conditions))}, nothing was found in {observed}."
     if not surveys[0].scan.model.is_learned:
