@@ -100,7 +100,6 @@ def main(
     weights: Path = SHIPPED_WEIGHTS,
 ):
     torch.manual_seed(seed)
-    torch.set_num_threads(1)
     agent, network = Agent(weights), load_cnn(cnn) if cnn else None
     for index, (scenario, target, snr_db, kept) in enumerate(TESTS):
         scenes = targets.scenes(scenario, windows, seed + index, target, snr_db)

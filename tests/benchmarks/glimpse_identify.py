@@ -12,7 +12,6 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-import torch
 import typer
 
 from bandwatch import api
@@ -104,7 +103,6 @@ def real(development: bool = False):
 
 @commands.command()
 def simulated(captures: int = 100, seed: int = 4_300):
-    torch.set_num_threads(1)
     agent, rng, rows = Agent(), np.random.default_rng(seed), {}
     for sent in TRANSMITTERS:
         names, right = Counter(), GFSK if sent == "MSK" else (sent,)

@@ -6,7 +6,6 @@ python -m tests.benchmarks.glimpse_speed
 import timeit
 
 import numpy as np
-import torch
 
 from bandwatch.dsp.scf_plane import scf_plane
 from bandwatch.dsp.tuning import tune
@@ -23,7 +22,6 @@ def milliseconds(job, count=1):
 
 
 def main():
-    torch.set_num_threads(1)
     agent, network = Agent(), cnn().eval().requires_grad_(False)  # untrained takes as long
     windows = [scene.samples for scene in targets.scenes("III", 320, 4_200, "BPSK", 0)]
     few, recording = windows[:32], np.concatenate(windows[:80])

@@ -37,6 +37,7 @@ class Agent:
     """Takes complex64 IQ or float32 real samples. Deterministic; threads may share one."""
 
     def __init__(self, weights: Path = SHIPPED_WEIGHTS, namer: Path = SHIPPED_NAMER) -> None:
+        torch.set_num_threads(1)  # its ops are too small to share out, and callers use every core
         self._network, self._namer_path = load_network(Network(), weights), namer
 
     @cached_property

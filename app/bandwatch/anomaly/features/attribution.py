@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import reduce
 
 import numpy as np
-from scipy import ndimage
 
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.features.geometry import ROWS
@@ -14,7 +13,7 @@ from bandwatch.anomaly.features.normal_floor import DRIFT_DB
 from bandwatch.anomaly.features.shapes import Spectrogram
 from bandwatch.anomaly.features.transmissions import NOISE_TOP, Transmission, find_transmissions
 from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD
-from bandwatch.arrays import Bools
+from bandwatch.arrays import Bools, dilated
 from bandwatch.dsp.bands import overlap
 
 TRESPASS_SCORE = 6.0  # over any usual threshold
@@ -110,7 +109,7 @@ def _measured_between(meter: FrameMeter, mark: Detection, owners: list[Transmiss
     is_clear[rows] = True
     splattering = [signal for signal in owners if signal.footprint[box].max() > NOISE_TOP]
     for signal in splattering:
-        is_clear &= ~ndimage.binary_dilation(signal.is_on)
+        is_clear &= ~dilated(signal.is_on)
     if mark.sweeps or mark.has_vanished or not splattering or is_clear.sum() < _LEAST_CLEAR_ROWS:
         return mark
     clear = meter.measure(rows, is_clear, bins, mark.score)
@@ -139,7 +138,7 @@ def _is_within(inner: Detection, outer: Detection) -> bool:
 def _may_be_clipping(found: Detection, meter: FrameMeter) -> bool:
     """A weak signal is believed only if it is also there while nothing clips."""
     rows, bins = meter.box(found)
-    clear = meter.excess[rows, bins][~ndimage.binary_dilation(meter.rails > 0)[rows]]
+    clear = meter.excess[rows, bins][~dilated(meter.rails > 0)[rows]]
     is_seen = meter.sigmas(clear - max(_LEFT_OVER * _level(found), _LEVEL_ERROR)) > _LEAST_SIGMAS
     return found.is_familiar or (found.above_normal_db < _CLIPPING_PRODUCTS_DB and not is_seen)
 

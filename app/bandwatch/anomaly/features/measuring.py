@@ -16,7 +16,7 @@ from bandwatch.anomaly.features.shapes import FloorDb, FrameCells, Spectrogram
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.arrays import Bools, Floats, Ints
 from bandwatch.dsp.bands import Band
-from bandwatch.dsp.block import decibels
+from bandwatch.dsp.block import decibels, from_decibels
 from bandwatch.dsp.converter import image_ratio, rail_shares
 from bandwatch.dsp.measurements import Spectrum
 
@@ -42,10 +42,11 @@ class FrameMeter:
         self.patch_bins = PATCH * tuning.geometry.bins_per_column
         self.level_db = np.array([level_db], np.float32)
         self.expected_db: FloorDb = floor.floor_db + self.level_db  # at this frame's level
-        self.expected_power = 10 ** (self.expected_db / 10)
+        self.expected_power = from_decibels(self.expected_db)
         relative = floor.relative(frame.cells[None], self.level_db)[0]
         self.relative_cells: FrameCells = np.nan_to_num(relative, nan=1)
         self.traffic = np.ones_like(self.relative_cells)
+        self._medians: dict[bytes, Floats] = {}
 
     def allow_for_traffic(self, traffic: FrameCells) -> None:
         """Pass over rows in which the site's own traffic, as power over the floor, is strong."""
@@ -69,6 +70,12 @@ class FrameMeter:
     def rails(self) -> Floats:
         """(ROWS,): the share of each row's values that are clipped."""
         return rail_shares(self.frame.block, self.geometry.row_samples, ROWS)
+
+    def median_excess(self, rows: Ints) -> Floats:
+        """(bins,). Tracing a signal asks for the same rows again and again."""
+        if (key := rows.tobytes()) not in self._medians:
+            self._medians[key] = median_spectrum(self.excess[rows])
+        return self._medians[key]
 
     def strongest_band(self) -> Detection:
         """For when a frame is flagged as a whole: the band that stands highest."""
@@ -112,7 +119,8 @@ class FrameMeter:
         Where another signal has `covered` it, it is taken to be as it is elsewhere.
         """
         tuning, band_hz, tones = self.tuning, self.band_hz(bins), tones or [bins]
-        power = np.nan_to_num(self.frame.power[is_on] - self.expected_power, copy=False)
+        power = self.frame.power[is_on] - self.expected_power
+        power[np.isnan(power[:, 0])] = 0
         for other in covered:
             lobes = slice(max(0, other.start - 2), other.stop + 2)
             power[:, lobes] = np.median(power[:, bins].mean(axis=0))
@@ -123,7 +131,9 @@ class FrameMeter:
         spectrum = Spectrum(frequencies_hz, mean, mean, HANN_NOISE_BINS * tuning.bin_hz)
         lobes_hz = band_hz[0] - tuning.bin_hz, band_hz[1] + tuning.bin_hz
         # The median passes over a neighbour's pulses, where it would not lose one of the tones.
-        middle = median_spectrum(power) if len(tones) == 1 else mean
+        middle, near = mean.copy(), slice(max(0, bins.start - 1), bins.stop + 1)
+        if len(tones) == 1:
+            middle[near] = median_spectrum(np.ascontiguousarray(power[:, near]))
         return Detection(
             *self.samples(rows),
             band_hz,

@@ -17,7 +17,7 @@ from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import run_around
 from bandwatch.anomaly.features.products import harmonics, offsets_of, replicas
 from bandwatch.anomaly.features.shapes import Spectrogram
-from bandwatch.arrays import Bools, Floats
+from bandwatch.arrays import Bools, Floats, dilated
 from bandwatch.dsp.bands import overlap, width
 from bandwatch.dsp.converter import DISTORTING_SHARE
 from bandwatch.dsp.kernel import kernel
@@ -107,11 +107,11 @@ def find_transmissions(meter: FrameMeter) -> list[Transmission]:
         return []
     left, peaks = meter.excess.copy(), meter.smooth_excess.copy()
     found: list[Transmission] = []
-    for _ in range(_MOST_TRANSMISSIONS):
+    for attempt in range(_MOST_TRANSMISSIONS):
         row, centre = divmod(int(peaks.argmax()), peaks.shape[1])
         if peaks[row, centre] < STRONG_SIGNAL:
             break
-        signal = _trace(meter, left, row, centre, found)
+        signal = _trace(meter, left if attempt else meter.excess, row, centre, found)
         is_real = left[signal.is_on, signal.bins].mean() > STRONG_SIGNAL / 2
         _strike_out(signal.footprint, left, peaks)
         seed = np.s_[max(0, row - 1) : row + 2, max(0, centre - 1) : centre + 2]
@@ -153,8 +153,9 @@ def _trace(
     for _ in range(2):
         is_on, _ = _presence(left, bins, row)
         # The median passes over a neighbour that is on for less of the time.
-        spectrum = median_spectrum(meter.excess[is_on]) - _background(meter.excess, is_on)
-        own = median_spectrum(left[is_on])
+        heard = meter.median_excess(np.flatnonzero(is_on))
+        spectrum = heard - _background(meter, is_on)
+        own = heard if left is meter.excess else median_spectrum(left[is_on])
         top = bins.start + int(own[bins].argmax())
         # A stronger signal that lies on it neither ends its band nor sets its height, and one
         # beyond a valley is no part of it.
@@ -210,12 +211,12 @@ def _presence(excess: Spectrogram, bins: slice, row: int) -> tuple[Bools, slice]
     return is_on, slice(first, last)
 
 
-def _background(excess: Spectrogram, is_on: Bools) -> Floats | float:
+def _background(meter: FrameMeter, is_on: Bools) -> Floats | float:
     """(bins,): what is there while the signal is off, if it ever is."""
-    off = np.flatnonzero(~ndimage.binary_dilation(is_on))
+    off = np.flatnonzero(~dilated(is_on))
     if len(off) < _LEAST_ROWS:
         return 0
-    return np.maximum(0, median_spectrum(excess[off[:: -(-len(off) // _BACKGROUND_ROWS)]]))
+    return np.maximum(0, meter.median_excess(off[:: -(-len(off) // _BACKGROUND_ROWS)]))
 
 
 def _footprint(
@@ -231,7 +232,7 @@ def _footprint(
     # Of a wide signal, the highest bin may be that of another on top of it.
     peak = np.quantile(spectrum[bins], 1 if bins.stop - bins.start < _WIDE_BINS else 0.75)
     power = envelope[is_on].mean()
-    added = ndimage.maximum_filter1d(spectrum - _background(excess, is_on), 5)
+    added = ndimage.maximum_filter1d(spectrum - _background(meter, is_on), 5)
     places, twice_centre = np.arange(count), bins.start + bins.stop - 1
     offsets = np.abs((places - twice_centre / 2 + count / 2) % count - count / 2) + 0.5
 

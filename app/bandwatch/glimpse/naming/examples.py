@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy
-import torch
 
 from bandwatch.arrays import Floats, Ints
 from bandwatch.glimpse.agent import Agent
@@ -34,7 +33,6 @@ class Examples(NamedTuple):
 
 
 def simulate(weights: Path, rng: Rng, count: int) -> Examples:
-    torch.set_num_threads(1)
     agent, labelled, batches = Agent(weights), _labelled(rng), []
     for _ in range(count // _BATCH):
         observations, classes = zip(*(next(labelled) for _ in range(_BATCH)), strict=True)
