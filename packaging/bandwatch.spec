@@ -15,8 +15,14 @@ analysis = Analysis(
         *collect_data_files("pyqtgraph", subdir="colors"),
         *copy_metadata("bandwatch"),
     ],
-    excludes=["hypothesis", "mypy", "pytest", "sklearn", "tkinter", "triton",
-              "PyQt6.QtPdf", "PyQt6.QtTest"],
+    hookspath=[root / "packaging/hooks"],
+    excludes=[
+        *("_pytest", "hypothesis", "mypy", "pytest", "setuptools", "sklearn", "tkinter"),
+        *("PyQt6.QtPdf", "PyQt6.QtTest", "PIL._avif", "PIL._webp", "PIL._imagingcms"),
+        # torch's compiler and exporters, and what only they import
+        *("torch._dynamo", "torch._inductor", "torch.onnx", "torch.testing._internal"),
+        *("fsspec", "mpmath", "networkx", "sympy", "triton"),
+    ],
 )
 # A radio's driver comes from the system, and needs the system's C++ runtime, which may be newer.
 system = ("libstdc++.so", "libgcc_s.so", "libSoapySDR")
@@ -27,6 +33,7 @@ binaries = [(name, own.get(name, source), kind) for name, source, kind in binari
 unused = (
     *(f"torch/{name}" for name in ("test/", "include/", "share/", "bin/test_", "bin/protoc")),
     *(f"torch/lib/lib{name}" for name in ("torchbind_test", "jitbackend", "backend_with", "aoti")),
+    "nvidia/cudnn/lib/libcudnn_",  # of a CUDA build, and loaded only for a graphics card
     "PyQt6/Qt6/translations/",
     "matplotlib/mpl-data/sample_data/",
 )

@@ -1,6 +1,7 @@
 """Build dist/bandwatch, which runs with no Python and no network."""
 
 import os
+import random
 import runpy
 import shutil
 import subprocess
@@ -13,6 +14,14 @@ ROOT = HERE.parent
 BUNDLE = ROOT / "dist" / "bandwatch"
 
 
+def try_out() -> None:
+    """A library that is missing shows only in use."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "noise.cu8").write_bytes(random.Random(0).randbytes(2_000_000))
+        for line in ("train noise.cu8 --rate 250k -o model", "demo --report demo.pdf"):
+            subprocess.run([BUNDLE / "bandwatch", *line.split()], cwd=folder, check=True)
+
+
 def main() -> None:
     launcher = runpy.run_path(str(ROOT / "run.py"))
     launcher["set_up"]("requirements.txt", launcher["PACKAGES"])
@@ -22,9 +31,7 @@ def main() -> None:
     launcher["require"](launcher["succeeds"](*command, str(HERE / "bandwatch.spec")), "bundle it")
     building = os.environ | {"BANDWATCH_BUILDS_KERNELS": "1"}
     subprocess.run([BUNDLE / "bandwatch", "--warm-up"], env=building, check=True)
-    with tempfile.TemporaryDirectory() as folder:  # a library that is missing shows only in use
-        demo = BUNDLE / "bandwatch", "demo", "--report", Path(folder, "demo.pdf")
-        subprocess.run(demo, cwd=folder, check=True)
+    try_out()
     shutil.copy(ROOT / "LICENSE", BUNDLE)
     if sys.platform == "linux":
         shutil.copytree(HERE / "desktop", BUNDLE / "desktop")
