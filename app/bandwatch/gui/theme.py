@@ -13,7 +13,7 @@ from bandwatch.shipped import shipped
 
 COLOUR_MAPS = ("viridis", "cividis", "inferno", "magma")
 # Drawn over a colour map, so the same in both themes.
-EVENT, LABEL, SELECTION = "#ff8a4c", "#e6a8d7", "#ffffff"
+EVENT, CLEARED, LABEL, SELECTION = "#ff8a4c", "#aab2bd", "#e6a8d7", "#ffffff"
 LAPSE, LAPSE_GROUND = "#e5484d", "#3a1518"
 
 
