@@ -56,9 +56,13 @@ class Context[Part]:
         self._number, self._post, self.is_cancelled = number, post, is_cancelled
         self._reported_at = 0.0
 
-    def progress(self, stage: str, share: float) -> None:
+    def check(self) -> None:
+        """End the work here if it has been cancelled."""
         if self.is_cancelled():
             raise CancelledError
+
+    def progress(self, stage: str, share: float) -> None:
+        self.check()
         if time.monotonic() - self._reported_at > _PROGRESS_EVERY_S:
             self._reported_at = time.monotonic()
             self._post(Message(self._number, Kind.PROGRESS, (stage, share)))

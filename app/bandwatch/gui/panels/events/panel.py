@@ -188,7 +188,8 @@ class EventsPanel(QWidget):
         self._row_of, self._job_of = listing.row_of, {id(s): job for job, s in surveys.items()}
         self.rows.replace_rows(listing.rows)
         table.setColumnHidden(RECORDING_COLUMN, len(self._workspace.jobs) < 2)
-        table.resizeColumnsToContents()
+        for index in range(self.rows.columnCount()):  # all at once would undo the last's stretch
+            table.resizeColumnToContents(index)
         self._follow_selection()
         if len(chosen) > 1 and (selection := table.selectionModel()):
             for index in (self._row_of[key] for key in chosen if key in self._row_of):

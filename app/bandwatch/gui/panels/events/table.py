@@ -77,7 +77,7 @@ def _recording(row: Row) -> str:
 
 COLUMNS = (
     Column("First", _when, _start),
-    Column("Frequency", _frequency, lambda r: r.event.center_hz),
+    Column("Frequency", _frequency, lambda r: r.emitter.centers_hz),
     Column(
         "Width", lambda r: format_hz(r.event.bandwidth_hz, digits=3), lambda r: r.event.bandwidth_hz
     ),
@@ -144,10 +144,12 @@ class ListRows(Request[Listing, None]):
             for part in (
                 [whole] if query.groups_repeats else (Emitter([e], whole.name) for e in events)
             ):
+                # Each listing that ran on after it was superseded would take the GIL in its turn.
+                context.check()
                 reviews = (owner(event).notes.review(event) for event in part.events)
-                rows.append(Row(part, whole, owner, *summarise(reviews), modulation, query.zone))
-        if query.words:
-            rows = [row for row in rows if _holds(row, query.words)]
+                row = Row(part, whole, owner, *summarise(reviews), modulation, query.zone)
+                if not query.words or _holds(row, query.words):
+                    rows.append(row)
         column = COLUMNS[query.column]
         rows.sort(key=column.key or column.text, reverse=query.descending)
         row_of = {

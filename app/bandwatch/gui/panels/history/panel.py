@@ -143,7 +143,7 @@ class HistoryPanel(QWidget):
             emitter, zone_name = found[0], self._workspace.zone_name
             caption = (
                 f"{emitter.name or emitter.clearest.reason.heading} at "
-                f"{format_hz(emitter.clearest.center_hz, digits=6)}: "
+                f"{format_hz(emitter.clearest.frequency_hz, digits=6)}: "
                 f"{counted(len(emitter.events), 'event')}, by the hour of the day ({zone_name}). "
                 "Striped hours were not observed."
             )
