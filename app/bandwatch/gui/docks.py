@@ -28,13 +28,14 @@ LAYOUTS = {
     "Locate": Layout(("Map", "Radio"), ("Measure", "Modulation")),
     "Prove": Layout(("Compare", "History"), ("Measure",)),
 }
+_FIRST_LAYOUT = LAYOUTS["Detect"]
 
 
 class Docks:
     def __init__(
         self, window: QMainWindow, panels: dict[str, QWidget], keyboard_home: QWidget
     ) -> None:
-        self._window, self._keyboard_home, self._layout = window, keyboard_home, LAYOUTS["Detect"]
+        self._window, self._keyboard_home, self._layout = window, keyboard_home, _FIRST_LAYOUT
         self._was_tall = self._is_tall
         self.by_title = {title: self._dock(title, panel) for title, panel in panels.items()}
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
@@ -42,31 +43,14 @@ class Docks:
         window.setCorner(Qt.Corner.BottomRightCorner, _RIGHT)
 
     def arrange(self, name: str) -> None:
-        """Panels that are no part of that layout wait, hidden, among its upper tabs."""
-        window, docks = self._window, self.by_title
-        layout = self._layout = LAYOUTS.get(name, self._layout)
-        self._was_tall, leaders = self._is_tall, self._leaders()
-        self._keyboard_home.setFocus()
-        for dock in docks.values():
-            window.removeDockWidget(dock)
-            dock.setFloating(False)
-        # None is shown until it is among its tabs, or the window would grow to hold them all.
-        for title in dict.fromkeys([*leaders, *layout.upper, *layout.lower, *docks]):
-            window.addDockWidget(_BOTTOM if title == _EVENTS else _RIGHT, docks[title])
-            if title not in (*leaders, _EVENTS):
-                window.tabifyDockWidget(docks[leaders[-(title in layout.lower)]], docks[title])
-        for title in [*layout.upper, *layout.lower, *[_EVENTS] * layout.has_events]:
-            docks[title].show()
-        for title in leaders:
-            docks[title].raise_()
-        for dock in docks.values():
-            self._title_if_needed(dock)
-        self.resize()
+        """A name that is unknown, as from edited settings, gives the first layout."""
+        self._layout = LAYOUTS.get(name, _FIRST_LAYOUT)
+        self._place()
 
     def follow_height(self) -> None:
         """Two panels become one on a laptop's own screen, and two again on a larger one."""
         if self._is_tall != self._was_tall:
-            self.arrange("")
+            self._place()
 
     def resize(self) -> None:
         window, docks = self._window, [self.by_title[title] for title in self._leaders()]
@@ -90,6 +74,27 @@ class Docks:
     @property
     def _is_tall(self) -> bool:
         return self._window.height() >= _TALL_PIXELS
+
+    def _place(self) -> None:
+        """Panels that are no part of the layout wait, hidden, among its upper tabs."""
+        window, docks, layout = self._window, self.by_title, self._layout
+        self._was_tall, leaders = self._is_tall, self._leaders()
+        self._keyboard_home.setFocus()
+        for dock in docks.values():
+            window.removeDockWidget(dock)
+            dock.setFloating(False)
+        # None is shown until it is among its tabs, or the window would grow to hold them all.
+        for title in dict.fromkeys([*leaders, *layout.upper, *layout.lower, *docks]):
+            window.addDockWidget(_BOTTOM if title == _EVENTS else _RIGHT, docks[title])
+            if title not in (*leaders, _EVENTS):
+                window.tabifyDockWidget(docks[leaders[-(title in layout.lower)]], docks[title])
+        for title in [*layout.upper, *layout.lower, *[_EVENTS] * layout.has_events]:
+            docks[title].show()
+        for title in leaders:
+            docks[title].raise_()
+        for dock in docks.values():
+            self._title_if_needed(dock)
+        self.resize()
 
     def _leaders(self) -> list[str]:
         """The panels that start out in front."""
