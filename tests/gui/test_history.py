@@ -103,6 +103,7 @@ def test_a_reference_makes_a_limit_and_two_stretches_are_compared(launch, tmp_pa
     assert np.max(panel.plots.difference.traces()["change_db"]) == pytest.approx(25.3, abs=0.5)
     user.chosen = tmp_path / "proof.pdf"
     user.press(panel.export)
-    user.dialog().accept()
+    user.give_details(operator="Ada", position="52.37, 4.89", notes="On the roof")
     user.wait_to_hear("Saved")
     assert user.chosen.read_bytes().startswith(b"%PDF")
+    assert workspace.settings.details == api.Details(operator="Ada")

@@ -348,7 +348,12 @@ def test_a_measurement_is_reported_with_no_model(launch, day, tmp_path):
     user.press(user.window.measure.keep)
     user.chosen = tmp_path / "measured.html"
     user.tool("Export report")
-    user.dialog().accept()
+    user.give_details(operator="Ada", position="52.37, 4.89", notes="On the roof")
     user.wait_to_hear("Saved")
     page = user.chosen.read_text("utf-8")
-    assert all(text in page for text in ("-30.4", "CW (", "cannot say whether"))
+    assert all(text in page for text in ("-30.4", "CW (", "cannot say whether", "On the roof"))
+
+    user.window.controllers.opener.open([write_sigmf(tmp_path / "next", quiet_band(FRAME))])
+    user.wait_for_source("next.sigmf-meta")
+    user.tool("Export report")
+    assert user.dialog().details() == api.Details(operator="Ada")

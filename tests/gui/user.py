@@ -1,7 +1,7 @@
 """Using the window as a person does: by mouse, keyboard and menu."""
 
 from PyQt6.QtCore import QPointF, Qt
-from PyQt6.QtWidgets import QDialog
+from PyQt6.QtWidgets import QDialog, QPlainTextEdit
 
 LEFT, NONE = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
@@ -50,6 +50,13 @@ class User:
     def dialog(self):
         self.wait(lambda: any(d.isVisible() for d in self.window.findChildren(QDialog)))
         return next(d for d in self.window.findChildren(QDialog) if d.isVisible())
+
+    def give_details(self, notes, **lines):
+        dialog = self.dialog()
+        for name, text in lines.items():
+            dialog.lines[name].setText(text)
+        dialog.findChild(QPlainTextEdit).setPlainText(notes)
+        dialog.accept()
 
     def point(self, offset_hz, seconds):
         view = self.window.scope.waterfall

@@ -1,6 +1,6 @@
 """What the window remembers, in one versioned JSON file in the platform's usual place."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -60,6 +60,10 @@ class Preferences:
 
     def remember(self, path: Path) -> None:
         self.recent = list(dict.fromkeys([str(path.resolve()), *self.recent]))[:_RECENT]
+
+    def remember_details(self, details: Details) -> None:
+        """For the next report, but for those that hold only for this one's source."""
+        self.details = replace(details, position="", notes="", calibration_db=None)
 
     def new_path(self, kind: str) -> Path:
         """For a run, a recording or a log, named by the present time."""

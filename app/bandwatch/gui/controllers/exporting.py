@@ -1,6 +1,5 @@
 """Exporting the report, events and samples."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -95,7 +94,7 @@ class Exporter:
 
     def export_report(self, details: Details) -> None:
         workspace, kinds = self._workspace, {".html": "Web page", ".pdf": "PDF"}
-        workspace.settings.details = replace(details, position="", notes="", calibration_db=None)
+        workspace.settings.remember_details(details)
         path = ask_where_to_save(self._window, "Export report", self._suggest("report.html"), kinds)
         if path is None:
             return

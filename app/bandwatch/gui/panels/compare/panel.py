@@ -114,7 +114,7 @@ class ComparePanel(QWidget):
 
     def save(self, details: Details) -> None:
         kinds, workspace = {".html": "Web page", ".pdf": "PDF", ".csv": "CSV"}, self._workspace
-        workspace.settings.details = details
+        workspace.settings.remember_details(details)
         path = ask_where_to_save(self, "Export", Path("before-and-after.html"), kinds)
         if path and self.comparison:
             check_outputs(
