@@ -1,10 +1,12 @@
 """The Hunt view and the Measure panel, on a real driver."""
 
+import numpy as np
 import pytest
 
 from bandwatch import api
 from bandwatch.gui.selection import Selection
 from tests.gps import NO_FIX, gga, terminal
+from tests.signals import noise, write_sigmf
 
 
 def start(launch, gain_db):
@@ -35,6 +37,12 @@ def test_the_reading_is_the_same_after_a_step_of_gain_and_goes_when_the_radio_do
     air.unplugged.touch()
     user.wait(lambda: (dial.level_db, dial.warning) == (None, "NO READING"))
     assert view.controls.values["pitch_hz"] == 0
+    (curve,) = view.graph.listDataItems()
+    air.unplugged.unlink()
+    user.wait(lambda: dial.level_db is not None)
+    times_s, levels_db = curve.getData()
+    last_break = np.flatnonzero(np.isnan(levels_db))[-1]
+    assert times_s[last_break] - times_s[last_break - 1] > 1
 
 
 def test_the_measure_panel_follows_a_playing_radio(air, launch):
@@ -82,3 +90,41 @@ def test_a_walk_is_mapped_and_its_bearings_cross(air, launch, tmp_path):
     user.wait_to_hear("Saved")
     saved = api.open_recording(recorder.writers[0].meta_path)
     assert saved.position_at(saved.sample_count - 1) == (0, 10.01)
+
+
+def take_bearing(user, place, azimuth_deg):
+    panel = user.window.map
+    user.enter(panel.here.position, place)
+    panel.azimuth.setValue(azimuth_deg)
+    user.press(panel.add)
+
+
+def test_the_bearings_of_a_sessions_recordings_cross(launch, tmp_path):
+    user = launch(*(write_sigmf(tmp_path / name, noise(1 << 14)) for name in ("east", "west")))
+    user.wait(lambda: len(user.workspace.jobs) == 2)
+    user.menu("Map panel")
+    panel, (east, west) = user.window.map, user.workspace.jobs
+    take_bearing(user, "0.0, 10.01", 315)
+    user.workspace.show(west)
+    assert not panel.remove.isEnabled()
+    take_bearing(user, "0.0, 10.0", 45)
+    assert "cross at 0.005034, 10.005000" in panel.caption.text()
+    user.workspace.show(east)
+    user.press(panel.remove)
+    assert [each.azimuth_deg for each in panel.chart.bearings] == [45]
+
+
+def test_a_radios_bearings_outlast_a_look_at_a_file_and_parking(air, launch, tmp_path):
+    user, radio = start(launch, 30)
+    user.menu("Map panel")
+    take_bearing(user, "0.0, 10.0", 45)
+    user.window.controllers.opener.open([write_sigmf(tmp_path / "r", noise(1 << 14))])
+    user.wait_for_source("r.sigmf-meta")
+    assert user.window.map.chart.bearings == []
+    radio.sweep("driver=rtlsdr", api.SweepRequest([(433e6, 436e6)], 25e3), api.RadioSettings())
+    user.wait(lambda: radio.is_running)
+    radio.park((air.TONE_HZ, air.TONE_HZ))
+    user.wait(lambda: radio.is_running)
+    take_bearing(user, "0.0, 10.01", 315)
+    user.menu("Back to the sweep")
+    assert [each.azimuth_deg for each in user.window.map.chart.bearings] == [45, 315]

@@ -8,7 +8,12 @@ from pathlib import Path
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QDoubleSpinBox, QFileDialog, QWidget
 
-from bandwatch.analysis.locating.bearings import USUAL_ERROR_DEG, Bearing, bearings_on
+from bandwatch.analysis.locating.bearings import (
+    MOST_BEARINGS,
+    USUAL_ERROR_DEG,
+    Bearing,
+    bearings_on,
+)
 from bandwatch.analysis.locating.chart import Chart, Trail
 from bandwatch.dsp.bands import Band
 from bandwatch.errors import BandwatchError
@@ -58,13 +63,14 @@ class MapPanel(QWidget):
         )
         self.chart, self._walk = Chart(), Walk(workspace)
         self._trail: Trail | None = None  # of a file, once it has been asked for
+        self._unsaved: list[Bearing] = []  # of the last radio, which no file holds
         self.azimuth, self.error = _degrees(0, 359, 0), _degrees(1, 45, USUAL_ERROR_DEG)
         self.azimuth.setWrapping(True)
         self.azimuth.setToolTip("From true north: add the local declination to a compass's.")
         self.error.setPrefix("± ")
         self.error.setToolTip("Two bearings in three are off by less than this.")
         self.add = button("Add", self._add_bearing, "A bearing from where you are now.")
-        self.remove = button("Remove last", self._remove_bearing)
+        self.remove = button("Remove last", self._remove_bearing, "Of the recording on show.")
         self.follow = button("Map it", lambda: self.map(chosen_band()), _NO_SIGNAL)
         self.log = button("Log…", self._ask_for_log, "An NMEA or GPX log of where it was recorded.")
         self.export = button("Export…", self._export, "As GeoJSON, KML or a picture.")
@@ -87,13 +93,21 @@ class MapPanel(QWidget):
 
     @property
     def _bearings(self) -> list[Bearing]:
-        return bearings_on(self._job.notes.bearings, self._walk.band_hz)
+        """The whole session's, as recordings from several places each give one. Its own come last.
+
+        Two runs may have been handed the same bearing, which must not count twice.
+        """
+        own = self._job.notes.bearings
+        session = dict.fromkeys(each for job in self._workspace.jobs for each in job.notes.bearings)
+        others = [each for each in session if each not in own]
+        return bearings_on([*others, *own], self._walk.band_hz)[-MOST_BEARINGS:]
+
+    @property
+    def _removable(self) -> list[Bearing]:
+        return [each for each in self._bearings if each in self._job.notes.bearings]
 
     def _on_opened(self) -> None:
-        """Bearings that no file holds go on to the next radio, since a hunt outlasts a retune."""
         earlier, job = self._job, self._workspace.job
-        if job.source.is_live and not earlier.file and not job.notes.bearings:
-            job.set_bearings(earlier.notes.bearings)
         if (
             not job.source.is_live
             and self._walk.band_hz
@@ -102,7 +116,16 @@ class MapPanel(QWidget):
             self._walk.band_hz = None
         self._workspace.tasks.cancel("map")
         self._job, self._trail = job, None
+        self._hand_on_bearings(earlier, job)
         self._fit()
+
+    def _hand_on_bearings(self, earlier: Job, job: Job) -> None:
+        """Those that no file holds go on to the next radio, since a hunt outlasts a retune."""
+        if earlier.source.is_live or (earlier.notes.bearings and not earlier.file):
+            self._unsaved = [] if earlier.file else earlier.notes.bearings
+        if job.source.is_live and self._unsaved:
+            saved = job.notes.bearings if job.file else []
+            job.set_bearings([*saved, *(each for each in self._unsaved if each not in saved)])
 
     def _fit(self) -> None:
         self.plot.show_everything()
@@ -123,7 +146,7 @@ class MapPanel(QWidget):
         has_places = bool(len(self.chart.places_deg))
         advice = _NO_SIGNAL if has_places or self._positioner.position else _NO_PLACE
         self.caption.setText(" ".join([*self.chart.findings, colours]).strip() or advice)
-        self.remove.setEnabled(bool(self._bearings))
+        self.remove.setEnabled(bool(self._removable))
         self.export.setEnabled(has_places)
         self.log.setEnabled(not is_live)
 
@@ -138,7 +161,7 @@ class MapPanel(QWidget):
         self._set_bearings([*self._job.notes.bearings, bearing])
 
     def _remove_bearing(self) -> None:
-        last = self._bearings[-1]
+        last = self._removable[-1]
         self._set_bearings([each for each in self._job.notes.bearings if each is not last])
 
     def _set_bearings(self, bearings: list[Bearing]) -> None:
