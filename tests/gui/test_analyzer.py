@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PyQt6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PyQt6.QtGui import QDropEvent
+from PyQt6.QtWidgets import QLabel
 from scipy.io import wavfile
 
 from bandwatch import api
@@ -242,6 +243,8 @@ def test_a_signal_is_heard_in_the_mode_of_its_name_and_saved_with_no_sound_devic
         "AM",
         pytest.approx(433.9812e6, abs=300),
     )
+    (volume,) = (label for label in bar.findChildren(QLabel) if label.text() == "Volume")
+    assert volume.sizeHint().width() <= volume.width() < bar.volume.x() - volume.x()
     user.chosen = tmp_path / "heard.wav"
     user.press(bar.save)
     user.wait_to_hear("Saved")
