@@ -5,10 +5,10 @@ from contextlib import suppress
 import numpy as np
 from PyQt6.QtCore import Qt
 
-from bandwatch.analysis.waterfall import shrink
 from bandwatch.arrays import Floats
 from bandwatch.errors import BandwatchError
 from bandwatch.gui.scope.spectrum_view import SpectrumView
+from bandwatch.gui.widgets.thinning import Thinning
 
 
 class ReferenceLines:
@@ -30,14 +30,13 @@ class ReferenceLines:
             self._made_for, self._levels_db = state, self._at_every_bin()
         if (drawn_for := (state, [*view.box.viewRange()[0]], view.width())) == self._drawn_for:
             return
-        self._drawn_for, offsets_hz = drawn_for, view.offsets_hz()
-        low, high = np.searchsorted(offsets_hz, view.box.viewRange()[0]).tolist()
-        bins, factor = slice(max(0, low - 1), high + 1), (high - low) // max(1, view.width()) + 1
+        self._drawn_for = drawn_for
+        thinning = Thinning(view.offsets_hz(), view.box.viewRange()[0], view.width())
         for curve, levels_db in zip((self.reference, self.limit), self._levels_db, strict=True):
             curve.setVisible(levels_db is not None)
             if levels_db is not None:
-                levels_db = workspace.levels.shift(shrink(levels_db[bins], factor, 0))
-                curve.setData(offsets_hz[bins][::factor], levels_db, connect="finite")
+                levels_db = workspace.levels.shift(thinning.of(levels_db))
+                curve.setData(thinning.offsets_hz, levels_db, connect="finite")
 
     def _at_every_bin(self) -> list[Floats | None]:
         """One in dBm is not drawn on a source that has no calibration."""

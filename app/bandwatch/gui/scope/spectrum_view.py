@@ -24,6 +24,7 @@ from bandwatch.gui.scope.tiles import rows_between
 from bandwatch.gui.scope.waterfall_view import WaterfallView
 from bandwatch.gui.widgets.basic import throttled
 from bandwatch.gui.widgets.plots import LEFT_AXIS_PIXELS, Plot, paint, place
+from bandwatch.gui.widgets.thinning import Thinning
 from bandwatch.gui.workspace import Workspace
 from bandwatch.job.job import Job
 from bandwatch.recordings.trace_sheet import Trace
@@ -164,20 +165,13 @@ class SpectrumView(Plot):
         )
 
     def redraw(self) -> None:
-        levels, offsets_hz = self.levels_db(), self.offsets_hz()
-        low, high = np.searchsorted(offsets_hz, self._waterfall.box.viewRange()[0]).tolist()
-        bins = slice(max(0, low - 1), high + 1)
-        factor = (high - low) // max(1, self.width()) + 1
-        across_hz = offsets_hz[bins][::factor] + (factor - 1) / 2 * (offsets_hz[1] - offsets_hz[0])
+        levels = self.levels_db()
+        thinning = Thinning(self.offsets_hz(), self._waterfall.box.viewRange()[0], self.width())
         for name, curve in self._curves.items():
             curve.setVisible(name in levels)
             if name in levels:
-                curve.setData(
-                    across_hz,
-                    shrink(levels[name][bins], factor, 0),
-                    connect="all",
-                    skipFiniteCheck=True,
-                )
+                shown_db = thinning.of(levels[name])
+                curve.setData(thinning.offsets_hz, shown_db, connect="all", skipFiniteCheck=True)
         self.name_axis("left", self.workspace.levels.unit)
         self._glow.setVisible(self.shows_persistence and self._persistence is not None)
         if self.shows_persistence and self._persistence:

@@ -4,13 +4,13 @@ import numpy as np
 from PyQt6.QtWidgets import QWidget
 
 from bandwatch.analysis.comparison.comparison import Comparison
-from bandwatch.analysis.waterfall import shrink
 from bandwatch.arrays import Floats
 from bandwatch.dsp.bands import Band, shifted
 from bandwatch.dsp.block import decibels
 from bandwatch.gui.widgets.axes import FrequencyAxis
 from bandwatch.gui.widgets.basic import column
 from bandwatch.gui.widgets.plots import Plot
+from bandwatch.gui.widgets.thinning import Thinning
 from bandwatch.gui.workspace import Workspace
 
 _AXIS_PIXELS = 50
@@ -87,14 +87,13 @@ class ComparisonPlots(QWidget):
             "change_db": after_db - before_db,
         }
         offsets_hz = sides.frequencies_hz - self._axis.origin
-        low, high = np.searchsorted(offsets_hz, self.levels.box.viewRange()[0]).tolist()
-        bins, factor = slice(max(0, low - 1), high + 1), (high - low) // max(1, self.width()) + 1
-        shown_db = [shrink(each[bins], factor, 0) for each in (before_db, after_db)]
+        thinning = Thinning(offsets_hz, self.levels.box.viewRange()[0], self.width())
+        shown_db = thinning.of(before_db), thinning.of(after_db)
         change_db = shown_db[1] - shown_db[0]
         for curve, values in zip(
             (*self._curves, self._change), (*shown_db, change_db), strict=True
         ):
-            curve.setData(offsets_hz[bins][::factor], values)
+            curve.setData(thinning.offsets_hz, values)
         self.levels.box.setYRange(float(np.min(shown_db)), float(np.max(shown_db)) + 1)
         self.difference.box.setYRange(
             float(change_db.min(initial=-3)), float(change_db.max(initial=3))
