@@ -1,32 +1,22 @@
-"""The bar above the spectrum: which traces are on, and a marker with its readout."""
+"""The spectrum's marker, with its readout."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QSizePolicy, QWidget
 
 from bandwatch.analysis.waterfall import shrink
 from bandwatch.arrays import Floats
 from bandwatch.dsp.bands import Band, shifted
 from bandwatch.dsp.measurements import peaks
 from bandwatch.errors import BandwatchError
-from bandwatch.gui.scope.spectrum_view import TRACES, SpectrumView
-from bandwatch.gui.theme import tint
-from bandwatch.gui.widgets.basic import button, check_box, row, text_label
+from bandwatch.gui.scope.spectrum_view import SpectrumView
 from bandwatch.units import format_frequency, format_hz
 
 _SEARCHED_BINS = 8192
 _CHANNEL_HZ = 12.5e3
-_TIPS = {
-    "live": "The newest rows while playing; the selection or the view while paused.",
-    "average": "Mean power since the last reset.",
-    "max_hold": "The highest level since the last reset.",
-    "min_hold": "The lowest level since the last reset.",
-    "normal": "The site's floor as the model learned it: noise and steady signals, without bursts.",
-}
+_RIDDEN_TRACES = "live", "average", "max_hold", "min_hold", "normal"
 
 
 class Markers:
@@ -71,7 +61,7 @@ class Markers:
 
     def _trace(self) -> Floats | None:
         levels = self._view.levels_db()
-        return next((levels[name] for name in _TIPS if name in levels), None)
+        return next((levels[name] for name in _RIDDEN_TRACES if name in levels), None)
 
     def _reading(self) -> tuple[float, float] | None:
         if self.offset_hz is None or (trace := self._trace()) is None:
@@ -119,48 +109,3 @@ class Markers:
         self.readout.setText(text, workspace.theme.orange)
         self.readout.setPos(self._view.box.width(), 0)
         self.readout.setVisible(bool(text))
-
-
-class SpectrumBar(QWidget):
-    def __init__(self, view: SpectrumView, markers: Markers) -> None:
-        super().__init__()
-        self._view = view
-        self.boxes = {
-            name: check_box(TRACES[name][0], name in view.shown, partial(self._switch, name), tip)
-            for name, tip in _TIPS.items()
-        }
-        self.persistence = check_box(
-            "Persistence",
-            False,
-            self._switch_persistence,
-            "How often each level is seen: shows a signal that hides under a stronger one.",
-        )
-        layout = row(
-            *self.boxes.values(),
-            self.persistence,
-            button("Reset", view.reset, "Clear the average and the holds."),
-            None,
-            text_label("Marker:", tight=True),
-            button("Peak", markers.peak, "Put the marker on the highest peak (K)."),
-            button("Next", markers.next_peak, "Move the marker to the next lower peak (J)."),
-            button("Delta", markers.delta, "Measure from where the marker is now."),
-            button("Off", markers.clear, "Remove the marker."),
-        )
-        layout.setContentsMargins(6, 2, 6, 2)
-        self.setLayout(layout)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        view.workspace.restyled.connect(self._colour)
-        self._colour()
-
-    def _switch(self, name: str, is_on: bool) -> None:
-        self._view.shown = self._view.shown | {name} if is_on else self._view.shown - {name}
-        self._view.redraw()
-
-    def _switch_persistence(self, is_on: bool) -> None:
-        self._view.shows_persistence = is_on
-        self._view.reset()
-
-    def _colour(self) -> None:
-        """The boxes are the legend too."""
-        for name, box in self.boxes.items():
-            tint(box, getattr(self._view.workspace.theme, TRACES[name][1]))

@@ -7,9 +7,10 @@ from PyQt6.QtGui import QPalette
 from PyQt6.QtWidgets import QGridLayout, QWidget
 
 from bandwatch.gui.scope.band_plan import BandPlanStrip
-from bandwatch.gui.scope.markers import Markers, SpectrumBar
+from bandwatch.gui.scope.markers import Markers
 from bandwatch.gui.scope.reference_lines import ReferenceLines
 from bandwatch.gui.scope.score_strip import ScoreStrip
+from bandwatch.gui.scope.spectrum_bar import SpectrumBar
 from bandwatch.gui.scope.spectrum_view import SpectrumView
 from bandwatch.gui.scope.timeline import Timeline
 from bandwatch.gui.scope.waterfall_view import WaterfallView
