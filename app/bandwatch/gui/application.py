@@ -19,6 +19,10 @@ from bandwatch.gui.window import MainWindow
 from bandwatch.recordings import Overrides
 from bandwatch.shipped import shipped
 
+_TURN_S = 0.0002  # with the GIL, where Python's own is 5 ms
+_COLLECT_MS, _COLLECTIONS_PER_FULL = 1000, 30
+_MOST_NEW_OBJECTS = 100_000  # that a collection looks at, in about 20 ms
+
 
 def run(paths: Sequence[Path], overrides: Overrides) -> int:
     application = QApplication(["bandwatch"])
@@ -61,14 +65,14 @@ def keep_responsive(window: MainWindow) -> None:
     Qt gives up the GIL many times in each repaint, and waits a whole turn to get it back. A
     collection on another thread could destroy a widget there.
     """
-    sys.setswitchinterval(0.0002)
+    sys.setswitchinterval(_TURN_S)
     gc.freeze()
     gc.disable()
-    timer(window, 1000, _collect).start()
+    timer(window, _COLLECT_MS, _collect).start()
 
 
 def _collect() -> None:
-    """Older objects are passed over while there are many, as looking at them all would stall."""
-    if gc.get_count()[0] > 100_000:
+    """A flood of new objects is passed over for good, as looking at them all would stall."""
+    if gc.get_count()[0] > _MOST_NEW_OBJECTS:
         gc.freeze()
-    gc.collect(2 if gc.get_count()[1] > 30 else 0)
+    gc.collect(2 if gc.get_count()[1] > _COLLECTIONS_PER_FULL else 0)

@@ -52,7 +52,7 @@ class Workspace(QObject):
     restyled = pyqtSignal()  # display options, theme or calibration
     model_changed = pyqtSignal()
     scored = pyqtSignal()  # more scores, or another threshold
-    surveyed = pyqtSignal()  # events, verdicts, ignored bands or hits
+    surveyed = pyqtSignal()  # events, verdicts or ignored bands
     labelled = pyqtSignal()
     limited = pyqtSignal()  # another reference or limit line
     said = pyqtSignal(str, bool)  # a message, and whether it is an error
@@ -184,13 +184,14 @@ class Workspace(QObject):
         source = job.source
         if self.limit is None:
             return self.required_model(), None
-        limit, now = (
-            self.limit(job.notes.details.levels(source)),
-            source.sample_count * source.is_live,
-        )
-        if self.model and self.model.fits(source, now if source.is_live else None):
-            return self.model, limit
-        return Model.blank(source, now), limit
+        blank_at = source.sample_count if source.is_live else 0
+        model = self.model_for(source) or Model.blank(source, blank_at)
+        return model, self.limit(job.notes.details.levels(source))
+
+    def model_for(self, source: Source) -> Model | None:
+        """The one in use, if it fits a radio as it is tuned now, or any part of a recording."""
+        now = source.sample_count if source.is_live else None
+        return self.model if self.model and self.model.fits(source, now) else None
 
     def set_model(self, model: Model | None) -> None:
         self.model = model

@@ -1,1 +1,1 @@
-"""The lines above and below the scope: messages, the radio's state and the status bar."""
+"""The lines above and below the scope: messages, the radio's state, listening and the status."""

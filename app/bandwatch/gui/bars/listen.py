@@ -12,6 +12,7 @@ from bandwatch.dsp.bands import Band, width
 from bandwatch.dsp.demodulation import Mode, Station
 from bandwatch.errors import BandwatchError
 from bandwatch.gui.background.requests import ExportSound, Play
+from bandwatch.gui.controllers.recording import SAVED_S
 from bandwatch.gui.scope.markers import Markers
 from bandwatch.gui.widgets.basic import (
     HertzField,
@@ -26,7 +27,6 @@ from bandwatch.gui.workspace import Workspace
 from bandwatch.survey.survey import modulation_of
 
 _OPEN_DB = -160  # the squelch's lowest setting, which is off
-_SAVED_S = 10  # of a radio, if no stretch is selected
 _VOLUME_DB = -50  # at the slider's low end
 
 
@@ -156,7 +156,7 @@ class ListenBar(QFrame):
         workspace, source, samples = self._workspace, self._workspace.source, self._samples
         path = ask_where_to_save(self, "Save the sound", Path("sound.wav"), {".wav": "WAV"})
         if source.is_live:
-            latest = range(source.sample_count)[-round(_SAVED_S * source.sample_rate_hz) :]
+            latest = range(source.sample_count)[-round(SAVED_S * source.sample_rate_hz) :]
             selection = workspace.selection
             samples = selection.samples if selection and source.holds(selection.samples) else latest
         if path:

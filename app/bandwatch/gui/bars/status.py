@@ -21,6 +21,7 @@ from bandwatch.units import format_frequency, format_hz, format_rate, format_sec
 
 _LONGEST_MESSAGE = 600
 _CLIPPING_PROBES, _PROBE_SAMPLES = 16, 1 << 16
+_LEAST_CLIPPED_SHARE = 1e-5  # that is shown
 
 
 class Banner(QFrame):
@@ -152,6 +153,6 @@ class StatusBar(QStatusBar):
             workspace.tasks.start(request, self._show_clipping, on_error=ignore, key="clipping")
 
     def _show_clipping(self, share: float) -> None:
-        is_clipping, colours = share > 1e-5, self._workspace.theme
+        is_clipping, colours = share > _LEAST_CLIPPED_SHARE, self._workspace.theme
         self.clipping.setText(f"clipping {100 * share:.2g}%" if is_clipping else "no clipping")
         theme.tint(self.clipping, colours.orange if is_clipping else colours.text)

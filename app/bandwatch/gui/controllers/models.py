@@ -115,10 +115,9 @@ class Models(QObject):
         workspace = self._workspace
 
         def listed(kept: list[KeptModel]) -> None:
-            source, model, before = workspace.source, workspace.model, self.offer
-            suits = model and model.fits(source, source.sample_count if source.is_live else None)
+            source, before = workspace.source, self.offer
             fitting = (each for each in kept if source.can_scan and each.fits(source))
-            self.offer = None if suits else next(fitting, None)
+            self.offer = None if workspace.model_for(source) else next(fitting, None)
             if self.offer != before:
                 self.offered.emit()
 

@@ -53,9 +53,7 @@ class RadioController(QObject):
         self.recording = RecordingController(workspace, lambda: self.is_running)
         self.recording.changed.connect(self.changed)
         self.receiver: Receiver | Sweeper | None = None
-        self._stopped: Receiver | Sweeper | None = (
-            None  # which may not have let go of the radio yet
-        )
+        self._stopped: Receiver | Sweeper | None = None  # it may still hold the radio
         self.notifier = Notifier(window, workspace.settings)
         self.saver: SweepSaver | None = None
         self.parked: tuple[Sweeper, Job] | None = None  # the sweep that has lent its radio

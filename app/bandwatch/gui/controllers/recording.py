@@ -14,7 +14,8 @@ from bandwatch.radio.history import History
 from bandwatch.radio.recorder import Recorder
 from bandwatch.units import format_seconds
 
-_SAVED_S = 10
+SAVED_S = 10  # a radio's "last seconds"
+_SAVED_SHARE = 7 / 8  # of the history at most, as its oldest is overwritten meanwhile
 
 
 class RecordingController(QObject):
@@ -55,7 +56,7 @@ class RecordingController(QObject):
     def save_last_seconds(self) -> None:
         """They can be saved after the radio has stopped too, for as long as it is on show."""
         history, workspace = self._samples(must_run=False), self._workspace
-        count = min(round(_SAVED_S * history.sample_rate_hz), history.capacity * 7 // 8)
+        count = round(min(SAVED_S * history.sample_rate_hz, _SAVED_SHARE * history.capacity))
         samples = range(
             _aligned(history, max(0, history.sample_count - count)), history.sample_count
         )

@@ -59,9 +59,8 @@ class Scanner(QObject):
                 return
             job.survey = survey
             self._tasks.save(partial(job.write_scan, survey.scan))
-            if (
-                tell and survey.scan.notices and not job.source.is_looped
-            ):  # the demo has its own word
+            # The demo, which is looped, has a welcome in the banner.
+            if tell and survey.scan.notices and not job.source.is_looped:
                 workspace.say(" ".join(survey.scan.notices))
             if job in workspace.jobs:
                 workspace.surveyed.emit()

@@ -11,6 +11,7 @@ from PyQt6.QtWidgets import QFormLayout, QSpinBox, QWidget
 from bandwatch.analysis.channel_power import ChannelPower, measure_channel, wide_enough
 from bandwatch.arrays import Floats
 from bandwatch.dsp.bands import Band
+from bandwatch.dsp.measurements import BUSY_DB
 from bandwatch.dsp.resolution import Resolution, Window
 from bandwatch.gui.background.request import Context, Request
 from bandwatch.gui.selection import Selection
@@ -31,7 +32,7 @@ _TIPS = {
     "x dB bandwidth": "Between the outermost points that far under the peak.",
     "SNR": "The signal over the noise in the same band.",
     "Noise density": "From the first level stretch on either side of the band.",
-    "Occupancy": "The share of time for which the band is 6 dB or more over its noise.",
+    "Occupancy": f"The share of time for which the band is {BUSY_DB} dB or more over its noise.",
 }
 
 

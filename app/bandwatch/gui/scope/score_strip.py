@@ -16,6 +16,7 @@ from bandwatch.gui.widgets.plots import BOTTOM_AXIS_PIXELS, Plot
 from bandwatch.gui.workspace import Workspace
 
 _WIDTH_PIXELS = 120
+BLANK_THRESHOLD = 5  # sets the scale while there is no model
 
 
 def steps(frames: NDArray[Any], name: str, most: int) -> tuple[Floats, Floats, Floats]:
@@ -59,7 +60,7 @@ class ScoreStrip(Plot):
         if not self._is_stale:
             return
         self._is_stale, workspace = False, self.workspace
-        name, threshold = workspace.display.score, workspace.threshold or 5
+        name, threshold = workspace.display.score, workspace.threshold or BLANK_THRESHOLD
         frames = self.frames.visible()
         self.name_axis("bottom", SCORE_TITLES[name].removeprefix("Reconstruction ").capitalize())
         self._line.setVisible(name == "score" and len(frames) > 0)

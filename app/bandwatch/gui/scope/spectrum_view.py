@@ -39,7 +39,8 @@ TRACES = {
     "normal": ("Normal", "green"),
 }
 _PERSISTENCE_BINS, _FADE = 1024, 0.97
-_MOST_BEHIND, _TRACED_VALUES = 64, 2_000_000  # sweeps, and levels
+_MOST_BEHIND, _TRACED_VALUES = 64, 2_000_000  # rows or sweeps, and levels
+_SILENCE_DB = -190
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,9 @@ class SpectrumView(Plot):
         stop = min(visible.stop // row_samples * row_samples, ready)
         tuned_from = workspace.source.segment_at(workspace.focus).start
         start = self._next if self._next in visible else stop - row_samples
-        start = max(start, -(-tuned_from // row_samples) * row_samples, stop - 64 * row_samples)
+        start = max(
+            start, -(-tuned_from // row_samples) * row_samples, stop - _MOST_BEHIND * row_samples
+        )
         if start < stop and (rows := rows_between(tiles, range(start, stop))):
             self._next = stop
             self._take(rows)
@@ -264,7 +267,7 @@ class SpectrumView(Plot):
         low_db, high_db = max(floor_db - 4, top_db - 130) // 10 * 10, (top_db + 12) // 10 * 10
         if self._range_db[0] < self._range_db[1]:
             low_db, high_db = min(low_db, self._range_db[0]), max(high_db, self._range_db[1])
-        if top_db > -190 and (low_db, high_db) != self._range_db:
+        if top_db > _SILENCE_DB and (low_db, high_db) != self._range_db:
             self._range_db = low_db, high_db
             self.box.setYRange(*self.workspace.levels.shift(np.array(self._range_db)), padding=0.04)
 

@@ -21,6 +21,7 @@ TILE_ROWS = 128
 _CACHE_BYTES = 96 << 20
 _OVERVIEW_ROWS, _KEPT_BINS = 4096, 2048
 _PREVIEWED_WINDOWS = 8  # a tile with longer rows than this is previewed first
+_MOST_STRETCH = 16  # rows for which one of the overview's may stand in
 _STEP_BLOCKS = 4  # how much is computed before looking again at what is wanted
 
 
@@ -116,9 +117,8 @@ class Tiles:
 
     def _available_rows(self, key: Key) -> int:
         samples = self.source.sample_count - key.start
-        if (
-            self.source.is_live and self.source.has_samples
-        ):  # a row waits for the samples that its last FFT reaches into
+        if self.source.is_live and self.source.has_samples:
+            # A row waits for the samples that its last FFT reaches into.
             reach = self.source.spectra(key.resolution).window_samples
             return min(TILE_ROWS, (samples - reach) // key.row_samples)
         is_whole = self.source.is_live  # or a row would be drawn before all of it is in
@@ -173,10 +173,8 @@ class Tiles:
     def _borrow(self, tile: Tile) -> None:
         """Stand the overview's rows in for a preview, which could miss a burst that they hold."""
         key, coarse = tile.key, self.overview[0].key
-        if (key.resolution, key.bins) != (
-            coarse.resolution,
-            coarse.bins,
-        ) or not 1 < coarse.row_samples // key.row_samples <= 16:
+        is_alike = (key.resolution, key.bins) == (coarse.resolution, coarse.bins)
+        if not (is_alike and 1 < coarse.row_samples // key.row_samples <= _MOST_STRETCH):
             return
         rows = (key.start + np.arange(TILE_ROWS) * key.row_samples) // coarse.row_samples
         parent = self.overview[rows[0] // TILE_ROWS]

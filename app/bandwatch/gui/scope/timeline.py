@@ -14,7 +14,7 @@ from bandwatch.arrays import Floats
 from bandwatch.dsp.block import decibels
 from bandwatch.gui import theme
 from bandwatch.gui.scope.lapse_marks import LapseMarks
-from bandwatch.gui.scope.score_strip import steps
+from bandwatch.gui.scope.score_strip import BLANK_THRESHOLD, steps
 from bandwatch.gui.scope.tiles import Key
 from bandwatch.gui.scope.waterfall_image import WaterfallImage
 from bandwatch.gui.widgets.axes import TimeAxis
@@ -23,7 +23,7 @@ from bandwatch.gui.widgets.plots import Plot, paint, place
 from bandwatch.gui.workspace import Workspace
 
 _HEIGHT_PIXELS, _BANDS = 58, 32
-_GRAINS = 4096
+_GRAINS = 4096  # a long watch is laid out again only once it has grown by one of so many
 _TIP = (
     "The whole recording. Orange marks flagged frames, pink the hits of Find, and red stripes time "
     "that was not observed. Click or drag to seek."
@@ -89,9 +89,7 @@ class Timeline(Plot):
     def _refresh(self) -> None:
         workspace, job = self.workspace, self.workspace.job
         samples = job.samples
-        grain = (
-            1 << (len(samples) // _GRAINS).bit_length()
-        )  # a long watch grows by less than a pixel
+        grain = 1 << (len(samples) // _GRAINS).bit_length()
         outage_s = round(job.source.outage_s, 1)
         laid_out = job, samples.start // grain, samples.stop // grain, job.survey, outage_s
         if laid_out != self._laid_out:
@@ -144,7 +142,8 @@ class Timeline(Plot):
     def _draw_scores(self, samples: range) -> None:
         job, scale = self.workspace.job, self._time.time_scale
         frames = frames_within(job.scores.frames, samples)
-        threshold, positions, scores = self.workspace.threshold or 5, np.zeros(0), np.zeros(0)
+        threshold = self.workspace.threshold or BLANK_THRESHOLD
+        positions, scores = np.zeros(0), np.zeros(0)
         if len(frames):
             corners, values, _ = steps(frames, "score", max(1, self.width() // 2))
             positions, scores = scale.position(corners), np.asarray(values, float)

@@ -26,6 +26,7 @@ from bandwatch.gui.workspace import Workspace
 from bandwatch.job.job import Job
 
 _ZOOM_PER_NOTCH, _FEWEST_BINS = 0.75, 16
+_NOTCH_DELTA, _SCREENS_PER_NOTCH = 120, 0.1  # Qt counts a wheel in eighths of a degree
 
 
 class _Box(pg.ViewBox):  # type: ignore[misc]
@@ -193,12 +194,14 @@ class WaterfallView(Plot):
 
     def _wheel(self, event: Any, axis: int | None) -> None:
         offset_hz, seconds = self.under(event.scenePos())
-        factor = _ZOOM_PER_NOTCH ** (event.delta() / 120)
+        notches = event.delta() / _NOTCH_DELTA
+        factor = _ZOOM_PER_NOTCH**notches
         if axis == 0 or event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             self.box.scaleBy(x=factor, center=(offset_hz, seconds))
         elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             self.handled.emit()
-            self.workspace.view(self.workspace.now_s + self.workspace.span_s * event.delta() / 1200)
+            by_s = notches * _SCREENS_PER_NOTCH * self.workspace.span_s
+            self.workspace.view(self.workspace.now_s + by_s)
         else:
             self.zoom_time(factor, seconds)
 

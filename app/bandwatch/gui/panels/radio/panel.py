@@ -9,6 +9,7 @@ from PyQt6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QSpinBox, QWidg
 from bandwatch.errors import RadioError
 from bandwatch.gui.background.requests import FindRadios
 from bandwatch.gui.controllers.radio import RadioController
+from bandwatch.gui.controllers.recording import SAVED_S
 from bandwatch.gui.panels.radio.controls import RadioControls, StartControls
 from bandwatch.gui.panels.radio.sweep_controls import SweepControls
 from bandwatch.gui.widgets.basic import button, check_box, column, row, text_label
@@ -57,7 +58,7 @@ class RadioPanel(QWidget):
         self.save_button = button(
             "Save the last seconds",
             radio.recording.save_last_seconds,
-            "Up to 10 s of history, as SigMF.",
+            f"Up to {SAVED_S} s of history, as SigMF.",
         )
         self._folder = button("Folder…", self._choose_folder)
         self._slot, storage = column(self.start_controls), QFormLayout()
@@ -139,6 +140,11 @@ class RadioPanel(QWidget):
         text = self.device.currentText().strip()
         return (self._found or {}).get(text, text)
 
+    def _required_arguments(self) -> str:
+        if not (arguments := self._arguments()):
+            raise RadioError("Choose a radio, or type its driver, such as driver=rtlsdr.")
+        return arguments
+
     def _suggest(self) -> None:
         try:
             self.start_controls.suggest(recall(self._arguments()))
@@ -148,14 +154,11 @@ class RadioPanel(QWidget):
     def _start_or_stop(self) -> None:
         if self._radio.receiver or self._radio.parked:
             self._radio.unless_at_work("Stop the radio", self._radio.stop)
-        elif arguments := self._arguments():
-            self._radio.start(arguments, self.start_controls.asked())
         else:
-            raise RadioError("Choose a radio, or type its driver, such as driver=rtlsdr.")
+            self._radio.start(self._required_arguments(), self.start_controls.asked())
 
     def _sweep(self, request: SweepRequest) -> None:
-        if not (arguments := self._arguments()):
-            raise RadioError("Choose a radio, or type its driver, such as driver=rtlsdr.")
+        arguments = self._required_arguments()
         asked = RadioSettings() if self._radio.is_running else self.start_controls.asked()
         self._radio.sweep(arguments, request, replace(asked, frequency_hz=None))
 
@@ -199,18 +202,18 @@ class RadioPanel(QWidget):
         if self.controls and not radio.is_running:
             self.controls.deleteLater()
             self.controls = None
-        if receiver and radio.is_running:
-            state = (
-                "Radio lost; waiting for it"
-                if receiver.fault
-                else "Watching"
-                if radio.is_watching
-                else f"Sweeping, {format_seconds(1 / receiver.history.sample_rate_hz)} a sweep"
-                if receiver.is_sweeping
-                else "Receiving"
-            )
-            self.status.setText(
-                f"{state}. History holds {format_seconds(receiver.history.capacity_s)}."
-            )
+        self.status.setText(self._state())
+
+    def _state(self) -> str:
+        radio, receiver = self._radio, self._radio.receiver
+        if not (receiver and radio.is_running):
+            return "Starting…" if receiver else self._outcome
+        if receiver.fault:
+            state = "Radio lost; waiting for it"
+        elif radio.is_watching:
+            state = "Watching"
+        elif receiver.is_sweeping:
+            state = f"Sweeping, {format_seconds(1 / receiver.history.sample_rate_hz)} a sweep"
         else:
-            self.status.setText("Starting…" if receiver else self._outcome)
+            state = "Receiving"
+        return f"{state}. History holds {format_seconds(receiver.history.capacity_s)}."
