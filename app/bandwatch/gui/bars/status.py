@@ -133,7 +133,7 @@ class StatusBar(QStatusBar):
             facts.append(f"sweep {format_seconds(1 / source.sample_rate_hz)}")
         self.facts.setToolTip(source.sweep_note if isinstance(source, SpectraSource) else "")
         self.facts.setText("  ·  ".join([*facts, ""]))
-        self.coverage.setText(f"{coverage.summary}  ·  ")
+        self.coverage.setText(coverage.summary + "  ·  " * source.has_samples)
         self.coverage.setToolTip(coverage.reasons)
         colours = workspace.theme
         theme.tint(self.coverage, colours.orange if coverage.missed_s else colours.text)

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from PyQt6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PyQt6.QtGui import QColor, QPainter
 
-_SPACE_PIXELS = 2
+_SPACE_PIXELS, _SIDE_SPACE_PIXELS = 2, 6
 
 
 class Side(Enum):
@@ -50,7 +50,7 @@ def _beside(mark: QRectF, size: QSizeF, side: Side) -> QRectF:
     corners = {
         Side.ABOVE: (mark.left() + _SPACE_PIXELS, mark.top() - _SPACE_PIXELS - size.height()),
         Side.BELOW: (mark.left() + _SPACE_PIXELS, mark.bottom() + _SPACE_PIXELS),
-        Side.RIGHT: (mark.right() + 2 * _SPACE_PIXELS, mark.top()),
-        Side.LEFT: (mark.left() - 2 * _SPACE_PIXELS - size.width(), mark.top()),
+        Side.RIGHT: (mark.right() + _SIDE_SPACE_PIXELS, mark.top()),
+        Side.LEFT: (mark.left() - _SIDE_SPACE_PIXELS - size.width(), mark.top()),
     }
     return QRectF(QPointF(*corners[side]), size)
