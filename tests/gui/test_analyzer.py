@@ -213,6 +213,7 @@ def test_a_source_of_spectra_alone_is_shown_marked_and_measured(launch, tmp_path
     user.workspace.open([Job(sweeps())])
     user.menu("Show everything")
     user.wait_for_picture()
+    user.wait(window.scope.spectrum.traces)  # of a sweep, they are read in the background
     user.menu("Peak search")
     traces = window.scope.spectrum.traces()
     assert traces["frequency_hz"][traces["live_dbfs"].argmax()] == 446e6
