@@ -10,6 +10,7 @@ from bandwatch import api
 from bandwatch.anomaly.events.event import Reason
 from bandwatch.gui.background.request import Context, Kind
 from bandwatch.gui.panels.events.table import ListRows, Query
+from bandwatch.gui.scope.marks import TimeIndex
 from bandwatch.job.job import Job
 from bandwatch.survey.survey import Survey
 from tests.signals import core, noise, source_of, tone, write_sigmf
@@ -82,3 +83,9 @@ def test_a_listing_that_was_superseded_stops(scan):
     messages = []
     Context(1, messages.append, lambda: True).carry_out(ListRows((Survey(scan),), Query()))
     assert [message.kind for message in messages] == [Kind.CANCELLED]
+
+
+def test_a_long_event_keeps_its_box_among_too_many_bursts():
+    bursts, steady = [range(start, start + 1) for start in range(10_000)], range(1, 10_000)
+    boxed = TimeIndex([bursts[0], steady, *bursts[1:]]).within(range(10_000))
+    assert (steady in boxed, len(boxed) < 500) == (True, True)

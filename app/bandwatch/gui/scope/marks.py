@@ -22,6 +22,7 @@ from bandwatch.sources.stored_spectra import SpectraSource
 from bandwatch.units import format_seconds, format_tuning
 
 _MOST_BOXES, _MOST_CAPTIONS = 400, 12
+_LONG_SHARE = 0.02  # of the time on show
 _LONGEST_NAME = 30  # in characters
 _EVENT_PADDING_PIXELS, _LABEL_PADDING_PIXELS = 3, 6  # so that both show on one signal
 _EVENT_SIDES = Side.ABOVE, Side.RIGHT, Side.LEFT, Side.BELOW
@@ -48,8 +49,11 @@ class TimeIndex[Item: Timed]:
         )
 
     def within(self, samples: range) -> list[Item]:
+        """Too many are thinned: the long ones apart, or they would be lost among bursts."""
         found = np.flatnonzero((self.starts < samples.stop) & (self.stops > samples.start))
-        return [self.items[index] for index in found[:: len(found) // _MOST_BOXES + 1].tolist()]
+        is_long = self.stops[found] - self.starts[found] > _LONG_SHARE * len(samples)
+        kept = [each[:: len(each) // _MOST_BOXES + 1] for each in (found[is_long], found[~is_long])]
+        return [self.items[index] for index in np.union1d(*kept).tolist()]
 
 
 class _Placer:
