@@ -163,6 +163,8 @@ def test_a_stretch_of_a_watch_is_added_to_normal_and_the_watch_takes_it_up(
     user.wait(lambda: job.model.profile.revision == 2 and job.scores.frames["score"][-9:].max() < 3)
     user.menu("Undo add to normal")
     user.wait(lambda: job.scores.frames["score"][-9:].min() > 9)
+    with pytest.raises(api.BandwatchError, match="nothing to undo"):
+        user.window.controllers.undoer.undo()
 
 
 @pytest.mark.parametrize("ending", ["terminate", "kill"])

@@ -13,6 +13,7 @@ from bandwatch import api
 from bandwatch.progress import silent
 from bandwatch.reports.content import Report
 from bandwatch.reports.fonts import fonts_for
+from bandwatch.reports.map import where
 from bandwatch.survey.notes import Place, Review, Verdict
 from tests.signals import FRAME, quiet_band, source_of
 
@@ -180,3 +181,12 @@ def test_a_comparison_names_a_missing_font_too(tmp_path, monkeypatch):
     comparison = api.compare(*(source_of(quiet_band(4 * FRAME, seed)) for seed in (1, 2)))
     (notice,) = api.report_comparison(comparison, tmp_path / "r.pdf", api.Details(site="옥상"))
     assert "no font for Korean" in notice
+
+
+def test_bearings_from_two_recordings_are_crossed_once(scan):
+    surveys = [api.survey(scan), api.survey(replace(scan))]
+    for survey, bearing in zip(surveys, ("45 from 52, 4", "315 from 52, 4.01"), strict=True):
+        survey.notes.bearings.append(api.Bearing.parse(bearing))
+    _, text, _ = where(surveys, 4)
+    assert "52.003" in str(text)
+    assert "4.005" in str(text)

@@ -1,5 +1,6 @@
 """Opening the window."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -20,6 +21,7 @@ def open_window(
     screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform == "linux" and not any(map(os.environ.get, screens)):  # Qt would abort
         raise BandwatchError("There is no display for the window. Try `bandwatch demo` or --help.")
+    gc.disable()  # which the window does in any case, and its imports are a tenth quicker for
     from bandwatch.gui.application import run
 
     return run(paths or [], reading.overrides())

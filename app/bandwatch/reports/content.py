@@ -51,8 +51,7 @@ class Report:
         yield from self._first_page()
         yield from self._emitters.blocks(progress)
         yield from measurements([(s.scan.source, s.levels) for s in self._surveys], progress)
-        for survey in self._surveys[:_OVERVIEWS]:
-            yield from where(survey)
+        yield from where(self._surveys, _OVERVIEWS)
         yield from set_up(self._surveys, self._coverage)
         yield from self._overviews(progress)
         if len(self._surveys) == 1:

@@ -1,12 +1,12 @@
 """What a report says of where the receiver was, and where the transmitter is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from bandwatch.analysis.locating.bearings import bearings_on
+from bandwatch.analysis.locating.bearings import MOST_BEARINGS, Bearing, bearings_on
 from bandwatch.analysis.locating.chart import Chart, Trail
 from bandwatch.errors import BandwatchError
 from bandwatch.reports.document import Element, Heading, Picture, Text
@@ -26,8 +26,21 @@ def place_of(survey: Survey) -> str:
     return f"{chart.ground.origin}{moved}"
 
 
-def where(survey: Survey) -> Iterator[Element]:
-    scan, bearings = survey.scan, bearings_on(survey.notes.bearings, None)
+def where(surveys: Sequence[Survey], most: int) -> Iterator[Element]:
+    """Of so many recordings at most. The bearings on one signal are crossed once, from them all."""
+    left = list(dict.fromkeys(each for survey in surveys for each in survey.notes.bearings))
+    for survey in sorted(surveys, key=lambda each: not each.notes.bearings)[:most]:
+        own = [each for each in bearings_on(survey.notes.bearings, None) if each in left]
+        others = [each for each in left if own and each not in own]
+        bearings = bearings_on(
+            [*others, *own], next((b.band_hz for b in own[::-1] if b.band_hz), None)
+        )
+        left = [each for each in left if each not in bearings]
+        yield from _where(survey, bearings[-MOST_BEARINGS:])
+
+
+def _where(survey: Survey, bearings: list[Bearing]) -> Iterator[Element]:
+    scan = survey.scan
     chart = Chart(Trail.of_track(scan.source.track_of(scan.samples)), bearings)
     if not (chart.bearings or (len(chart.places_deg) and _across_m(chart) > _STILL_M)):
         return

@@ -275,7 +275,7 @@ class FindRadios(Request[Discovery, None]):
 
 @dataclass(frozen=True)
 class PrepareToWatch(Request[None, None]):
-    """Has the watch's process import torch while a model is still being learned."""
+    """Has the watch's process load the detector while a model is still being learned."""
 
     lane = Lane.WATCH
 
@@ -356,7 +356,7 @@ class ExportEvents(Request[Path, None]):
 
 
 @dataclass(frozen=True)
-class ExportComparison(Request[Path, None]):
+class ExportComparison(Request[list[str], None]):
     """The report, or the list of changes if the name ends in .csv."""
 
     lane = Lane.LONG
@@ -364,12 +364,11 @@ class ExportComparison(Request[Path, None]):
     path: Path
     details: Details
 
-    def run(self, context: Context[None]) -> Path:
-        if self.path.suffix.lower() == ".csv":
-            write_changes(self.comparison, self.path)
-        else:
-            report_comparison(self.comparison, self.path, self.details)
-        return self.path
+    def run(self, context: Context[None]) -> list[str]:
+        if self.path.suffix.lower() != ".csv":
+            return report_comparison(self.comparison, self.path, self.details)
+        write_changes(self.comparison, self.path)
+        return []
 
 
 @dataclass(frozen=True)

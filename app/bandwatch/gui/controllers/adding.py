@@ -84,6 +84,10 @@ class Adder:
         self._workspace.tasks.start(AddEmitter(scan, tuple(events), check), show, key="add")
 
     def undo(self) -> None:
+        self._take_back()
+        self._undoer.forget(self._take_back)
+
+    def _take_back(self) -> None:
         if not self._steps or self._steps[-1].after is not self._workspace.model:
             raise BandwatchError(
                 "Nothing has been added to this model since it was loaded. Detect > Models lists "
@@ -137,7 +141,7 @@ class Adder:
             )
             self._workspace.tasks.save(revise, lambda _: self._follow(job, said))
 
-        add = partial(self._undoer.do, f"adding {what} to normal", accept, self.undo)
+        add = partial(self._undoer.do, f"adding {what} to normal", accept, self._take_back)
         jobs = {each.source.name: each for each in self._workspace.jobs}
         ProposalDialog(self._window, what, proposal, jobs, add).open()
 

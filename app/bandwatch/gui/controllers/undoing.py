@@ -39,6 +39,11 @@ class Undoer:
         self._done.append(change)
         self._workspace.say(f"Redone: {change.what}.")
 
+    def forget(self, revert: Callable[[], object]) -> None:
+        """The latest change that this reverts, which has been taken back in another way."""
+        if changes := [change for change in self._done if change.revert == revert]:
+            self._done.remove(changes[-1])
+
     def clear(self) -> None:
         self._jobs, self._done, self._undone = self._workspace.jobs, [], []
 

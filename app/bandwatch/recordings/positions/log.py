@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time
 from pathlib import Path
 
-import gpxpy
 import numpy as np
 from charset_normalizer import from_bytes
-from gpxpy.gpx import GPXException
 
 from bandwatch.arrays import Floats
 from bandwatch.errors import BandwatchError
@@ -55,9 +53,11 @@ def read_position_log(path: Path | str) -> PositionLog:
 
 
 def _gpx_fixes(text: str, name: str) -> Iterator[Fix]:
+    import gpxpy.gpx  # here, because it brings in urllib, which start-up can do without
+
     try:
         tracks = gpxpy.parse(text).tracks
-    except (GPXException, RecursionError) as error:
+    except (gpxpy.gpx.GPXException, RecursionError) as error:
         raise BandwatchError(f"{name} is not valid GPX ({error}).") from error
     for segment in (segment for track in tracks for segment in track.segments):
         time_s = None

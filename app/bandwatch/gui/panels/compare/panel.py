@@ -123,7 +123,9 @@ class ComparePanel(QWidget):
             )
             request = ExportComparison(self.comparison, path, details)
             workspace.tasks.start(
-                request, lambda _: workspace.say(f"Saved {path}"), title="Exporting"
+                request,
+                lambda notices: workspace.say(" ".join([f"Saved {path}", *notices])),
+                title="Exporting",
             )
 
     def _compare(self) -> None:

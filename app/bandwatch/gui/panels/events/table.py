@@ -20,7 +20,7 @@ from bandwatch.survey.survey import (
     session_emitters,
     tally,
 )
-from bandwatch.units import DAY_S, format_frequency, format_hz, format_seconds
+from bandwatch.units import DAY_S, format_frequency, format_hz, format_seconds, rounded_time
 
 _ROOT = QModelIndex()
 
@@ -61,7 +61,7 @@ def _when(row: Row) -> str:
     scan = row.owner(first).scan
     if (time := scan.source.time_at(first.start)) is None:
         return f"{first.start_s:.2f} s"
-    time, is_long = time.astimezone(row.zone), scan.coverage.elapsed_s > DAY_S / 2
+    time, is_long = rounded_time(time).astimezone(row.zone), scan.coverage.elapsed_s > DAY_S / 2
     return f"{time:%a} {time.day} " * is_long + f"{time:%H:%M:%S}"
 
 
