@@ -19,7 +19,7 @@ from bandwatch.gui.window import MainWindow
 from bandwatch.recordings import Overrides
 from bandwatch.shipped import shipped
 
-_TURN_S = 0.0002  # with the GIL, where Python's own is 5 ms
+_TURN_S = 2e-5  # with the GIL, where Python's own is 5 ms
 _COLLECT_MS, _COLLECTIONS_PER_FULL = 1000, 30
 _MOST_NEW_OBJECTS = 100_000  # that a collection looks at, in about 20 ms
 

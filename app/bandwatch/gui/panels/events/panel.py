@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QItemSelectionModel, QModelIndex, Qt, pyqtSignal
-from PyQt6.QtWidgets import QHeaderView, QLineEdit, QTableView, QWidget
+from PyQt6.QtWidgets import QHeaderView, QLineEdit, QProxyStyle, QTableView, QWidget
 
 from bandwatch.anomaly.events.emitters import Emitter
 from bandwatch.anomaly.events.event import Event
@@ -120,6 +120,9 @@ class EventsPanel(QWidget):
     def _set_up_table(self) -> None:
         table = self.table
         table.setModel(self.rows)
+        # Our own style is Python, and would wait for the GIL several times in each cell.
+        (plain := QProxyStyle("Fusion")).setParent(table)
+        table.setStyle(plain)
         table.doubleClicked.connect(
             lambda at: self.aimed.emit(self.rows.rows[at.row()].emitter.events[-1].band_hz)
         )
