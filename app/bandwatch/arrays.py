@@ -1,4 +1,4 @@
-"""Names for the array types that pass between modules, and helpers that NumPy lacks."""
+"""Names for the array types that pass between modules, and helpers for short arrays."""
 
 from typing import Any
 
@@ -22,3 +22,8 @@ def runs(is_set: Bools) -> Ints:
 def dilated(is_set: Bools) -> Bools:
     """With each neighbour of a true value true. SciPy's takes twenty times as long to set up."""
     return np.convolve(is_set, np.ones(3, bool), "same")
+
+
+def quantile(values: Floats, share: float = 0.5) -> float:
+    """Of a few values, with no NaN. NumPy's own takes ten times as long to set up."""
+    return float(np.interp(share * (len(values) - 1), np.arange(len(values)), np.sort(values)))

@@ -4,7 +4,7 @@ import numpy as np
 
 from bandwatch.anomaly.features.geometry import ROWS
 from bandwatch.anomaly.features.shapes import Spectrogram
-from bandwatch.arrays import Floats
+from bandwatch.arrays import Floats, quantile
 from bandwatch.dsp.kernel import kernel
 
 _DROWNING = 3  # times a steady carrier's power: more than it fades or flutters by
@@ -75,8 +75,8 @@ def pedestal(excess: Floats, bins: slice) -> float:
     reach = max(_PEDESTAL_BINS // 2, bins.stop - bins.start)
     sides = excess[bins.stop + 3 :], excess[: max(0, bins.start - 3)][::-1]
     for side in (side for side in sides if len(side) >= 2 * reach):
-        near, far = np.median(side[: 2 * reach].reshape(2, -1), axis=1).tolist()
-        if max(1, _PEDESTAL_DEPTH * excess[bins].max(), near / _FLAT_RATIO) < far:
+        near, far = map(quantile, side[: 2 * reach].reshape(2, -1))
+        if max(1, _PEDESTAL_DEPTH * float(excess[bins].max()), near / _FLAT_RATIO) < far:
             above, below = (int(np.argmax(np.append(s, 0) < far / 4)) for s in sides)
             is_off_centre = abs(above - below) > 2 * _OFF_CENTRE * (above + below)
             if min(above, below) and max(above, below) >= 2 * reach and is_off_centre:

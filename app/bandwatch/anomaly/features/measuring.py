@@ -14,7 +14,7 @@ from bandwatch.anomaly.features.geometry import HANN_NOISE_BINS, LINE_BINS, PATC
 from bandwatch.anomaly.features.normal_floor import NormalFloor
 from bandwatch.anomaly.features.shapes import FloorDb, FrameCells, Spectrogram
 from bandwatch.anomaly.features.tuning import Tuning
-from bandwatch.arrays import Bools, Floats, Ints
+from bandwatch.arrays import Bools, Floats, Ints, quantile
 from bandwatch.dsp.bands import Band
 from bandwatch.dsp.block import decibels, from_decibels
 from bandwatch.dsp.converter import image_ratio, rail_shares
@@ -92,7 +92,7 @@ class FrameMeter:
         within = np.arange(ROWS)[rows]
         seen = within[clear[rows]] if clear[rows].any() else within
         noise = _HANN_SPREAD / np.sqrt(self.geometry.ffts_per_row * (bins.stop - bins.start))
-        middle = float(np.median(excess[seen]))  # which is no guide to a signal that is keyed
+        middle = quantile(excess[seen])  # which is no guide to a signal that is keyed
         typical = max(middle if middle > noise else float(np.mean(excess[seen])), 1e-6)
         span = int(np.clip((_PRESENCE_SIGMAS * noise / typical) ** 2, 1, len(seen)))
         present = seen[ndimage.uniform_filter1d(excess[seen], span) >= typical * _PRESENT_SHARE]
@@ -247,7 +247,7 @@ def _peak_power(power: Spectrogram, bins: slice) -> float:
         peaks = power[:, max(0, bins.start - 1) : bins.stop + 1].sum(axis=1) / HANN_NOISE_BINS
     else:
         peaks = power[:, bins].max(axis=1)
-    return float(np.quantile(peaks, _PEAK_QUANTILE))
+    return quantile(peaks, _PEAK_QUANTILE)
 
 
 def _summit(power: Floats, bins: slice) -> float:

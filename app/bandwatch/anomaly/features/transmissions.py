@@ -6,7 +6,7 @@ that it can account for in every row and bin.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 from scipy import ndimage
@@ -17,7 +17,7 @@ from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import run_around
 from bandwatch.anomaly.features.products import harmonics, offsets_of, replicas
 from bandwatch.anomaly.features.shapes import Spectrogram
-from bandwatch.arrays import Bools, Floats, dilated
+from bandwatch.arrays import Bools, Floats, dilated, quantile
 from bandwatch.dsp.bands import overlap, width
 from bandwatch.dsp.converter import DISTORTING_SHARE
 from bandwatch.dsp.kernel import kernel
@@ -106,7 +106,7 @@ def find_transmissions(meter: FrameMeter) -> list[Transmission]:
     if meter.smooth_excess.max() < STRONG_SIGNAL:
         return []
     left, peaks = meter.excess.copy(), meter.smooth_excess.copy()
-    found: list[Transmission] = []
+    found, in_channel = list[Transmission](), cache(partial(_in_channel, meter))
     for attempt in range(_MOST_TRANSMISSIONS):
         row, centre = divmod(int(peaks.argmax()), peaks.shape[1])
         if peaks[row, centre] < STRONG_SIGNAL:
@@ -118,12 +118,12 @@ def find_transmissions(meter: FrameMeter) -> list[Transmission]:
         left[seed] = peaks[seed] = 0
         # Overload makes any two signals alternate, and those in the site's channels are two.
         partners = (
-            each for each in found if not (_in_channel(meter, each) or _in_channel(meter, signal))
+            each
+            for each in found
+            if not (in_channel(signal) or in_channel(each))
+            and each.alternates_with(signal, bool(meter.rails.any()))
         )
-        if partner := next(
-            (each for each in partners if each.alternates_with(signal, bool(meter.rails.any()))),
-            None,
-        ):
+        if partner := next(partners, None):
             found[found.index(partner)] = partner.joined(signal)
         elif is_real:
             found.append(signal)
@@ -193,7 +193,7 @@ def _presence(excess: Spectrogram, bins: slice, row: int) -> tuple[Bools, slice]
     # Something wider that crosses it is as strong beside its band as in it.
     own = np.where(inside > 2 * around, inside - around, 0)
     highest = own[max(0, row - 1) : row + 2].max()
-    usual = np.median(own[own >= _ON_SHARE * highest])
+    usual = quantile(own[own >= _ON_SHARE * highest])
     is_on = own >= np.clip(_ROW_NOISE_TOP / np.sqrt(count), _ON_SHARE * usual, usual / 2)
     is_on[row] |= not is_on[max(0, row - 1) : row + 2].any()
     is_hidden = ~is_on & (around > usual / 2)
@@ -230,7 +230,7 @@ def _footprint(
     excess, count = meter.excess, meter.excess.shape[1]
     spectrum = excess[is_on].mean(axis=0)
     # Of a wide signal, the highest bin may be that of another on top of it.
-    peak = np.quantile(spectrum[bins], 1 if bins.stop - bins.start < _WIDE_BINS else 0.75)
+    peak = quantile(spectrum[bins], 1 if bins.stop - bins.start < _WIDE_BINS else 0.75)
     power = envelope[is_on].mean()
     added = ndimage.maximum_filter1d(spectrum - _background(meter, is_on), 5)
     places, twice_centre = np.arange(count), bins.start + bins.stop - 1
@@ -266,7 +266,7 @@ def _footprint(
     rails = presence * ndimage.maximum_filter1d(meter.rails, 3)
     if share:
         louder = next((each for each in stronger if np.any(each.is_on & is_on)), None)
-        products = _products(meter, spectrum, bins, louder, share, float(peak))
+        products = _products(meter, spectrum, bins, louder, share, peak)
         parts.append((rails / share, products))
     times, shapes = (np.asarray(each, np.float32) for each in zip(*parts, strict=True))
     return np.asarray(times.T @ shapes)
