@@ -20,7 +20,7 @@ analysis = Analysis(
         *("_pytest", "hypothesis", "mypy", "pytest", "setuptools", "sklearn", "tkinter"),
         *("PyQt6.QtPdf", "PyQt6.QtTest", "PIL._avif", "PIL._webp", "PIL._imagingcms"),
         # torch's compiler and exporters, and what only they import
-        *("torch._dynamo", "torch._inductor", "torch.onnx", "torch.testing._internal"),
+        *("torch._dynamo", "torch._inductor", "torch.onnx"),
         *("fsspec", "mpmath", "networkx", "sympy", "triton"),
     ],
 )
