@@ -44,7 +44,7 @@ class News:
                 "reason": str(event.reason),
                 "is_new_emitter": self.is_new_emitter,
                 "duration_s": round(event.duration_s, 6),
-                "center_hz": round(event.frequency_hz, 1),
+                "center_hz": round(event.center_hz, 1),
                 "bandwidth_hz": round(event.bandwidth_hz, 1),
                 "peak_hz": round(event.peak_hz or event.center_hz, 1),
                 "peak_dbfs": round(event.peak_dbfs, 2),
@@ -67,7 +67,7 @@ class Reporter:
             known = len(self._emitters)
             is_new = not event.reason.is_condition and self._emitters.number_of(event) == known
             text = (
-                f"{event.reason} at {format_frequency(event.center_hz, self._bin_hz)}, "
+                f"{event.reason} at {format_frequency(event.frequency_hz, self._bin_hz)}, "
                 f"{format_hz(event.bandwidth_hz, digits=3)} wide, "
                 f"{self._levels.format(event.peak_dbfs)}"
             )
