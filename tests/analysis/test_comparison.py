@@ -193,3 +193,12 @@ def test_two_halves_of_a_real_bursty_site_list_nothing(corpus):
     paths, known = sorted((corpus / "site-433").glob("*.cu8")), api.Overrides(RATE_HZ, CENTER_HZ)
     captures = [api.open_recording(path, known).read(0, 1 << 23) for path in paths]
     assert compared(np.concatenate(captures[:52]), np.concatenate(captures[52:])).changes == []
+
+
+def test_a_faint_carrier_does_not_hide_a_keyed_signal_beside_it():
+    count, before = 3 * COUNT, noise(3 * COUNT, -34, 1)
+    is_on = (np.arange(count) % 125_000 < 62_500) & (np.arange(count) > COUNT)
+    after = noise(count, -34, 2) + tone(count, 0.2, 0.316) * is_on + tone(count, 0.224, 0.0018)
+    keyed, carrier = compared(before, after).changes
+    assert (keyed.center_hz, carrier.center_hz) == pytest.approx((433.97e6, 433.976e6), abs=300)
+    assert (keyed.after_db, carrier.after_db) == pytest.approx((-10, -53.5), abs=1.5)

@@ -11,11 +11,12 @@ from bandwatch.analysis.comparison.change import Change, Rise, What
 from bandwatch.analysis.comparison.floors import LASTING_SHARE, Floors
 from bandwatch.analysis.comparison.rises import Marks, View
 from bandwatch.analysis.comparison.sides import Sides
-from bandwatch.arrays import Bools
+from bandwatch.arrays import Bools, Floats
 from bandwatch.dsp.bands import overlap
 from bandwatch.dsp.block import decibels
 
 _BRIDGED_BINS, _CLICK_RBWS = 2, 2
+_OUTSHINING = 30  # times a steady signal's peak power, from which a burst beside it is another
 _MOST_LASTING, _MOST_ROAMING = 3, 4  # signals, beyond which they are traffic, and one that hops
 
 
@@ -56,9 +57,11 @@ def _one_way(sides: Sides, lower: View, higher: View, is_blind: Bools) -> Found:
     seldom = rises.seldom_rises(lower, higher, sides.drift_bins)
     is_skirt = steady.is_skirt | intermittent.is_skirt | rises.lasting_rises(lower, higher)
     either = Marks((steady.is_sure | intermittent.is_sure) & ~is_blind, is_skirt)
+    added = higher.peak_power - lower.peak_power
     sure = [
-        Rise(sides, lower, higher, run, bool(steady.is_sure[run].any()))
+        Rise(sides, lower, higher, bins, is_steady)
         for run in _runs(either, sides)
+        for bins, is_steady in _signals(run, steady.is_sure, intermittent.is_sure, added)
     ]
     runs = _runs(seldom._replace(is_sure=seldom.is_sure & ~is_blind), sides)
     doubtful = (Rise(sides, lower, higher, run, is_steady=False) for run in runs)
@@ -79,6 +82,24 @@ def _runs(marks: Marks, sides: Sides) -> Iterator[slice]:
     for run in np.split(bins, np.flatnonzero(is_apart) + 1):
         if marks.is_sure[run].any():
             yield slice(int(run[0]), int(run[-1]) + 1)
+
+
+def _signals(
+    run: slice, is_steady: Bools, is_intermittent: Bools, added: Floats
+) -> Iterator[tuple[slice, bool]]:
+    """The bins of each in a run, and whether it is steady. `added` is to their peaks.
+
+    A faint carrier in the clicks of a keyed signal must not pass for the whole of it.
+    """
+    held = run.start + np.flatnonzero(is_steady[run])
+    top = run.start + int(added[run].argmax())
+    if not len(held) or added[top] < _OUTSHINING * added[held].max():
+        yield run, bool(len(held))
+        return
+    if is_intermittent[top]:
+        yield run, False
+    for bins in np.split(held, np.flatnonzero(np.diff(held) > _BRIDGED_BINS + 1) + 1):
+        yield slice(int(bins[0]), int(bins[-1]) + 1), True
 
 
 def _holds(changes: list[Change], sides: Sides) -> Bools:
