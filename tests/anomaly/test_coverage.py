@@ -10,7 +10,7 @@ from bandwatch.analysis.time_scale import TimeScale
 from bandwatch.anomaly.coverage import Coverage
 from bandwatch.cli import main
 from bandwatch.sources.lapse import Cause
-from tests.signals import FRAME, core, quiet_band, tone, write_sigmf
+from tests.signals import FRAME, core, quiet_band, source_of, tone, write_sigmf
 
 
 def captures(starts, **each):
@@ -59,7 +59,7 @@ def test_each_kind_of_lapse_is_counted_once(tmp_path, quiet_model):
     frame_s = FRAME / 250e3
     assert scan.coverage.missed_s == pytest.approx(
         {
-            Cause.DEAD: 2.5 * frame_s,
+            Cause.DEAD: (2.5 + 2 / 128) * frame_s,  # with the two rows in which zeros end
             Cause.ELSEWHERE: 4 * frame_s,
             Cause.UNKNOWN: 2,
             Cause.SHORT: 0.004,
@@ -99,3 +99,12 @@ def test_a_time_axis_gives_gaps_a_width_and_true_times(tmp_path, second, is_to_s
         by_clock_s = (scale.time_at(position) - source.time_at(0)).total_seconds()
         assert by_clock_s == pytest.approx(scale.elapsed_s(position), abs=1e-4)
     assert scale.elapsed_s(scale.length) == pytest.approx(gaps[0].duration_s + 2)
+
+
+@pytest.mark.parametrize(("filling", "count"), [(np.nan, 1), (0, 3000), (0, 50_000)])
+def test_dead_samples_raise_no_event_in_a_receiver_with_a_dc_offset(quiet_model, filling, count):
+    samples = quiet_band(12 * FRAME, seed=1) + np.complex64(0.002)
+    samples[70_050 : 70_050 + count] = filling
+    scan = api.scan(source_of(samples, center_hz=100e6), quiet_model)
+    assert scan.events == []
+    assert scan.coverage.missed_s[Cause.DEAD] == pytest.approx(count / 250e3, abs=0.003)

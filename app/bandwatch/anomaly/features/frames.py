@@ -1,7 +1,7 @@
 """Frames: the spectrogram pictures that a model scores one by one."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import batched, pairwise
 from typing import Any
 
@@ -23,6 +23,7 @@ from bandwatch.sources.source import Source
 Span = tuple[int, int]  # a first sample, and the one after the last
 
 _READ_SAMPLES = 1 << 19  # at once, which still fit in the cache
+_CUT_ROWS = 2  # beside a flat one, whose FFTs take in the step where the samples were cut off
 
 
 @dataclass(frozen=True)
@@ -94,15 +95,24 @@ def _frame_of(
 ) -> Frame:
     (start, stop), segment, converter = span, source.segment_at(span[0]), inspect(block)
     row_count = -(-(stop - start) // geometry.row_samples)
-    # The DC offset belongs to the receiver and to the file's idea of zero, and not to the site.
-    dc = 0 if keeps_dc else converter.dc
-    power = spectrogram(block, geometry.resolution, row_count, geometry.ffts_per_row, dc=dc).mean
-    bad_rows, centre_power = _blank_flat_rows(block.values, power, geometry.centre_bin)
+
+    def spectra(dc: complex) -> Spectrogram:
+        # The DC offset belongs to the receiver and to the file's idea of zero, and not to the site.
+        rows = geometry.resolution, row_count, geometry.ffts_per_row
+        return spectrogram(block, *rows, dc=0 if keeps_dc else dc).mean
+
+    power = spectra(dc := converter.dc)
+    is_dead = _dead_rows(block.values, power)
+    if dead_rows := int(np.count_nonzero(is_dead)):
+        if dead_rows < row_count:  # the offset is that of the samples which are left
+            is_kept = ~is_dead[np.arange(len(block)) * row_count // len(block)]
+            power = spectra(dc := inspect(replace(block, values=block.values[is_kept])).dc)
+        power[is_dead] = np.nan
+    centre_power = float(power[~is_dead, geometry.centre_bin].sum()) / max(1, row_count - dead_rows)
     if len(block) < geometry.fft_size:  # a whole segment too short to have a spectrum
         power[:] = np.nan
     if row_count < ROWS:
         power = np.pad(power, ((0, ROWS - row_count), (0, 0)), constant_values=np.nan)
-        centre_power = np.nan
     return Frame(
         start,
         stop,
@@ -111,11 +121,11 @@ def _frame_of(
         to_columns(power),
         block,
         converter.clipped_share,
-        abs(converter.dc) ** 2,
-        abs(converter.dc) ** 2 + centre_power,
-        dc,
+        abs(dc) ** 2,
+        abs(dc) ** 2 + centre_power,
+        0 if keeps_dc else dc,
         start == segment.start and any(source.gaps(range(start - 1, start + 1))),
-        min(stop - start, bad_rows * geometry.row_samples),
+        min(stop - start, dead_rows * geometry.row_samples),
     )
 
 
@@ -138,24 +148,18 @@ def frame_spectra(frames: Sequence[Frame]) -> Rows:
 
 
 @kernel
-def _blank_flat_rows(samples: NDArray[Any], power: Floats, centre_bin: int) -> tuple[int, float]:
-    """Set to NaN each row whose samples are all alike, as when a recorder fills a loss with 0.
-
-    Gives the count of rows that are NaN for any cause, and the centre bin's mean power.
-    """
+def _dead_rows(samples: NDArray[Any], power: Spectrogram) -> Bools:
+    """Those of NaN, or of samples that are all alike, as when a recorder fills a loss with 0."""
     values, (count, components), rows = samples.ravel(), samples.shape, len(power)
-    blank_rows, total = 0, 0.0
+    is_dead = np.isnan(power[:, 0])
     for row in range(rows):
-        for i in range(
-            (row * count // rows + 1) * components, (row + 1) * count // rows * components
-        ):
+        first, stop = row * count // rows, (row + 1) * count // rows
+        for i in range((first + 1) * components, stop * components):
             if values[i] != values[i - components]:
                 break
         else:
-            power[row] = np.nan
-        blank_rows += np.isnan(power[row, centre_bin])
-        total += power[row, centre_bin]
-    return blank_rows, total / rows
+            is_dead[max(0, row - _CUT_ROWS) : row + _CUT_ROWS + 1] = True
+    return is_dead
 
 
 @kernel
