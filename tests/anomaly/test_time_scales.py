@@ -113,3 +113,12 @@ def test_the_sites_own_burst_is_no_pulse_where_a_frame_cuts_off_its_end(demo_mod
     result = api.scan(site, demo_model)
     assert result.events == []
     assert not result.flagged.any()
+
+
+def test_a_faint_carrier_beside_a_keyed_one_reads_its_own_level(quiet_model):
+    count = 150 * FRAME
+    samples = quiet_band(count, seed=4) + tone(count, 0.224, 10 ** ((QUIET_DBFS - 21) / 20))
+    samples += tone(count, 0.2, 0.1) * (np.arange(count) % 125_000 < 62_500)
+    events = api.scan(source_of(samples, center_hz=100e6), quiet_model).events
+    (faint,) = (e for e in events if abs(e.frequency_hz - 100.056e6) < 500 and e.duration_s > 3)
+    assert faint.peak_dbfs == pytest.approx(QUIET_DBFS - 21, abs=1.5)

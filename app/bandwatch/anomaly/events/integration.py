@@ -65,9 +65,9 @@ class Integrator:
         self._step_frames = max(_LEAST_STEP_FRAMES, round(_STEP_S / tuning.frame_s))
         self._slow_variance = normal.wander**2
         rows, bins = 2 * _OCTAVES, len(normal.wander)
-        # The first of each pair is of limited residuals, to detect by; the second to measure by.
-        self._sums = np.zeros((2, rows, bins), np.float32)
-        self._pending, self._pending_count = np.zeros((2, bins), np.float32), 0
+        # Of limited residuals, to detect by; and to measure by, of whole ones and of their number.
+        self._sums = np.zeros((3, rows, bins), np.float32)
+        self._pending, self._pending_count = np.zeros((3, bins), np.float32), 0
         self._counts, self._starts = np.zeros(rows, np.int64), np.zeros(rows, np.int64)
         self._steps, self._unbroken_since, self._position = 0, 0, -1
 
@@ -114,7 +114,8 @@ class Integrator:
             sigmas[max(0, place - reach) : place + reach + 1] = 0
             if (row := self._lasting_row(place, counts)) is None:
                 continue
-            heights_db = self._sums[1, row] / counts[row] * self._normal.spread_db
+            totals, heard = self._sums[1:, row]
+            heights_db = totals / np.maximum(heard, 1) * self._normal.spread_db
             score = self._score(highest / self._unrest(row, place))
             if score >= LOWEST_THRESHOLD and not self._has_moved(heights_db, place):
                 origin_hz, expected_db = (
@@ -167,13 +168,13 @@ class Integrator:
 
 @kernel
 def _add_residuals(residuals: Floats, sums: Floats) -> bool:
-    """To the pair of sums. Gives whether the frame counts: one left out is 0 throughout."""
-    limited, whole, limit, counts = sums[0], sums[1], np.float32(RESIDUAL_LIMIT), False
+    """Gives whether the frame counts. What was left out of it is 0."""
+    limited, whole, heard, limit = sums[0], sums[1], sums[2], np.float32(RESIDUAL_LIMIT)
     for i in range(len(residuals)):
         limited[i] += min(max(residuals[i], -limit), limit)
         whole[i] += residuals[i]
-        counts |= residuals[i] != 0
-    return counts
+        heard[i] += np.float32(residuals[i] != 0)
+    return bool(residuals.any())
 
 
 @kernel
