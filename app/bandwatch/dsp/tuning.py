@@ -25,6 +25,7 @@ _PASSBAND, _STOPBAND = 1.4, 2.0
 _NARROWEST_SHARE = 1 / 8192  # of the input rate; this bounds the transform's size
 _BAND_BINS = 128  # at least, so that the filter rings for less than the overlap
 _LEAST_SIZE = 1 << 14  # of a transform, below which calls cost more than the work
+_ABSURD = 1e12  # times full scale: damage, as NaN is, and its power would overflow
 _MOST_INPUT_SAMPLES = 1 << 24
 
 
@@ -40,7 +41,7 @@ class Tuner:
     """The filter for one band, given as offsets from the centre. It keeps no state.
 
     It takes stretches of `size` samples, `step_samples` apart, and gives what lies after the first
-    `margin_samples` of each. A tone keeps its amplitude, and a value that is not finite is 0.
+    `margin_samples` of each. A tone keeps its amplitude, and a value that is no sample is 0.
     """
 
     def __init__(self, sample_rate_hz: float, band_hz: Band, decimation: int) -> None:
@@ -66,7 +67,7 @@ class Tuner:
     def filter(self, stretch: Samples) -> Complexes:
         bins, size = self._bins, self.size
         spectrum = (
-            scipy.fft.fft(np.where(np.isfinite(stretch), stretch, 0))[bins % size] * self._gain
+            scipy.fft.fft(np.where(np.abs(stretch) < _ABSURD, stretch, 0))[bins % size] * self._gain
         )
         if not np.iscomplexobj(stretch):
             spectrum *= 2 * ((bins > 0) & (bins < size // 2))

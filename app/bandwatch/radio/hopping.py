@@ -148,7 +148,7 @@ def try_out(tuner: Tuner, plan: SweepPlan) -> Trial:
     def listen(frequency_hz: float, count: int) -> Samples:
         tuner.tune(frequency_hz)
         if (block := tuner.take(count)) is None:
-            raise RadioError("The radio sends no samples, or only dead ones. Check its cable.")
+            raise RadioError("The radio sends no live samples. Check its cable, or lower the rate.")
         return block.samples()
 
     captures = [listen(round(hz), count) for hz in (centers_hz + asides_hz).tolist()]
