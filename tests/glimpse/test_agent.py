@@ -159,3 +159,15 @@ def test_a_real_satellite_is_found_with_its_symbol_rate(agent):
     search = agent.search(x, recording.sample_rate_hz, "BPSK")
     assert search.detected
     assert search.symbol_rate_hz == pytest.approx(1_200, rel=0.01)
+
+
+@pytest.mark.parametrize("snr_db", [14, 20, 30])
+def test_strong_square_pulses_are_found_among_their_own_sidelobes(snr_db):
+    rng = np.random.default_rng(snr_db)
+    symbols = rng.choice([-1, 1], 427).repeat(60)[:WINDOW_SAMPLES] * 10 ** (snr_db / 20)
+    samples = symbols * w.from_cycles(0.165 * np.arange(WINDOW_SAMPLES)) + w.noise(
+        rng, WINDOW_SAMPLES
+    )
+    search = Agent().search(samples.astype("c8"), RATE_HZ, "BPSK")
+    assert search.detected
+    assert search.frequency_hz == pytest.approx(0.165 * RATE_HZ, abs=2e3)

@@ -17,6 +17,7 @@ _LEAST_POOL_BINS = 4
 _WIDTH_STEP = 1.22
 _SAME_BAND_OVERLAP = 0.55
 _OUTSIDE_SHARE = 0.015  # of the power, on each side of the occupied band
+_LOBE_SHARE = 0.8  # of the power, where a square pulse's main lobe holds 0.9
 _SURE_CONTRAST = 10.0  # standard deviations
 
 
@@ -31,7 +32,9 @@ def propose_bands(power: Floats, floor: float) -> Floats:
     pooled = power[: len(power) // pool * pool].reshape(-1, pool)
     means = np.array([bins.sum() / pool + floor for bins in pooled])
     # The logarithm of a mean of n bins of noise has a variance near 1 / (n − ½).
-    bands = _choose(_contrasts(np.log(means) * np.sqrt(pool - 0.5)))
+    found = _contrasts(np.log(means) * np.sqrt(pool - 0.5))
+    bands = _choose(found)
+    _keep_main_lobe(means, found, bands)
     _join_twins(means, bands)
     share = np.cumsum(means) / means.sum()
     low, high = np.searchsorted(share, _OUTSIDE_SHARE), np.searchsorted(share, 1 - _OUTSIDE_SHARE)
@@ -103,6 +106,26 @@ def _choose(found: Floats) -> Floats:
                 overlap = shared / (max(high, found[i, 1]) - min(low, found[i, 0]))
                 priority[i] *= 0 if overlap > _SAME_BAND_OVERLAP else 0.85 - overlap / 2
     return chosen
+
+
+@subroutine
+def _keep_main_lobe(power: Floats, found: Floats, bands: Floats) -> None:
+    """The sidelobes of strong square pulses can take every place. The last gives way."""
+    last, best, total = bands[BAND_COUNT - 3], 0.0, np.append(0.0, np.cumsum(power))
+    lobe = last.copy()
+    for low, high, contrast in found:
+        held = total[int(high)] - total[int(low)]
+        if (
+            contrast > _SURE_CONTRAST
+            and held > _LOBE_SHARE * total[-1]
+            and held / (high - low) > best
+        ):
+            best = held / (high - low)
+            lobe[0], lobe[1], lobe[2] = low, high, contrast
+    shared = np.minimum(bands[:, 1], lobe[1]) - np.maximum(bands[:, 0], lobe[0])
+    spans = np.maximum(bands[:, 1], lobe[1]) - np.minimum(bands[:, 0], lobe[0])
+    if best and not (shared > _SAME_BAND_OVERLAP * spans).any():
+        last[:] = lobe
 
 
 @subroutine
