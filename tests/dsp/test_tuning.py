@@ -85,3 +85,10 @@ def test_reblocking_keeps_every_sample_in_order(lengths, size):
     pieces = list(reblock(np.split(x, np.cumsum(lengths, dtype=int)), size))
     assert [value for piece in pieces for value in piece] == x.tolist()
     assert all(len(piece) == size for piece in pieces[:-1])
+
+
+def test_a_damaged_sample_is_passed_over():
+    samples = w.from_cycles(0.1 * np.arange(1 << 16)).astype("c8")
+    samples[30_000] = 1e30
+    tuned = tune([samples], 1e6, (90e3, 110e3), len(samples))
+    assert np.abs(tuned.samples[100:-100]) == pytest.approx(1, abs=0.1)

@@ -98,8 +98,7 @@ def _signals(
         return
     if is_intermittent[top]:
         yield run, False
-    for bins in np.split(held, np.flatnonzero(np.diff(held) > _BRIDGED_BINS + 1) + 1):
-        yield slice(int(bins[0]), int(bins[-1]) + 1), True
+    yield slice(int(held[0]), int(held[-1]) + 1), True
 
 
 def _holds(changes: list[Change], sides: Sides) -> Bools:
