@@ -243,10 +243,10 @@ class SpectrumView(Plot):
             rows = Rows(rows.mean[is_known], rows.peak[is_known])
         if not is_known.any():
             return
-        if self._traces:
+        if self._traces and len(self._traces.live) == rows.mean.shape[1]:
             self._traces.add(rows)
-        else:
-            self._traces = Traces(rows, display.detector)
+        else:  # any earlier ones are of another FFT size
+            self._traces, self._persistence = Traces(rows, display.detector), None
         if self.workspace.source.is_live and self.workspace.is_playing:
             self._live_traces[self.workspace.job] = self._traces, self._tuned_hz
         self._fit_scale(self._traces)
