@@ -50,6 +50,7 @@ def recording():
 
 def tone_in(sound):
     """The strongest tone's frequency, and its SINAD."""
-    frequencies_hz, power = signal.periodogram(sound, RATE_HZ, ("kaiser", 14))
+    # Taking the mean from silence with a click at its end would leave a clean "tone" at DC.
+    frequencies_hz, power = signal.periodogram(sound, RATE_HZ, ("kaiser", 14), detrend=False)
     is_tone = np.abs(np.arange(len(power)) - power.argmax()) <= 6
     return frequencies_hz[power.argmax()], 10 * np.log10(power.sum() / power[~is_tone].sum())

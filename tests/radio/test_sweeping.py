@@ -60,15 +60,14 @@ def test_a_tone_reads_true_wherever_it_falls_and_nothing_else_shows(
     assert [spectrum.mean_dbfs[near <= 20e3].max() for near in apart_hz] == pytest.approx(
         [-20] * 6, abs=1
     )
-    channels = (api.measure_channel(log, range(3), (hz - 60e3, hz + 60e3)) for hz in tones_hz[:5])
+    sweeps = api.sample_range(log)
+    channels = (api.measure_channel(log, sweeps, (hz - 60e3, hz + 60e3)) for hz in tones_hz[:5])
     assert [c.measurements.power_dbfs for c in channels] == pytest.approx([-20] * 5, abs=1)
     is_noise = apart_hz.min(axis=0) > 100e3
     floor_db = 10 * np.log10(0.0008 * 20e3 / rate_hz)
     assert spectrum.max_dbfs[is_noise].max() < floor_db + 8
     tenths = np.array_split(spectrum.mean_dbfs[is_noise], 10 * len(seams_hz))
-    assert [part.mean() for part in tenths] == pytest.approx(
-        [floor_db + 0.6] * len(tenths), abs=0.7
-    )
+    assert [part.mean() for part in tenths] == pytest.approx([floor_db] * len(tenths), abs=0.7)
 
 
 def test_a_log_survives_kill_9_and_an_overloaded_hop_is_named(air, spawn, tmp_path, monkeypatch):
