@@ -20,7 +20,8 @@ class Lane(Enum):
     SEARCH = auto()  # on a thread that nothing waits for, since a search for radios can be long
     # Each of these is a process, which keeps torch out of the window's.
     LONG = auto()
-    QUICK = auto()
+    AGENT = auto()
+    PICTURES = auto()  # apart from the agent, which takes seconds to load
     WATCH = auto()
     SOUND = auto()
 

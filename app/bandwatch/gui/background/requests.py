@@ -217,7 +217,7 @@ class GroupEvents(Request[Survey, None]):
 
 @dataclass(frozen=True)
 class DrawFrames(Request[list[FrameMaps], None]):
-    lane = Lane.QUICK
+    lane = Lane.PICTURES
     source: Source
     frames: tuple[tuple[Span, Model], ...]  # each with the revision that scored it
 
@@ -227,7 +227,7 @@ class DrawFrames(Request[list[FrameMaps], None]):
 
 @dataclass(frozen=True)
 class Examine(Request[modulation.Modulation, None]):
-    lane = Lane.QUICK
+    lane = Lane.AGENT
     source: Source
     question: modulation.Question
 
@@ -245,7 +245,7 @@ class FindUnnamed(Request[tuple[Survey, Event] | None, None]):
 
 @dataclass(frozen=True)
 class NameEvent(Request[str, None]):
-    lane = Lane.QUICK
+    lane = Lane.AGENT
     source: Source
     event: Event
 

@@ -47,7 +47,7 @@ class Tasks(QObject):
         super().__init__(parent)
         self._tasks: dict[int, Task] = {}
         self._threads = {Lane.THREAD: ThreadPoolExecutor(4), Lane.DISK: ThreadPoolExecutor(1)}
-        lanes = Lane.LONG, Lane.QUICK, Lane.WATCH, Lane.SOUND
+        lanes = Lane.LONG, Lane.AGENT, Lane.PICTURES, Lane.WATCH, Lane.SOUND
         self._workers = {lane: Worker(self._post) for lane in lanes}
         self._is_closed = False
         self._arrived.connect(self._deliver)

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from PyQt6.QtCore import pyqtSignal
 
-from bandwatch.analysis.waterfall import shrink, sketch, waterfall
+from bandwatch.analysis.waterfall import SILENT_DB, shrink, sketch, waterfall
 from bandwatch.arrays import Floats
 from bandwatch.dsp.block import decibels
 from bandwatch.dsp.spectrogram import Rows
@@ -40,7 +40,6 @@ TRACES = {
 }
 _PERSISTENCE_BINS, _FADE = 1024, 0.97
 _MOST_BEHIND, _TRACED_VALUES = 64, 2_000_000  # rows or sweeps, and levels
-_SILENCE_DB = -190
 
 
 @dataclass(frozen=True)
@@ -118,8 +117,7 @@ class SpectrumView(Plot):
 
     def levels_db(self) -> dict[str, Floats]:
         """Each trace that is on, at every bin and in the unit on show."""
-        if self._traces and len(self._traces.live) != len(self.offsets_hz()):
-            self._traces = self._persistence = None  # they are of what was open before
+        self._drop_other_size()
         workspace, traces, power = self.workspace, self._traces, {}
         model = workspace.job.model or workspace.model
         state = (
@@ -243,10 +241,11 @@ class SpectrumView(Plot):
             rows = Rows(rows.mean[is_known], rows.peak[is_known])
         if not is_known.any():
             return
-        if self._traces and len(self._traces.live) == rows.mean.shape[1]:
+        self._drop_other_size()
+        if self._traces:
             self._traces.add(rows)
-        else:  # any earlier ones are of another FFT size
-            self._traces, self._persistence = Traces(rows, display.detector), None
+        else:
+            self._traces = Traces(rows, display.detector)
         if self.workspace.source.is_live and self.workspace.is_playing:
             self._live_traces[self.workspace.job] = self._traces, self._tuned_hz
         self._fit_scale(self._traces)
@@ -258,6 +257,11 @@ class SpectrumView(Plot):
             self._persistence.add(power, _FADE)
         self.redraw()
 
+    def _drop_other_size(self) -> None:
+        """Other views may hear of a new source or FFT size first, and ask before `reset`."""
+        if self._traces and len(self._traces.live) != len(self.offsets_hz()):
+            self._traces = self._persistence = None
+
     def _fit_scale(self, traces: Traces) -> None:
         """In steps of 10 dB, and only ever outward, so that the scale does not fidget."""
         heard = traces.average[traces.average > 0]  # a sweep has none between its ranges
@@ -267,7 +271,7 @@ class SpectrumView(Plot):
         low_db, high_db = max(floor_db - 4, top_db - 130) // 10 * 10, (top_db + 12) // 10 * 10
         if self._range_db[0] < self._range_db[1]:
             low_db, high_db = min(low_db, self._range_db[0]), max(high_db, self._range_db[1])
-        if top_db > _SILENCE_DB and (low_db, high_db) != self._range_db:
+        if top_db > SILENT_DB and (low_db, high_db) != self._range_db:
             self._range_db = low_db, high_db
             self.box.setYRange(*self.workspace.levels.shift(np.array(self._range_db)), padding=0.04)
 

@@ -9,24 +9,28 @@ from bandwatch.gui.widgets.basic import timer
 from bandwatch.gui.workspace import Workspace
 
 _POLL_MS, _LEAST_REST_S, _MOST_REST_S = 100, 0.3, 8.0
-_RESTS = {False: 2, True: 50}  # in the times that the last answer took: for a file, and a radio
+_RESTS = {False: 2, True: 50}  # in the times that an answer takes: for a file, and a radio
 
 
 def follow_playing(panel: QWidget, workspace: Workspace, key: str, ask: Callable[[], None]) -> None:
     """Call `ask`, which starts a task of that key, again and again while the panel is on show."""
     asked_s: float | None = None
-    due_s = 0.0
+    due_s, last_took_s = 0.0, 0.0
 
     def poll() -> None:
-        nonlocal asked_s, due_s
+        nonlocal asked_s, due_s, last_took_s
         now_s = time.monotonic()
         if not (workspace.is_playing and panel.isVisible()) or workspace.tasks.is_busy(key):
             return
         if asked_s is not None:
-            rest_s = (now_s - asked_s - _POLL_MS / 2000) * _RESTS[workspace.source.is_live]
-            asked_s, due_s = None, now_s + min(max(rest_s, _LEAST_REST_S), _MOST_REST_S)
+            # One slow answer was the worker loading, or waiting its turn. Two are the work's cost.
+            took_s = now_s - asked_s - _POLL_MS / 2000
+            rest_s = min(took_s, last_took_s) * _RESTS[workspace.source.is_live]
+            asked_s, last_took_s = None, took_s
+            due_s = now_s + min(max(rest_s, _LEAST_REST_S), _MOST_REST_S)
         if now_s >= due_s:
-            asked_s = now_s
             ask()
+            asked_s = now_s if workspace.tasks.is_busy(key) else None
+            due_s = now_s + _LEAST_REST_S
 
     timer(panel, _POLL_MS, poll).start()
