@@ -129,6 +129,14 @@ def test_what_is_added_to_normal_goes_and_the_rest_stays(model, tmp_path):
     assert outline(events) == [("new carrier", 30, 40, 300, 301)]
 
 
+def test_a_proposal_gives_the_time_of_an_event_that_follows_a_gap(model):
+    levels, times_s = levels_db(60, 7), 600.0 * np.arange(60)
+    levels[20:40, 700:705] += 20
+    times_s[10:] += 50_000
+    proposal = api.add_to_normal(model, [log_of(levels, times_s)])
+    assert " at 62000.000 s" in proposal.describe(proposal.changes[0], proposal.gone[0])
+
+
 def test_a_strong_signal_that_was_added_is_heard_when_it_grows(model):
     levels = levels_db(60, 7)
     levels[20:40, 700:702] += 35

@@ -2,6 +2,7 @@
 
 import csv
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -45,6 +46,16 @@ def test_markers_read_true_levels_in_dbfs_and_dbm(user):
     assert markers.readout.toPlainText().endswith("-20.00 dB")
     display.offset.setValue(-30)
     user.wait(lambda: "-56.02 dBm" in markers.readout.toPlainText())
+
+
+def test_traces_of_the_last_fft_size_are_never_given_out(user):
+    spectrum, workspace = user.window.scope.spectrum, user.workspace
+    assert spectrum.levels_db()
+    finer = replace(workspace.display.resolution, fft_size=8192)
+    workspace.display = replace(workspace.display, resolution=finer)  # before any view is told
+    assert spectrum.traces() == {}
+    workspace.restyle()
+    user.wait(lambda: len(spectrum.traces().get("average_dbfs", ())) == 8192)
 
 
 def test_a_dragged_selection_is_measured(user):

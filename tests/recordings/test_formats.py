@@ -12,6 +12,7 @@ from bandwatch.dsp.block import decibels
 from bandwatch.errors import RecordingError
 from bandwatch.recordings import Overrides, open_recording
 from bandwatch.recordings.formats.names import DATATYPE_BY_SUFFIX, read_name
+from bandwatch.recordings.writing import export_samples
 from tests.recordings.files import (
     CI16,
     RATE,
@@ -218,10 +219,14 @@ def test_real_files_match_their_manifest(corpus):
     assert not open_recording(corpus / "formats/delfic3.wav").is_complex
 
 
-def test_one_analyzers_three_number_formats_give_one_level_in_dbm(corpus):
+def test_one_analyzers_three_number_formats_and_their_excerpts_give_one_level_in_dbm(
+    corpus, tmp_path
+):
     recordings = [open_recording(path) for path in (corpus / "formats").glob("*.siq")]
+    excerpts = [export_samples(r, range(3500), tmp_path / r.name) for r in recordings]
+    recordings += [open_recording(excerpt.meta_path) for excerpt in excerpts]
     levels = [decibels(np.mean(np.abs(r.read(0, 3500)) ** 2)) + r.dbm_offset_db for r in recordings]
-    assert levels == pytest.approx([-60.85] * 3, abs=0.05)
+    assert levels == pytest.approx([-60.85] * 6, abs=0.05)
 
 
 @pytest.mark.parametrize(

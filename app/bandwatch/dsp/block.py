@@ -12,6 +12,8 @@ from bandwatch.arrays import Floats, Samples
 # NumPy vectorises natural logarithms and powers, which makes them four times quicker than base 10.
 _DB_PER_NEPER = 10 / math.log(10)
 
+ABSURD = 1e12  # times full scale: damage, as NaN is, and its power would overflow
+
 
 @dataclass(frozen=True)
 class Block:

@@ -14,6 +14,7 @@ import scipy  # its subpackages load on first use, and the window starts without
 
 from bandwatch.arrays import Complexes, Samples
 from bandwatch.dsp.bands import Band
+from bandwatch.dsp.block import ABSURD
 from bandwatch.dsp.reblock import reblock
 from bandwatch.errors import BandwatchError
 
@@ -25,7 +26,6 @@ _PASSBAND, _STOPBAND = 1.4, 2.0
 _NARROWEST_SHARE = 1 / 8192  # of the input rate; this bounds the transform's size
 _BAND_BINS = 128  # at least, so that the filter rings for less than the overlap
 _LEAST_SIZE = 1 << 14  # of a transform, below which calls cost more than the work
-_ABSURD = 1e12  # times full scale: damage, as NaN is, and its power would overflow
 _MOST_INPUT_SAMPLES = 1 << 24
 
 
@@ -67,7 +67,7 @@ class Tuner:
     def filter(self, stretch: Samples) -> Complexes:
         bins, size = self._bins, self.size
         spectrum = (
-            scipy.fft.fft(np.where(np.abs(stretch) < _ABSURD, stretch, 0))[bins % size] * self._gain
+            scipy.fft.fft(np.where(np.abs(stretch) < ABSURD, stretch, 0))[bins % size] * self._gain
         )
         if not np.iscomplexobj(stretch):
             spectrum *= 2 * ((bins > 0) & (bins < size // 2))

@@ -29,6 +29,7 @@ class Change:
     gone: list[Event]
     staying: list[Event]
     unit: str  # of their levels
+    starts_s: dict[Event, float]  # as its table of events gives them
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Proposal:
 
     def describe(self, change: Change, event: Event) -> str:
         return (
-            f"{change.name} at {event.start_s:.3f} s: {event.reason} at "
+            f"{change.name} at {change.starts_s[event]:.3f} s: {event.reason} at "
             f"{format_frequency(event.frequency_hz, self.model.tuning.bin_hz)}, "
             f"{format_hz(event.bandwidth_hz, digits=3)} wide, "
             f"{event.peak_dbfs:.0f} {change.unit}, for "
@@ -116,7 +117,8 @@ def _without_allowed(scan: Scan, model: Model) -> Scan:
 
 def _change(before: Scan, after: Scan, *, has_samples: bool = True) -> Change:
     """An event whose samples have left a radio's history cannot be checked, and is left out."""
-    change, later = Change(before.source.name, [], [], before.source.level_unit), after.events
+    starts_s, later = {event: before.start_s(event) for event in before.events}, after.events
+    change = Change(before.source.name, [], [], before.source.level_unit, starts_s)
     starts, furthest = [e.start for e in later], list(accumulate((e.stop for e in later), max))
     for event in before.events:
         if not event.reason.is_scored or (has_samples and event.start < before.source.oldest):

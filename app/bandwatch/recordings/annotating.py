@@ -23,7 +23,7 @@ from bandwatch.sources.labels import Label
 from bandwatch.sources.samples import SampleSource
 from bandwatch.sources.source import Source
 
-EXTENSION = {"name": "bandwatch", "version": "1.3.0", "optional": True}
+EXTENSION = {"name": "bandwatch", "version": "1.4.0", "optional": True}
 
 _BUSY_S = 30  # how long to wait for another process that is saving
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandwatch.arrays import Floats
+from bandwatch.dsp.block import ABSURD
 from bandwatch.recordings.recording import Recording
 from bandwatch.sources.datatype import Datatype
 
@@ -16,9 +17,15 @@ _SAME = 0.01  # the power of two channels' difference, as a share of either one'
 
 _PIECES, _PIECE_SAMPLES = 16, 2048
 _LEAST_VALUES = 1024  # to judge integers by
-# Half of all 32-bit patterns are floats beyond these, and no receiver's samples are. Small
-# integers read as floats come out absurdly large when negative, and tiny when not.
-_LARGEST, _SMALLEST = 1e12, 1e-35
+# Half of all 32-bit patterns are floats under this or over ABSURD, and no receiver's samples are.
+# Small integers read as floats come out absurdly large when negative, and tiny when not.
+_TINY = 1e-35
+_ABSURD_SHARE, _SANE_SHARE = 0.1, 0.99  # of the values, over which floats are refused, and offered
+_LEAST_PAIRS, _SIGN_SHARE = 32, 0.1  # to offer floats by, and of each sign among them
+_WHOLE_PAIRS_BYTES = 48  # of any width
+_RAIL, _RAIL_SHARE = 0.97, 0.002  # of full scale, and of the values that must lie beyond it
+_HOLE = 1 / 8  # of full scale, about zero
+_PLAINLY, _BY_CHANCE = 10, 20  # the factor and the count by which one tally must exceed another
 _CLASSES = 16  # of a histogram over full scale
 _UNLIKE = 0.1  # the share by which two histograms differ, where I's and Q's never do
 _PAIRED = 0.05  # by which a correlation differs between even and odd places
@@ -38,7 +45,7 @@ def doubt_format(recording: Recording) -> Doubt | None:
     starts = np.unique(np.linspace(0, last, _PIECES).astype(np.int64) // 16 * 16)
     pieces = [recording.read_stored(int(start), _PIECE_SAMPLES) for start in starts]
     data = np.concatenate(pieces)
-    data = data[: len(data) // 48 * 48]  # whole pairs, of any width
+    data = data[: len(data) - len(data) % _WHOLE_PAIRS_BYTES]
     if not len(data):
         return None
     with np.errstate(all="ignore"):
@@ -61,20 +68,22 @@ def _values(datatype: Datatype, data: Bytes) -> Floats:
 def _absurd_share(datatype: Datatype, data: Bytes) -> float:
     values = _values(datatype, data)
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    return float(np.mean((sizes > _LARGEST) | (sizes < _SMALLEST))) if len(sizes) else 0
+    return float(np.mean((sizes > ABSURD) | (sizes < _TINY))) if len(sizes) else 0
 
 
 def _are_floats(datatype: Datatype, data: Bytes) -> bool:
     """Whether they are plainly so: sane, and of both signs in even and in odd places."""
     pairs = _values(datatype, data).reshape(-1, 2)
-    is_sane = (np.abs(pairs) < _LARGEST) & (np.abs(pairs) > 1 / _LARGEST) | (pairs == 0)
+    is_sane = (np.abs(pairs) < ABSURD) & (np.abs(pairs) > 1 / ABSURD) | (pairs == 0)
     signs = np.minimum((pairs > 0).mean(axis=0), (pairs < 0).mean(axis=0))
-    return bool(len(pairs) > 32 and is_sane.mean() > 0.99 and signs.min() > 0.1)
+    return bool(
+        len(pairs) > _LEAST_PAIRS and is_sane.mean() > _SANE_SHARE and signs.min() > _SIGN_SHARE
+    )
 
 
 def _doubt_floats(stored: Datatype, data: Bytes) -> Doubt | None:
     other_width = replace(stored, bits=96 - stored.bits)
-    if _absurd_share(stored, data) > 0.1:
+    if _absurd_share(stored, data) > _ABSURD_SHARE:
         others = other_width, replace(stored, big_endian=not stored.big_endian)
         likely = next((other for other in others if _are_floats(other, data)), None)
         return Doubt(f"is not {stored}: the values make no sense as floats", likely, True)
@@ -100,16 +109,23 @@ def _doubt_integers(stored: Datatype, data: Bytes) -> Doubt | None:
         swapped = replace(stored, big_endian=not stored.big_endian)
         if _is_flat(first) and not _is_flat(_histogram(_values(swapped, data))):
             return Doubt(f"{said} its bytes seem to be in the other order", swapped)
-    # The wrong sign puts zero between the rails, and leaves a hole in the middle. Clipping leaves
-    # none, and piles values on the rails themselves.
-    sizes = np.abs(values[np.abs(values) < 1 - 1.5 / stored.half_range])
-    is_piled = len(values) - len(sizes) > 10 * np.sum(sizes > 1 - 2.6 / stored.half_range) + 20
-    is_at_both_rails = min(np.mean(values > 0.97), np.mean(values < -0.97)) > 0.002
-    has_hole = np.sum(sizes < 1 / 8) < (np.sum(sizes > 7 / 8) - 20) / 10
-    if is_at_both_rails and has_hole and not is_piled:
+    if _has_wrong_sign(values, 1 / stored.half_range):
         other = replace(stored, kind="u" if stored.kind == "i" else "i")
         return Doubt(f"{said} seems to be {'un' * (other.kind == 'u')}signed", other)
     return None
+
+
+def _has_wrong_sign(values: Floats, step: float) -> bool:
+    """That puts zero between the rails, and leaves a hole in the middle.
+
+    Clipping leaves none, and piles values on the rails themselves.
+    """
+    sizes = np.abs(values[np.abs(values) < 1 - 1.5 * step])
+    on_rails, beside_rails = len(values) - len(sizes), np.sum(sizes > 1 - 2.6 * step)
+    is_piled = on_rails > _PLAINLY * beside_rails + _BY_CHANCE
+    has_hole = np.sum(sizes > 1 - _HOLE) > _PLAINLY * np.sum(sizes < _HOLE) + _BY_CHANCE
+    is_at_both_rails = min(np.mean(values > _RAIL), np.mean(values < -_RAIL)) > _RAIL_SHARE
+    return bool(is_at_both_rails and has_hole and not is_piled)
 
 
 def _histogram(values: Floats) -> Floats:
@@ -119,7 +135,7 @@ def _histogram(values: Floats) -> Floats:
 
 def _is_flat(histogram: Floats) -> bool:
     """As the lower half of a wider number is, and no signal."""
-    return bool(np.abs(histogram - 1 / _CLASSES).sum() / 2 < 0.1)
+    return bool(np.abs(histogram - 1 / _CLASSES).sum() / 2 < _UNLIKE)
 
 
 def _doubt_real(stored: Datatype, data: Bytes) -> Doubt | None:

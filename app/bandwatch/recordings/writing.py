@@ -158,6 +158,8 @@ class Writer:
             "core:recorder": "Bandwatch",
             "core:extensions": [EXTENSION],
         } | ({"core:hw": source.hardware} if source.hardware else {})
+        if source.dbm_offset_db is not None:
+            info["bandwatch:dbm_offset_db"] = source.dbm_offset_db
         if self._outage_s:
             info["bandwatch:final_outage_s"] = self._outage_s
         info |= sigmf.track_fields(list(self._fixes.values()))

@@ -71,8 +71,8 @@ def read_frames(source: SampleSource, spans: Iterable[Span], geometry: Geometry)
     size = geometry.frame_samples
     for group in batched(spans, max(1, _READ_SAMPLES // size), strict=False):
         first, count = group[0][0], len(group) * size
-        stop = min(first + count, source.segment_at(first).stop)
-        if group != tuple(pairwise(range(first, stop + 1, size))):
+        edges = range(first, min(first + count, source.segment_at(first).stop) + 1, size)
+        if group != tuple(pairwise(edges)):
             yield from (read_frame(source, span, geometry) for span in group)
             continue
         block = source.read_block(first, count)

@@ -91,6 +91,9 @@ class _Global(_Core):
     outage_s: Annotated[float, msgspec.Meta(ge=0, le=1e10)] = msgspec.field(
         default=0.0, name="bandwatch:final_outage_s"
     )
+    dbm_offset_db: Annotated[float, msgspec.Meta(ge=-1000, le=1000)] | None = msgspec.field(
+        default=None, name="bandwatch:dbm_offset_db"
+    )
     from_file_start: bool = msgspec.field(default=False, name="bandwatch:counts_from_file_start")
     mark: str | None = msgspec.field(default=None, name="bandwatch:mark")
     packed_dataset: str | None = msgspec.field(default=None, name="bandwatch:dataset")
@@ -218,6 +221,7 @@ def describe(document: Document, metadata: Metadata, data: Extent) -> Header:
         hardware=info.hw,
         track=_track(info, starts, captures),
         outage_s=info.outage_s,
+        dbm_offset_db=info.dbm_offset_db,
         document=document,
     )
     header.labels = labels(document, metadata, header.captures)

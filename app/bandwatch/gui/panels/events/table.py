@@ -60,7 +60,7 @@ def _when(row: Row) -> str:
     first = row.emitter.events[0]
     scan = row.owner(first).scan
     if (time := scan.source.time_at(first.start)) is None:
-        return f"{first.start_s:.2f} s"
+        return f"{scan.start_s(first):.2f} s"
     time, is_long = rounded_time(time).astimezone(row.zone), scan.coverage.elapsed_s > DAY_S / 2
     return f"{time:%a} {time.day} " * is_long + f"{time:%H:%M:%S}"
 
