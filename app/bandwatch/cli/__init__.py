@@ -23,7 +23,7 @@ from bandwatch.cli import (
     where,
     window,
 )
-from bandwatch.cli.options import with_groups
+from bandwatch.cli.options import Reading, with_groups
 from bandwatch.errors import BandwatchError
 
 app = typer.Typer(
@@ -65,6 +65,8 @@ def main(arguments: list[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
+        if not arguments:  # setting up the parser would take a tenth of the window's start
+            return window.open_window(reading=Reading())
         return app(_with_command(arguments), "bandwatch", standalone_mode=False) or 0
     except typer.TyperException as error:
         return _fail(f"{error.format_message()} See --help.", 2)
@@ -76,7 +78,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 def _with_command(arguments: list[str]) -> list[str]:
     """`bandwatch FILE` opens the window, but a bare word that is no file is a mistyped command."""
-    first = arguments[0] if arguments else "."
+    first = arguments[0]
     is_word = (
         first.replace("-", "a").isalpha() and not first.startswith("-") and not Path(first).exists()
     )

@@ -85,6 +85,8 @@ class WaterfallView(Plot):
 
     def refresh(self) -> None:
         """Called on every tick of the window's clock."""
+        if self.workspace.is_blank:  # and its FFTs' imports would hold up the first paint
+            return
         scale = self.devicePixelRatioF()
         size = round(self.box.width() * scale), round(self.box.height() * scale)
         self.picture.tiles.overview_waits = self.workspace.tasks.shown is not None
