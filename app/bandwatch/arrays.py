@@ -26,4 +26,6 @@ def dilated(is_set: Bools) -> Bools:
 
 def quantile(values: Floats, share: float = 0.5) -> float:
     """Of a few values, with no NaN. NumPy's own takes ten times as long to set up."""
-    return float(np.interp(share * (len(values) - 1), np.arange(len(values)), np.sort(values)))
+    rank, beyond = divmod(share * (len(values) - 1), 1)
+    nearest = np.sort(values)[int(rank) : int(rank) + 2].tolist()
+    return float(nearest[0] + beyond * (nearest[-1] - nearest[0]) if beyond else nearest[0])

@@ -53,14 +53,24 @@ def rail_shares(block: Block, row_samples: int, row_count: int) -> Floats:
 
     So a converter that clips short of its datatype's full scale is seen too.
     """
-    flat, shares = block.values.reshape(-1), np.zeros(row_count)
+    flat, values = block.values.reshape(-1), row_samples * block.values.shape[1]
     low, high = flat.min(), flat.max()
     if flat.dtype.kind == "f" or int(high) - int(low) >= _LEAST_COUNTS:
-        places = np.flatnonzero((flat == low) | (flat == high))
-        if len(places) >= _LEAST_ON_RAILS:
-            values = row_samples * block.values.shape[1]
-            shares += np.bincount(places // values, minlength=row_count)[:row_count] / values
-    return shares
+        counts = _count_equal(flat, low, high, values, row_count)
+        if counts.sum() >= _LEAST_ON_RAILS:
+            return np.asarray(counts / values)
+    return np.zeros(row_count)
+
+
+@kernel
+def _count_equal(flat: NDArray[Any], low: Any, high: Any, values: int, row_count: int) -> Floats:
+    counts = np.zeros(row_count)
+    for row in range(row_count):
+        run, count = flat[row * values : (row + 1) * values], np.int32(0)
+        for i in range(len(run)):
+            count = np.int32(count + ((run[i] == low) | (run[i] == high)))
+        counts[row] = count
+    return counts
 
 
 def image_ratio(block: Block) -> float:

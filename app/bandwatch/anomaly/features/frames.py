@@ -108,7 +108,8 @@ def _frame_of(
             is_kept = ~is_dead[np.arange(len(block)) * row_count // len(block)]
             power = spectra(dc := inspect(replace(block, values=block.values[is_kept])).dc)
         power[is_dead] = np.nan
-    centre_power = float(power[~is_dead, geometry.centre_bin].sum()) / max(1, row_count - dead_rows)
+    centre_power = float(power[:, geometry.centre_bin][~is_dead].sum())
+    centre_power /= max(1, row_count - dead_rows)
     if len(block) < geometry.fft_size:  # a whole segment too short to have a spectrum
         power[:] = np.nan
     if row_count < ROWS:

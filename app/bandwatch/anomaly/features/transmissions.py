@@ -111,7 +111,7 @@ def find_transmissions(meter: FrameMeter) -> list[Transmission]:
         row, centre = divmod(int(peaks.argmax()), peaks.shape[1])
         if peaks[row, centre] < STRONG_SIGNAL:
             break
-        signal = _trace(meter, left if attempt else meter.excess, row, centre, found)
+        signal = _trace(meter, left, row, centre, found, is_first=not attempt)
         is_real = left[signal.is_on, signal.bins].mean() > STRONG_SIGNAL / 2
         _strike_out(signal.footprint, left, peaks)
         seed = np.s_[max(0, row - 1) : row + 2, max(0, centre - 1) : centre + 2]
@@ -135,10 +135,12 @@ def _strike_out(footprint: Spectrogram, left: Spectrogram, peaks: Spectrogram) -
     """`peaks` is smoothed, which spreads a signal by a row."""
     for row in range(ROWS):
         above, below = footprint[max(0, row - 1)], footprint[min(ROWS - 1, row + 1)]
-        for place in range(len(above)):
-            most = max(above[place], footprint[row, place], below[place])
-            if peaks[row, place] <= most + np.float32(NOISE_TOP) * (most > 1):
-                left[row, place] = peaks[row, place] = 0
+        own, rest, smooth = footprint[row], left[row], peaks[row]
+        for place in range(len(own)):
+            most = max(above[place], own[place], below[place])
+            is_kept = smooth[place] > most + np.float32(NOISE_TOP) * np.float32(most > 1)
+            rest[place] *= np.float32(is_kept)
+            smooth[place] *= np.float32(is_kept)
 
 
 def _in_channel(meter: FrameMeter, signal: Transmission) -> bool:
@@ -146,7 +148,13 @@ def _in_channel(meter: FrameMeter, signal: Transmission) -> bool:
 
 
 def _trace(
-    meter: FrameMeter, left: Spectrogram, row: int, centre: int, stronger: list[Transmission]
+    meter: FrameMeter,
+    left: Spectrogram,
+    row: int,
+    centre: int,
+    stronger: list[Transmission],
+    *,
+    is_first: bool,
 ) -> Transmission:
     """From one strong cell, find the signal's rows and its bins, each from the other in turn."""
     bins = _unbroken(left[max(0, row - 3) : row + 4].mean(axis=0), centre, 3)
@@ -155,7 +163,7 @@ def _trace(
         # The median passes over a neighbour that is on for less of the time.
         heard = meter.median_excess(np.flatnonzero(is_on))
         spectrum = heard - _background(meter, is_on)
-        own = heard if left is meter.excess else median_spectrum(left[is_on])
+        own = heard if is_first else median_spectrum(left[is_on])
         top = bins.start + int(own[bins].argmax())
         # A stronger signal that lies on it neither ends its band nor sets its height, and one
         # beyond a valley is no part of it.
@@ -173,8 +181,9 @@ def _unbroken(heights: Floats, centre: int, span: int = 1) -> slice:
     """A plateau reaches over a gap to anything wider than the gap, which is another signal."""
     bins = plateau(heights, centre, span)
     is_low = heights[bins] < _VALLEY * heights[centre]
-    is_gap = ndimage.minimum_filter1d(is_low, _WIDE_BINS // 2)
-    if not is_gap.any() or not bins.start <= centre < bins.stop:
+    if not (is_low.any() and bins.start <= centre < bins.stop):
+        return bins
+    if not (is_gap := ndimage.minimum_filter1d(is_low, _WIDE_BINS // 2)).any():
         return bins
     near, own = run_around(~is_gap, centre - bins.start), np.zeros_like(heights)
     own[bins][near] = heights[bins][near]
@@ -183,32 +192,39 @@ def _unbroken(heights: Floats, centre: int, span: int = 1) -> slice:
 
 def _presence(excess: Spectrogram, bins: slice, row: int) -> tuple[Bools, slice]:
     """The rows in which the signal that is at `row` is on, and those from its first to its last."""
-    count = max(3, bins.stop - bins.start)
-    sides = (
-        excess[:, max(0, bins.start - 3 * count) : max(0, bins.start - count)],
-        excess[:, bins.stop + count : bins.stop + 3 * count],
-    )
-    flanks = [side.mean(axis=1) for side in sides if side.size] or [np.zeros(ROWS)]
-    inside, around = excess[:, bins].mean(axis=1), np.min(flanks, axis=0)
+    is_on, first, stop = _on_rows(excess, bins.start, bins.stop, row)
+    return is_on, slice(first, stop)
+
+
+@kernel
+def _on_rows(excess: Spectrogram, low: int, high: int, row: int) -> tuple[Bools, int, int]:
+    def means(first: int, stop: int) -> Floats:
+        """(ROWS,) of these bins, or infinity if there are none."""
+        found = np.empty(ROWS)
+        for each in range(ROWS):
+            band, total = excess[each][max(0, first) : max(0, stop)], np.float32(0)
+            for place in range(len(band)):
+                total += band[place]
+            found[each] = total / len(band) if len(band) else np.inf
+        return found
+
+    count, near = max(3, high - low), slice(max(0, row - 1), row + 2)
+    around = np.minimum(means(low - 3 * count, low - count), means(high + count, high + 3 * count))
+    inside, around = means(low, high), np.where(around < np.inf, around, 0.0)
     # Something wider that crosses it is as strong beside its band as in it.
-    own = np.where(inside > 2 * around, inside - around, 0)
-    highest = own[max(0, row - 1) : row + 2].max()
-    usual = quantile(own[own >= _ON_SHARE * highest])
-    is_on = own >= np.clip(_ROW_NOISE_TOP / np.sqrt(count), _ON_SHARE * usual, usual / 2)
-    is_on[row] |= not is_on[max(0, row - 1) : row + 2].any()
+    own = np.where(inside > 2 * around, inside - around, 0.0)
+    usual = float(np.median(own[own >= _ON_SHARE * own[near].max()]))
+    is_on = own >= min(max(_ROW_NOISE_TOP / np.sqrt(count), _ON_SHARE * usual), usual / 2)
+    is_on[row] |= not is_on[near].any()
     is_hidden = ~is_on & (around > usual / 2)
-    first, last = np.flatnonzero(is_on)[[0, -1]].tolist()
-    if (
-        last - first >= _LEAST_ROWS
-    ):  # a row whose middle is beyond the signal's end still holds some
+    first, last = int(is_on.argmax()), ROWS - 1 - int(is_on[::-1].argmax())
+    # A row whose middle is beyond the signal's end still holds some.
+    if last - first >= _LEAST_ROWS:
         first, last = first + int(own[first] < usual / 4), last - int(own[last] < usual / 4)
     is_on[:first] = is_on[last + 1 :] = False
     # Hidden from there to the frame's edge, it is taken to have gone on.
-    first, last = (
-        0 if is_hidden[:first].all() else first,
-        ROWS if is_hidden[last + 1 :].all() else last + 1,
-    )
-    return is_on, slice(first, last)
+    first = 0 if is_hidden[:first].all() else first
+    return is_on, first, ROWS if is_hidden[last + 1 :].all() else last + 1
 
 
 def _background(meter: FrameMeter, is_on: Bools) -> Floats | float:
