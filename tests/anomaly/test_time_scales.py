@@ -122,3 +122,15 @@ def test_a_faint_carrier_beside_a_keyed_one_reads_its_own_level(quiet_model):
     events = api.scan(source_of(samples, center_hz=100e6), quiet_model).events
     (faint,) = (e for e in events if abs(e.frequency_hz - 100.056e6) < 500 and e.duration_s > 3)
     assert faint.peak_dbfs == pytest.approx(QUIET_DBFS - 21, abs=1.5)
+
+
+def test_a_carrier_stuck_on_in_a_channel_of_the_site_has_its_true_level_and_start(brief):
+    def site(seed):
+        is_on = np.arange(COUNT) % (14 * FRAME) < 1.5 * FRAME
+        return noise(COUNT, QUIET_DBFS, seed) + is_on * tone(COUNT, 0.1013, 0.1)
+
+    model, samples = api.train([source_of(site(1), center_hz=100e6)]), site(2)
+    samples[33 * FRAME : 70 * FRAME] = noise(37 * FRAME, QUIET_DBFS) + tone(37 * FRAME, 0.1013, 0.1)
+    event = max(scan(samples, model).events, key=lambda event: event.duration_s)
+    assert (event.peak_dbfs, event.power_dbfs) == pytest.approx((-20, -20), abs=0.3)
+    assert event.start / FRAME == pytest.approx(33, abs=1)

@@ -109,9 +109,11 @@ class Detector:
             located = recheck(frames[index], _ranked(marked, frames[index], scores[index]))
             found = [each for each in located if not model.allows(each)]
             raising = [each for each in found if each.score]
-            if (residuals := maps.line_residuals) is not None:
+            if lines := maps.lines:
                 for each in (each for each in located if each.score):
-                    leave_out(residuals[index], each, model.tuning, is_allowed=each not in found)
+                    leave_out(
+                        lines.residuals[index], each, model.tuning, is_allowed=each not in found
+                    )
             if raising or scores[index] >= LOWEST_THRESHOLD:
                 scores[index] = max((each.score for each in raising), default=_ALLOWED_SCORE)
             detections += found
@@ -123,7 +125,7 @@ class Detector:
         table["score"] = np.maximum(scores, fuse(whole_band, len(tails)))
         table["noise_attention"] = maps.attention.sum(axis=(1, 2))
         table["reconstruction_error"] = maps.reconstruction_error
-        return FrameScores(table, detections, maps.line_residuals)
+        return FrameScores(table, detections, maps.lines)
 
     def maps(self, source: SampleSource, span: Span) -> FrameMaps:
         """One frame as the network saw it, for people to look at."""

@@ -31,13 +31,20 @@ FRAME_FIELDS = np.dtype(
 MOST_WATCH_ROWS = 1 << 16  # that are held of a watch, beyond which a row stands for several frames
 
 
+class FrameLines(NamedTuple):
+    """What averages over many frames are made from."""
+
+    residuals: Floats  # (frames, line bins)
+    floors_db: Floats  # (frames, bins)
+
+
 @dataclass(frozen=True)
 class FrameScores:
     """A row for each frame, and the detections of any that a threshold could flag, in order."""
 
     frames: NDArray[Any] = field(default_factory=lambda: np.zeros(0, FRAME_FIELDS))
     detections: list[Detection] = field(default_factory=list)
-    line_residuals: Floats | None = None  # (frames, line bins), only until they are integrated
+    lines: FrameLines | None = None  # only until they are integrated
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

@@ -16,11 +16,11 @@ from bandwatch.anomaly.features.shapes import (
     FloorsDb,
     LevelsDb,
     Readings,
-    Residuals,
     Scores,
     Statistics,
 )
 from bandwatch.anomaly.features.tuning import Tuning
+from bandwatch.anomaly.scores import FrameLines
 from bandwatch.anomaly.training.calibration import Tail
 from bandwatch.arrays import Bools, Floats, Ints
 from bandwatch.errors import ModelError
@@ -53,7 +53,7 @@ class ScoreMaps:
     attention: Floats  # the terms of equation 9
     reconstruction_error: Floats  # (frames,)
     statistics: Statistics
-    line_residuals: Residuals | None = field(default=None, kw_only=True)
+    lines: FrameLines | None = field(default=None, kw_only=True)
 
 
 class Calibration(NamedTuple):

@@ -42,6 +42,7 @@ from bandwatch.anomaly.methods.site_vae.statistics import (
     pooled,
 )
 from bandwatch.anomaly.methods.site_vae.trained import TrainedVae
+from bandwatch.anomaly.scores import FrameLines
 from bandwatch.anomaly.training.calibration import Tail, outliers, topped_up
 from bandwatch.arrays import Bools, Floats
 from bandwatch.dsp.kernel import kernel
@@ -156,7 +157,7 @@ class SiteVaeScorer(Scorer[SiteMaps]):
             self._floor.trespass(relative, STRONG_SIGNAL),
             residuals,
             residuals[-1] * readings.lines.envelope.spread_db if readings else lines_db,
-            line_residuals=residuals[-1] if readings else None,
+            lines=FrameLines(residuals[-1], batch.floors_db) if readings else None,
         )
 
     def calibrate(
