@@ -81,12 +81,18 @@ def test_scan_writes_frames_events_and_a_report(run, labelled, tmp_path):
     assert tmp_path.name not in Path("r.html").read_text("utf-8")
 
 
+def test_a_report_on_a_folder_leads_with_what_has_no_scan(run, labelled):
+    write_sigmf(Path("other"), quiet_band(FRAME), captures=[core(frequency=100e6)])
+    run(f"emitters {labelled} -m model")
+    assert "other.sigmf-meta has no saved scan" in run("report . -o r.html").out
+    page = Path("r.html").read_text("utf-8")
+    assert "1 of 2 recordings went unscanned, and this is of the rest. 1 anomalous event" in page
+
+
 def test_one_bad_file_is_reported_and_the_rest_go_on(run, labelled):
     Path("bad_100M_250k.cf32").write_bytes(np.random.default_rng(0).bytes(80_000))
     assert "bad_100M_250k.cf32" in run("scan . -m model --events e.csv --report r.html", 1).err
-    assert "1 recording could not be scanned: bad_100M_250k.cf32" in Path("r.html").read_text(
-        "utf-8"
-    )
+    assert "Not scanned: bad_100M_250k.cf32" in Path("r.html").read_text("utf-8")
     assert len(table("e.csv")) == 1
 
 
@@ -128,7 +134,7 @@ def test_a_report_counts_each_unscanned_recording_of_one_name(run, labelled):
         folder.mkdir()
         write_sigmf(folder / "r", noise(FRAME), captures=[core(frequency=200e6)])
     run("scan a b day.sigmf-meta -m model --report r.html", 1)
-    assert "2 recordings could not be scanned: a/r." in Path("r.html").read_text("utf-8")
+    assert "Not scanned: a/r." in Path("r.html").read_text("utf-8")
 
 
 def test_a_reports_table_replaces_only_an_earlier_one(run, labelled, tmp_path):

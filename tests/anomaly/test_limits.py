@@ -40,7 +40,10 @@ def test_a_notch_narrower_than_a_bin_still_counts(tmp_path):
 
 def test_the_dc_offset_is_no_crossing_and_a_carrier_at_the_centre_is():
     limit = api.limit_line(-50)
-    assert api.scan(source_of(noise(4 * FRAME) + 0.02), None, limit=limit).events == []
+    assert api.scan(source_of(noise(4 * FRAME) + 0.002), None, limit=limit).events == []
+    (offset,) = api.scan(source_of(noise(4 * FRAME) + 0.02), None, limit=limit).events
+    assert (offset.reason.is_condition, offset.stop) == (True, 4 * FRAME)
+    assert offset.above_normal_db == pytest.approx(16, abs=0.1)
     assert len(api.scan(source_of(noise(4 * FRAME) + 0.3), None, limit=limit).events) == 1
 
 

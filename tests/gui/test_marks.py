@@ -81,7 +81,7 @@ def test_the_table_fills_its_width_and_sorts_by_the_frequency_that_it_shows(laun
 
 def test_a_listing_that_was_superseded_stops(scan):
     messages = []
-    Context(1, messages.append, lambda: True).carry_out(ListRows((Survey(scan),), Query()))
+    Context(1, messages.append, lambda: True).carry_out(ListRows((Survey(scan),), Query(), 1))
     assert [message.kind for message in messages] == [Kind.CANCELLED]
 
 

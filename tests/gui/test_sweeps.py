@@ -5,6 +5,7 @@ import pytest
 from PyQt6.QtCore import QPoint
 
 from bandwatch import api
+from bandwatch.gui.widgets.plots import Plot
 from bandwatch.job.job import Job
 
 
@@ -16,6 +17,9 @@ def test_the_demo_sweep_is_learned_scanned_and_reported(launch, tmp_path):
     user.wait(lambda: "normal" in user.window.scope.spectrum.levels_db())
     user.window.events.step(1)
     user.wait(lambda: user.window.detector.frame.pictures)
+    frame, source = user.window.detector.frame, user.workspace.source
+    assert f"at {source.place_s(frame.pictures.start):.3f} s" in frame.caption.text()
+    assert all(plot.box.viewRange()[0][1] <= plot.width() for plot in frame.findChildren(Plot))
     user.chosen = tmp_path / "report.pdf"
     user.window.controllers.exporter.export_report(api.Details())
     user.wait_to_hear("Saved")

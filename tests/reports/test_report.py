@@ -2,6 +2,7 @@ import csv
 import json
 import re
 from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import islice
 
 import numpy as np
@@ -10,12 +11,16 @@ import pytest
 import sigmf
 
 from bandwatch import api
+from bandwatch.job.scanning import frame_maps
 from bandwatch.progress import silent
+from bandwatch.reports import evidence
 from bandwatch.reports.content import Report
 from bandwatch.reports.fonts import fonts_for
-from bandwatch.reports.map import where
+from bandwatch.reports.map import place_of, where
+from bandwatch.reports.set_up import set_up
+from bandwatch.sources.track import Fix, Track
 from bandwatch.survey.notes import Place, Review, Verdict
-from tests.signals import FRAME, quiet_band, source_of
+from tests.signals import FRAME, QUIET_DBFS, noise, quiet_band, source_of
 
 MARKUP = "<b>Żółć</b> & <img src=x>"
 
@@ -190,3 +195,45 @@ def test_bearings_from_two_recordings_are_crossed_once(scan):
     _, text, _ = where(surveys, 4)
     assert "52.003" in str(text)
     assert "4.005" in str(text)
+
+
+def test_a_recording_is_not_cleared_by_the_model_that_learned_from_it(quiet_model):
+    survey = api.survey(api.scan(source_of(quiet_band(100 * FRAME), center_hz=100e6), quiet_model))
+    assert "cannot say whether there was interference" in opening([survey])
+    assert survey.tally.endswith("this is the model's own normal")
+    assert "learned from this recording" in survey.scan.notices[0]
+
+
+def test_a_line_at_the_centre_that_is_over_the_limit_is_no_all_clear():
+    source = source_of(noise(4 * FRAME) + 0.08, center_hz=100e6)
+    survey = api.survey(api.scan(source, None, limit=api.limit_line(-40)))
+    assert "could not be checked at the tuned frequency" in opening([survey])
+    assert "18 dB over the limit" in survey.scan.notices[0]
+
+
+def test_a_gap_in_a_log_begins_when_a_sweep_was_due_and_is_never_painted_over(monkeypatch):
+    levels_db, times_s = np.full((40, 100), -90.0), 10.0 * np.arange(40)
+    levels_db[10:30, 50], times_s[20:] = -40, times_s[20:] + 2400
+    began = datetime(2027, 1, 1, tzinfo=UTC)
+    log = api.MemorySpectra.of(levels_db, 1e8 + 1e4 * np.arange(100), times_s, began)
+    survey = api.survey(api.scan(log, None, limit=api.limit_line(-60)))
+    *_, lapses = set_up([survey], survey.scan.coverage)
+    assert lapses.rows[0][:2] == ["2027-01-01 00:03:20.000 UTC", "40.0 min"]
+    monkeypatch.setattr(evidence, "png", lambda figure: figure.axes[0].get_xlim())
+    spans_s = [evidence.evidence(survey, event, None, None) for event in survey.events]
+    assert spans_s == [(60, 200), (2600, 2740)]
+
+
+def test_a_signal_that_vanished_is_drawn_against_normal(quiet_model, monkeypatch):
+    scan = api.scan(source_of(noise(8 * FRAME, QUIET_DBFS), center_hz=100e6), quiet_model)
+    event = next(event for event in scan.events if event.reason == "signal vanished")
+    pictures = frame_maps(scan.source, quiet_model, scan.frame_at(event.clearest))
+    monkeypatch.setattr(evidence, "png", lambda figure: figure.axes[1].get_title())
+    assert evidence.evidence(api.survey(scan), event, pictures, None) == "Against normal"
+
+
+def test_the_distance_moved_is_that_of_the_recording_and_not_to_the_next_fix(quiet_model):
+    source = source_of(quiet_band(250_000, 5), center_hz=100e6)
+    began_s = source.clock_s(0)
+    source.track = Track.of(Fix(began_s + 2 * n - 0.5, 52 + 0.0009 * n, 5) for n in range(3))
+    assert place_of(api.survey(api.scan(source, quiet_model))).endswith("moving over 50 m")

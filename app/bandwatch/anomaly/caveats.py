@@ -78,6 +78,13 @@ def reduced_sensitivity(events: Sequence[Event], when: Callable[[Event], str]) -
             "taken for the receiver's doing and compensated for, but may have cut sensitivity by "
             "as much. If the step stays put when the sweep's start is moved, it is on the air."
         )
+    if offsets := [event for event in events if event.reason is Reason.DC]:
+        yield (
+            f"At the tuned frequency, a line was up to "
+            f"{max(event.above_normal_db for event in offsets):.0f} dB over the limit, "
+            f"{_extent(offsets, when)}. It was taken for the receiver's DC offset, but may be a "
+            "carrier. Tune a little aside to tell."
+        )
     if clipping := [event for event in events if event.reason is Reason.CLIPPING]:
         yield f"The receiver clipped at times, {_extent(clipping, when)}." + _hidden(clipping)
 

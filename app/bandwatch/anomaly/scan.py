@@ -139,9 +139,11 @@ class Scan:
             return self.source.elapsed_s(event.start) - self.watched.began_s
         return self.source.place_s(event.start)
 
-    @property
+    @cached_property
     def was_trained_on(self) -> bool:
-        return self.source.fingerprint() in self.model.fingerprints
+        """A watch hears only what comes after its model was made."""
+        can_be = self.model.fingerprints and not (self.watched or self.source.is_live)
+        return bool(can_be and self.source.fingerprint() in self.model.fingerprints)
 
     @property
     def is_mismatched(self) -> bool:
@@ -167,6 +169,11 @@ class Scan:
     def caveats(self) -> list[str]:
         """What anyone must know who reads that nothing was found."""
         watched, caveats = self.watched, list(mismatch(self.frames))
+        if self.was_trained_on:
+            caveats.append(
+                "The model learned from this recording, and takes what it holds for normal. To "
+                "look for interference in it, use a model of a time that was free of any."
+            )
         if watched and not watched.is_over:
             caveats.append(
                 f"The log ends at {format_utc(watched.ended)}, before the watch did: it is still "

@@ -200,8 +200,8 @@ def evaluate(
 
 
 def report(
-    path: Annotated[
-        Path, typer.Argument(help="A run's folder, or a recording scanned in the window.")
+    paths: Annotated[
+        list[Path], typer.Argument(help="A run's folder, or recordings scanned in the window.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help=_REPORT_HELP)],
     events: Events = None,
@@ -213,24 +213,30 @@ def report(
     """Report on earlier work, with its verdicts and notes; or, with no scan, on measurements."""
     from bandwatch import api
     from bandwatch.job.exporting import report_outputs
+    from bandwatch.job.opening import session_jobs
 
-    check_outputs(report_outputs(output, events), [path, track])
-    job = api.open_job(path, reading.overrides())
-    if track:
-        job.source.track = api.track_from(api.read_position_log(track), job.source)
-    survey, source = job.survey, job.source
-    notify([*source.notices, *(survey.scan.notices if survey else ())], source.name)
-    job.notes.details = job.notes.details.updated(reporting.details())
+    check_outputs(report_outputs(output, events), [*paths, track])
+    log = api.read_position_log(track) if track else None
     with progress_bar() as progress:
-        if survey:
+        jobs = session_jobs(paths, reading.overrides(), progress)
+        for job in jobs:
+            source = job.source
+            source.track = api.track_from(log, source) if log else source.track
+            notify([*source.notices, *(job.survey.scan.notices if job.survey else ())], source.name)
+            job.notes.details = job.notes.details.updated(reporting.details())
             job.name_emitters(progress)
-            notices = api.report([survey], output, events, progress=progress)
+        unscanned = [job.source.name for job in jobs if not job.survey]
+        if surveys := [job.survey for job in jobs if job.survey]:
+            notices = api.report(surveys, output, events, progress=progress, unscanned=unscanned)
         elif events:
-            raise BandwatchError(f"{source.name} has no saved scan. Use `scan --report` instead.")
+            raise BandwatchError(f"{unscanned[0]} has no saved scan. Use `scan --report` instead.")
         else:
-            notices = api.report_measurements([source], output, job.notes.details, progress)
+            sources = [job.source for job in jobs]
+            notices = api.report_measurements(sources, output, jobs[0].notes.details, progress)
     notify(notices, output.name)
-    print(_outcome(survey) if survey else f"{source.name} has no saved scan: measurements only")
+    lacking = "has no saved scan" + ": measurements only" * (not surveys)
+    for job in jobs:
+        print(_outcome(job.survey) if job.survey else f"{job.source.name} {lacking}")
 
 
 def _outcome(survey: Survey) -> str:

@@ -6,12 +6,10 @@ from pathlib import Path
 from bandwatch.anomaly.model import Model
 from bandwatch.errors import BandwatchError
 from bandwatch.job.job import Job
-from bandwatch.job.opening import open_job
+from bandwatch.job.opening import session_jobs
 from bandwatch.job.scanning import scan
 from bandwatch.progress import Progress
 from bandwatch.recordings import Overrides
-from bandwatch.recordings.session import Listing, list_session
-from bandwatch.store.run import is_run
 from bandwatch.survey.survey import ranked_emitters
 from bandwatch.units import counted
 
@@ -20,9 +18,7 @@ def scanned_jobs(
     paths: Sequence[Path], overrides: Overrides, model: Model | None, progress: Progress
 ) -> list[Job]:
     """Each with its saved scan, or else with one by `model`, which takes its place."""
-    listing = Listing([*paths]) if all(map(is_run, paths)) else list_session(paths, progress)
-    jobs = [open_job(path, overrides, progress) for path in listing.paths]
-    jobs[0].source.notices += listing.notices
+    jobs = session_jobs(paths, overrides, progress)
     if model:  # all are scanned first, so that a failure leaves no session of two models
         scans = [scan(job.source, model, progress=progress) for job in jobs]
         for job, each in zip(jobs, scans, strict=True):

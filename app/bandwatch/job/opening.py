@@ -45,6 +45,16 @@ def open_job(
     return _recording_job(open_source(_recording_path(Path(path)), overrides, progress))
 
 
+def session_jobs(paths: Sequence[Path], overrides: Overrides, progress: Progress) -> list[Job]:
+    """Of runs, or of recordings and folders of them. The first that cannot be opened raises."""
+    if all(map(is_run, paths)):
+        return [open_job(path) for path in paths]
+    listing = list_session(map(_recording_path, paths), progress)
+    jobs = [open_job(path, overrides, progress) for path in listing.paths]
+    jobs[0].source.notices += listing.notices
+    return jobs
+
+
 def with_events(job: Job, scan: Scan) -> Survey:
     """A long run has so many that they take a moment."""
     assert job.file is not None

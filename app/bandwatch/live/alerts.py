@@ -98,4 +98,4 @@ class Alerts:
         for kind in [kind for kind in self._waiting if now_s - self._told_s[kind] >= QUIET_S]:
             (news, count), self._told_s[kind] = self._waiting.pop(kind), now_s
             title = counted(count, "new emitter") if kind is Kind.EVENT else "Radio lost"
-            yield title, f"{rounded_time(news.time).astimezone():%H:%M:%S}  {news.text}."
+            yield title, f"{rounded_time(news.time, 2).astimezone():%H:%M:%S}  {news.text}."

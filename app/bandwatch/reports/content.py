@@ -64,7 +64,7 @@ class Report:
         yield Heading("Spectrum anomaly report" + f": {site}" * bool(site), 1)
         # A model of another site or gain puts all that follows in doubt, so that is said first.
         doubts = caveats(scans)[: any(scan.is_mismatched for scan in scans)]
-        lead = finding(self._surveys, self._emitters, self._coverage)
+        lead = finding(self._surveys, self._emitters, self._coverage, len(self._unscanned))
         yield Text(" ".join([*doubts, lead]), is_lead=True)
         yield from reservations(scans, self._coverage, self._unscanned)
         yield Heading("What was examined" + " and found" * bool(self._emitters.standing), 3)

@@ -102,9 +102,13 @@ def draw_lapses(axes: Axes, lapses: Sequence[Lapse], axis: TimeScale) -> None:
     axes.add_collection(stripes, autolim=False)
 
 
+def clock_start(scan: Scan) -> datetime | None:
+    """A run or a sweep log is drawn in clock time, and samples in seconds from their start."""
+    return scan.period[0] if scan.watched or not scan.source.has_samples else None
+
+
 def time_axis(axes: Axes, scan: Scan, axis: TimeScale) -> None:
-    """A run's is in clock time, and a recording's in seconds from its start."""
-    began = scan.period[0] if scan.watched else None
+    began = clock_start(scan)
     axes.set_xlim(0, axis.length or 1)
     if began and axis.is_to_scale:
         origin_s = began.timestamp()

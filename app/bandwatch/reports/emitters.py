@@ -10,8 +10,8 @@ from bandwatch.anomaly.events.event import Event
 from bandwatch.dsp.bands import Band
 from bandwatch.errors import BandwatchError
 from bandwatch.progress import Progress
-from bandwatch.reports import figures
 from bandwatch.reports.document import Element, Facts, Heading, Picture, Table, Text
+from bandwatch.reports.evidence import evidence
 from bandwatch.reports.wording import Wording
 from bandwatch.sources.source import Source
 from bandwatch.survey import modulation
@@ -117,7 +117,7 @@ class EmitterSection:
             * event.reason.is_scored,
             "Width and level": f"{format_hz(event.bandwidth_hz, digits=3)}; "
             f"peak {survey.levels.format(subject.emitter.peak_dbfs)}{at}; {power}"
-            f"{event.above_normal_db:+.1f} dB against {event.reason.yardstick}",
+            f"{subject.emitter.strongest.above_normal_db:+.1f} dB against {event.reason.yardstick}",
             "Modulation": named.account if named else modulation_of(subject.emitter, self._owner),
             "Likely source": "\n".join(suggestions(clues)) * event.reason.is_signal,
             "Heard from": str(source.position_during(event.start, event.stop) or ""),
@@ -132,7 +132,7 @@ class EmitterSection:
         yield Facts({name: value for name, value in facts.items() if value})
         if source.archive or any(source.spans(event.start, event.stop)):
             yield Picture(
-                figures.emitter(survey, event, pictures, found),
+                evidence(survey, event, pictures, found),
                 f"Emitter {subject.number}'s clearest event.",
             )
 

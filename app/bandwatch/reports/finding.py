@@ -15,13 +15,17 @@ _MOSTLY_OBSERVED = 0.9  # under this share, a report with no finding opens with 
 _NAMED = 3
 
 
-def finding(surveys: Sequence[Survey], emitters: EmitterSection, coverage: Coverage) -> str:
+def finding(
+    surveys: Sequence[Survey], emitters: EmitterSection, coverage: Coverage, unscanned_count: int
+) -> str:
     observed = (
         f"{format_seconds(coverage.observed_s)} of observation "
         f"({coverage.percent} of {format_seconds(coverage.elapsed_s)})"
     )
     wording, source = Wording(surveys), surveys[0].scan.source
+    some = f"{unscanned_count:,} of {len(surveys) + unscanned_count:,} recordings"
     sentences = [
+        f"{some} went unscanned, and this is of the rest." * bool(unscanned_count),
         _confirmed(emitters, observed, wording)
         if emitters.confirmed
         else _unjudged(emitters.standing, observed, wording)
@@ -57,9 +61,9 @@ def _unjudged(standing: Sequence[Subject], observed: str, wording: Wording) -> s
 def _described(subject: Subject, wording: Wording) -> str:
     event = subject.emitter.strongest
     return (
-        f"{subject.emitter.name or event.reason} at {wording.frequency(event.frequency_hz)}, "
-        f"{event.above_normal_db:+.0f} dB against {event.reason.yardstick}, first heard at "
-        f"{subject.first_heard}"
+        f"{subject.emitter.name or event.reason} at {wording.band(subject.emitter.centers_hz)}, "
+        f"{event.above_normal_db:+.0f} dB against {event.reason.yardstick}, first "
+        f"{'missed' if event.reason is Reason.VANISHED else 'heard'} at {subject.first_heard}"
     )
 
 
@@ -76,6 +80,11 @@ def _nothing(surveys: Sequence[Survey], coverage: Coverage, observed: str) -> st
         return (
             f"Only {format_seconds(coverage.observed_s)} was observed ({coverage.percent} of "
             f"{elapsed}). Nothing unusual was found in that part."
+        )
+    if all(survey.scan.was_trained_on for survey in surveys):
+        return (
+            "The model learned what is normal from this same signal, so this report cannot say "
+            f"whether there was interference. Nothing else was found in {observed}."
         )
     if conditions := {each.clearest.reason for survey in surveys for each in survey.conditions}:
         return f"Apart from {' and '.join(sorted(conditions))}, nothing was found in {observed}."
@@ -97,6 +106,9 @@ def _limit_outcomes(surveys: Sequence[Survey], wording: Wording) -> Iterator[str
                 f"{worst.above_normal_db:.1f} dB at "
                 f"{wording.frequency(worst.peak_hz or worst.center_hz)}."
             )
+        elif any(event.reason is Reason.DC for scan in scans for event in scan.events):
+            yield f"The limit ({limit}) could not be checked at the tuned frequency."
+            yield "It was not crossed elsewhere."
         else:
             yield f"The limit ({limit}) was not crossed."
         if len(scans) < len(surveys):

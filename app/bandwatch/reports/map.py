@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from bandwatch.analysis.locating.bearings import MOST_BEARINGS, Bearing, bearings_on
 from bandwatch.analysis.locating.chart import Chart, Trail
+from bandwatch.anomaly.scan import Scan
 from bandwatch.errors import BandwatchError
 from bandwatch.reports.document import Element, Heading, Picture, Text
 from bandwatch.reports.drawing import BLUE, GREY, ORANGE, png
@@ -18,7 +19,7 @@ _STILL_M = 20  # within which a receiver that stays put seems to wander
 
 def place_of(survey: Survey) -> str:
     """Empty if the source has no fix."""
-    chart = Chart(Trail.of_track(survey.scan.source.track_of(survey.scan.samples)))
+    chart = Chart(_trail(survey.scan))
     if not len(chart.places_deg):
         return ""
     across_m = _across_m(chart)
@@ -41,7 +42,7 @@ def where(surveys: Sequence[Survey], most: int) -> Iterator[Element]:
 
 def _where(survey: Survey, bearings: list[Bearing]) -> Iterator[Element]:
     scan = survey.scan
-    chart = Chart(Trail.of_track(scan.source.track_of(scan.samples)), bearings)
+    chart = Chart(_trail(scan), bearings)
     if not (chart.bearings or (len(chart.places_deg) and _across_m(chart) > _STILL_M)):
         return
     emitters = ranked_emitters([survey])
@@ -79,6 +80,19 @@ def picture(chart: Chart) -> bytes:
     axes.set_aspect("equal", "datalim")
     axes.grid(alpha=0.3)
     return png(figure)
+
+
+def _trail(scan: Scan) -> Trail:
+    """Its ends are where the receiver was as the scan began and ended, and not the next fixes."""
+    source, samples = scan.source, scan.samples
+    track, ends_s = source.track_of(samples), [*map(source.clock_s, (samples.start, samples.stop))]
+    trail = Trail.of_track(track)
+    for end, end_s, place_deg in zip(
+        (0, -1), ends_s, track.places_deg(np.array(ends_s)), strict=True
+    ):
+        if np.isfinite(place_deg).all() and not ends_s[0] <= trail.times_s[end] <= ends_s[1]:
+            trail.times_s[end], trail.places_deg[end] = end_s, place_deg
+    return trail
 
 
 def _across_m(chart: Chart) -> float:

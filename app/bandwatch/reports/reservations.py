@@ -12,7 +12,6 @@ from bandwatch.anomaly.scan import Scan
 from bandwatch.dsp.converter import DISTORTING_SHARE
 from bandwatch.reports.document import Element, Heading, Picture, Text
 from bandwatch.reports.drawing import BLUE, GREEN, ORANGE, draw_lapses, png, time_axis
-from bandwatch.units import counted
 
 _KIND_LETTERS = 10  # cautions that begin alike are of one kind
 _NAMED_RECORDINGS, _POINTS = 10, 900
@@ -38,7 +37,7 @@ def reservations(
         listed = ", ".join(unscanned[:_NAMED_RECORDINGS]) + ", …" * bool(
             unscanned[_NAMED_RECORDINGS:]
         )
-        sentences.append(f"{counted(len(unscanned), 'recording')} could not be scanned: {listed}.")
+        sentences.append(f"Not scanned: {listed}.")
     if not sentences:
         return
     yield Heading("What limits this finding", 3)

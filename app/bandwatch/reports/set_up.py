@@ -119,4 +119,5 @@ def _start(scan: Scan, lapse: Lapse, wording: Wording) -> str:
     is_gap = lapse.start == lapse.stop
     if is_gap and lapse.start == scan.samples.start and scan.watched:
         return format_utc(scan.watched.began)
-    return wording.time(scan.source, lapse.start - is_gap)
+    # A sweep lasts until the next is due, and the gap begins then.
+    return wording.time(scan.source, lapse.start - is_gap, is_gap / scan.source.sample_rate_hz)

@@ -1,7 +1,7 @@
 """How a report writes times, frequencies and the facts that every report has."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
 
 from bandwatch.sources.source import Source
@@ -16,10 +16,12 @@ class Wording:
     def __init__(self, surveys: Sequence[Survey]) -> None:
         self._is_session, self._bin_hz = len(surveys) > 1, surveys[0].scan.model.tuning.bin_hz
 
-    def time(self, source: Source, sample: int) -> str:
+    def time(self, source: Source, sample: int, later_s: float = 0) -> str:
         time = source.time_at(sample)
         place = f" in {source.name}" * self._is_session
-        return format_utc(time) if time else f"{source.place_s(sample):.3f} s{place}"
+        if time:
+            return format_utc(time + timedelta(seconds=later_s))
+        return f"{source.place_s(sample) + later_s:.3f} s{place}"
 
     def frequency(self, frequency_hz: float) -> str:
         return format_frequency(frequency_hz, self._bin_hz / 2)

@@ -52,6 +52,7 @@ class Survey:
     def prepared(self) -> Self:
         """Do the grouping now, on this thread."""
         _ = [emitter.clearest for emitter in self.emitters], self.scan.coverage
+        _ = self.scan.was_trained_on
         return self
 
     @property
@@ -113,7 +114,13 @@ def tally(surveys: Sequence[Survey], emitters: Sequence[Emitter]) -> str:
         return "nothing was observed"
     events = counted(sum(len(emitter.events) for emitter in emitters), "event")
     conditions = dict.fromkeys(c.clearest.reason for s in surveys for c in s.conditions)
-    return "; ".join([f"{events} from {counted(len(emitters), 'emitter')}", *conditions])
+    found = f"{events} from {counted(len(emitters), 'emitter')}"
+    return "; ".join([found, *conditions]) + learned_note(surveys)
+
+
+def learned_note(surveys: Sequence[Survey]) -> str:
+    """For after a count, which would otherwise read as an all-clear."""
+    return "; this is the model's own normal" * all(s.scan.was_trained_on for s in surveys)
 
 
 def session_emitters(surveys: Sequence[Survey]) -> list[Emitter]:

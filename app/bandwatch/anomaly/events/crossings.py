@@ -30,7 +30,7 @@ class Crossings:
             found.peak_dbfs,
             found.above_normal_db,
             threshold,
-            Reason.LIMIT,
+            Reason.DC if found.is_dc_offset else Reason.LIMIT,
             (found.start + found.stop) // 2,
             self._tuning.sample_rate_hz,
             found.peak_hz,
@@ -58,6 +58,7 @@ class Crossings:
         has_same_peak = abs((event.peak_hz or 0) - (found.peak_hz or 0)) <= line_hz
         return (
             found.start <= self._expires(event)
+            and found.is_dc_offset == (event.reason is Reason.DC)
             and overlap(event.band_hz, found.band_hz) > -line_hz
             and (has_same_peak or wider_hz <= _WIDTH_RATIO * max(narrower_hz, line_hz))
         )

@@ -29,6 +29,7 @@ class Detection:
     is_hop_step: bool = False  # in a sweep: the receiver's own, and no signal
     is_stronger: bool = False  # it fills the place of one of the site's steady signals
     is_crossing: bool = False  # of a limit line, which `above_normal_db` is then measured from
+    is_dc_offset: bool = False  # a crossing by what was taken for the receiver's own
 
     @property
     def first_sample(self) -> int:

@@ -20,6 +20,7 @@ class Reason(StrEnum):
     CLIPPING = "receiver clipping"
     HOP = "level step in one hop"
     LIMIT = "over the limit"
+    DC = "DC offset over the limit"  # or a carrier at exactly the tuned frequency
 
     @property
     def heading(self) -> str:
@@ -42,10 +43,10 @@ class Reason(StrEnum):
     @property
     def yardstick(self) -> str:
         """What an event's `above_normal_db` is measured from."""
-        return "the limit" if self is Reason.LIMIT else "normal"
+        return "the limit" if self in (Reason.LIMIT, Reason.DC) else "normal"
 
 
-_CONDITIONS = {Reason.GAIN, Reason.CLIPPING, Reason.HOP}
+_CONDITIONS = {Reason.GAIN, Reason.CLIPPING, Reason.HOP, Reason.DC}
 _NO_SIGNALS = {*_CONDITIONS, Reason.VANISHED, Reason.LEVEL}
 
 

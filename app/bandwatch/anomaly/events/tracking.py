@@ -126,7 +126,7 @@ class Track:
             reason = Reason.VANISHED
         elif self.fullest.is_stronger:
             reason = Reason.STRONGER
-        elif high_hz - low_hz <= LINE_BINS * self.tuning.bin_hz:
+        elif high_hz - low_hz <= LINE_BINS * self.tuning.blur_hz:
             reason = Reason.CARRIER
         elif high_hz - low_hz >= WIDE_SHARE * width(self.tuning.band_hz) and _is_flat(self.fullest):
             reason = Reason.FLOOR

@@ -48,8 +48,10 @@ class LimitChecker:
         return replace(scores, detections=detections)
 
     def _crossings(self, span: Span) -> Iterator[Detection]:
-        power, bin_hz = self._power(span), self._spectra.bin_hz
-        is_over = power > self._allowed
+        (power, dc_power), bin_hz = self._power(span), self._spectra.bin_hz
+        is_over, centre = power > self._allowed, len(self._allowed) // 2
+        if dc_power > self._allowed[centre] and not is_over[:, centre].any():
+            yield self._dc_offset(span, dc_power, centre)
         bins = np.flatnonzero(is_over.any(axis=0))
         gaps = np.diff(bins)
         widest = np.argsort(-gaps)[: _MOST_CROSSINGS - 1]
@@ -72,19 +74,28 @@ class LimitChecker:
                 is_crossing=True,
             )
 
-    def _power(self, span: Span) -> Floats:
-        """(rows, bins), without the receiver's DC offset."""
+    def _dc_offset(self, span: Span, power: float, centre: int) -> Detection:
+        """No sample tells it from a carrier there, so it is neither passed nor a crossing."""
+        tuned_hz, reach_hz = float(self._frequencies_hz[centre]), self._spectra.bin_hz / 2
+        band_hz = tuned_hz - reach_hz, tuned_hz + reach_hz
+        level_dbfs, over_db = map(float, decibels(power / np.array([1, self._allowed[centre]])))
+        found = Detection(*span, band_hz, band_hz, band_hz, True, level_dbfs, over_db, 0, tuned_hz)
+        return replace(found, is_crossing=True, is_dc_offset=True)
+
+    def _power(self, span: Span) -> tuple[Floats, float]:
+        """(rows, bins), without the receiver's DC offset; and the power of that, in IQ."""
         (start, stop), source, size = span, self._source, self._resolution.fft_size
         if not isinstance(source, SampleSource):
-            return self._spectra.analyse(start, stop, 1).peak
+            return self._spectra.analyse(start, stop, 1).peak, 0
         # It reaches back, so that a pulse on the join of two frames is in the middle of an FFT.
         first = max(min(start - size // 2, stop - size), source.segment_at(start).start)
         block = source.read_block(first, stop - first)
         if len(block) < size:  # a shorter window would smear every carrier
-            return np.zeros((1, self._spectra.bin_count), np.float32)
+            return np.zeros((1, self._spectra.bin_count), np.float32), 0
         dc = inspect(block).dc
         dc = dc if abs(dc) ** 2 <= self._most_dc_power else 0
+        dc_power = abs(dc) ** 2 * block.is_complex
         if self._limit.detector == "mean":
-            return spectrogram(block, self._resolution, 1, dc=dc).mean
+            return spectrogram(block, self._resolution, 1, dc=dc).mean, dc_power
         row_count = min(_MOST_ROWS, max(1, (stop - start) // self._resolution.hop))
-        return spectrogram(block, self._resolution, row_count, peak=True, dc=dc).peak
+        return spectrogram(block, self._resolution, row_count, peak=True, dc=dc).peak, dc_power

@@ -58,7 +58,8 @@ class Trial:
         # Either with what has been counted, or starting afresh.
         pooled_s = self.observed_s * (self.most_per_hour(threshold) / aim_per_hour - 1)
         more_s = min(pooled_s, Trial(1, ()).most_per_hour(threshold) / aim_per_hour)
-        return f"Adding {format_seconds(more_s)} of quiet recording would bring that down to {aim}."
+        more = format_seconds(more_s)
+        return f"Adding {more} of quiet recording would bring that down to {aim} an hour."
 
 
 def format_rate_per_hour(rate: float) -> str:

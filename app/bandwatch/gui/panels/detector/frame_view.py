@@ -3,6 +3,7 @@
 import numpy as np
 from PyQt6.QtWidgets import QWidget
 
+from bandwatch.analysis.waterfall import shrink
 from bandwatch.anomaly.scores import FrameMaps, frames_within
 from bandwatch.dsp.block import decibels
 from bandwatch.gui import theme
@@ -63,9 +64,9 @@ class FrameView(QWidget):
             self._show([], _EMPTY)
             return
         caption = (
-            f"Frame at {span[0] / job.source.sample_rate_hz:.3f} s: score "
-            f"{frame['score']:.1f}, "
-            f"attention {frame['noise_attention']:,.0f}, error {frame['reconstruction_error']:,.0f}"
+            f"The frame at {job.source.place_s(span[0]):.3f} s scores {frame['score']:.1f}, "
+            f"{'over' if frame['score'] >= workspace.threshold else 'under'} the threshold of "
+            f"{workspace.threshold:.1f}."
         )
         workspace.tasks.start(
             DrawFrames(job.source, ((span, model),)),
@@ -87,13 +88,11 @@ class FrameView(QWidget):
             max(float(shown_db.max()), float(np.median(shown_db)) + 10),
         )
         tables = [self._workspace.settings.colour_map] * 2 + ["magma"]
-        layers = (
-            theme.to_indices(shown_db, *levels),
-            theme.to_indices(rebuilt_db, *levels),
-            theme.to_indices(pictures.attention, 0, 1),
-        )
-        for plot, image, layer, table in zip(
+        layers = (shown_db, levels), (rebuilt_db, levels), (pictures.attention, (0, 1))
+        for plot, image, (values, (low, high)), table in zip(
             self._plots, self._images, layers, tables, strict=True
         ):
-            paint(image, layer, table)
-            plot.box.setRange(xRange=(0, layer.shape[1]), yRange=(0, len(layer)), padding=0)
+            # A sweep has more bins than there are pixels, and a carrier may fill only one.
+            shown = shrink(values, -(-values.shape[1] // plot.width()), 1)
+            paint(image, theme.to_indices(shown, low, high), table)
+            plot.box.setRange(xRange=(0, shown.shape[1]), yRange=(0, len(shown)), padding=0)

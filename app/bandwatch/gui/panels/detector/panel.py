@@ -103,7 +103,7 @@ class DetectorPanel(QWidget):
         self.pages.setCurrentWidget(self.loss if is_training else self.roc)
         text = model.describe() if model else _NO_MODEL
         if model and not model.fits(workspace.source):
-            text += " It does not fit what is open: click Train for one that does."
+            text += " It does not fit what is open: train one on a normal session like it."
         elif model and not workspace.job.model and not workspace.tasks.is_busy("scan"):
             text += " Click Scan to use it here."
         self.model_label.setText("Learning what is normal here…" if is_training else text)

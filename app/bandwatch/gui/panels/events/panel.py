@@ -180,7 +180,9 @@ class EventsPanel(QWidget):
             self._show({}, Listing([], {}, _EMPTY))
         if surveys:
             tasks.start(
-                ListRows(tuple(surveys.values()), query), partial(self._show, surveys), key="rows"
+                ListRows(tuple(surveys.values()), query, len(self._workspace.jobs)),
+                partial(self._show, surveys),
+                key="rows",
             )
 
     def _show(self, surveys: dict[Job, Survey], listing: Listing) -> None:

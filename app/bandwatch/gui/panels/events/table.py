@@ -14,6 +14,7 @@ from bandwatch.survey.notes import Notes, summarise
 from bandwatch.survey.survey import (
     Owner,
     Survey,
+    learned_note,
     modulation_of,
     owners,
     rhythm_of,
@@ -61,7 +62,7 @@ def _when(row: Row) -> str:
     scan = row.owner(first).scan
     if (time := scan.source.time_at(first.start)) is None:
         return f"{scan.start_s(first):.2f} s"
-    time, is_long = rounded_time(time).astimezone(row.zone), scan.coverage.elapsed_s > DAY_S / 2
+    time, is_long = rounded_time(time, 2).astimezone(row.zone), scan.coverage.elapsed_s > DAY_S / 2
     return f"{time:%a} {time.day} " * is_long + f"{time:%H:%M:%S}"
 
 
@@ -135,6 +136,7 @@ class Listing(NamedTuple):
 class ListRows(Request[Listing, None]):
     surveys: tuple[Survey, ...]
     query: Query
+    recording_count: int  # in the session, scanned or not
 
     def run(self, context: Context[None]) -> Listing:
         surveys, query, owner = self.surveys, self.query, owners(self.surveys)
@@ -157,7 +159,7 @@ class ListRows(Request[Listing, None]):
             for index, row in enumerate(rows)
             for event in row.emitter.events
         }
-        return Listing(rows, row_of, _tally(surveys, emitters))
+        return Listing(rows, row_of, _tally(surveys, emitters, self.recording_count))
 
 
 def _holds(row: Row, words: tuple[str, ...]) -> bool:
@@ -165,12 +167,13 @@ def _holds(row: Row, words: tuple[str, ...]) -> bool:
     return all(word in text for word in words)
 
 
-def _tally(surveys: Sequence[Survey], emitters: Sequence[Emitter]) -> str:
+def _tally(surveys: Sequence[Survey], emitters: Sequence[Emitter], recording_count: int) -> str:
     ignored = sum(len(survey.scan.events) - len(survey.events) for survey in surveys)
     text = tally(surveys, emitters)
     if any(s.scan.coverage.observed_s for s in surveys) and not any(s.events for s in surveys):
-        text = "no events"
-    text += f", in {len(surveys):,} recordings" * (len(surveys) > 1)
+        text = f"no events{learned_note(surveys)}"
+    some = f"{len(surveys):,} of " * (len(surveys) < recording_count)
+    text += f", in {some}{recording_count:,} recordings" * (recording_count > 1)
     return text[0].upper() + text[1:] + f"; {ignored:,} in ignored bands" * bool(ignored)
 
 

@@ -1,6 +1,7 @@
 """The Modulation panel: what the glimpse agent makes of the selection."""
 
 from bisect import bisect_left
+from functools import partial
 from typing import Any
 
 from PyQt6.QtGui import QShowEvent
@@ -21,6 +22,7 @@ from bandwatch.survey.survey import Survey
 from bandwatch.units import counted, format_frequency, format_hz
 
 _EMPTY = "Select an event, or drag over a signal on the waterfall, to see what it is."
+_ANY_SIGNAL = "With no event on show, the strongest signal"
 _FOLLOWED_SAMPLES = 1 << 19
 _RECENT_EVENTS = 200
 _CAPTIONS = {
@@ -116,16 +118,16 @@ class ModulationPanel(QWidget):
         if not self.isVisible():
             workspace.tasks.cancel("examine")
             return
-        band_hz = selection.band_hz if selection else None
+        band_hz, subject = selection.band_hz if selection else None, ""
         if workspace.is_playing:  # the selected band as it passes, or else the clearest event
             samples, survey = workspace.passing[-_FOLLOWED_SAMPLES:], workspace.job.survey
+            subject = "" if selection else _ANY_SIGNAL
             if not selection and survey and (event := _clearest_in(survey, workspace.passing)):
-                held = range(
-                    max(event.start, workspace.passing.start), min(event.stop, samples.stop)
-                )
-                samples, band_hz = (
-                    held[-_FOLLOWED_SAMPLES:] if len(held) >= MIN_SAMPLES else samples,
-                    event.band_hz,
+                held = range(event.start, min(event.stop, samples.stop))[-_FOLLOWED_SAMPLES:]
+                samples = held if len(held) >= MIN_SAMPLES else event_samples(event)
+                band_hz = event.band_hz
+                subject = (
+                    f"The event at {format_frequency(event.frequency_hz, event.bandwidth_hz / 50)}"
                 )
         elif selection:
             samples = event_samples(selection.event) if selection.event else selection.samples
@@ -135,18 +137,19 @@ class ModulationPanel(QWidget):
             return
         workspace.tasks.start(
             Examine(source, self._question._replace(samples=samples, band_hz=band_hz)),
-            self._show,
+            partial(self._show, subject=subject),
             on_error=lambda why: self._show(None, why),
             key="examine",
         )
 
-    def _show(self, modulation: Modulation | None, reason: str = "") -> None:
+    def _show(self, modulation: Modulation | None, reason: str = "", subject: str = "") -> None:
+        """`subject` says what it chose to look at, if the user chose nothing."""
         self.modulation = modulation
         found, workspace = modulation.identification if modulation else None, self._workspace
         if found and found.is_named and workspace.selection:
             workspace.named = found
-        self.verdict.setText(self._describe(modulation) if modulation else reason)
-        self.suggested.setText(self._suggest(found) if found else "")
+        self.verdict.setText(self._describe(modulation, subject) if modulation else reason)
+        self.suggested.setText(self._suggest(found) if found and subject != _ANY_SIGNAL else "")
         self.suggested.setVisible(bool(self.suggested.text()))
         self.replay_button.setEnabled(modulation is not None)
         for view in (self.plane, self.profile):
@@ -169,12 +172,15 @@ class ModulationPanel(QWidget):
         path.conjugate = bool(modulation and modulation.conjugate)
         path.update()
 
-    def _describe(self, modulation: Modulation) -> str:
+    def _describe(self, modulation: Modulation, subject: str) -> str:
         search, found = modulation.search, modulation.identification
         if not self._question.target:
             place = format_frequency(found.frequency_hz, found.bandwidth_hz / 50 or 1)
+            if subject:
+                return f"{subject}{f', at {place}' * (subject == _ANY_SIGNAL)}: {found.account}."
             return f"{found.account[0].upper()}{found.account[1:]}. At {place}."
-        text = f"{search.target} {'found' if search.detected else 'not found'}"
+        text = f"{subject}: " * bool(subject)
+        text += f"{search.target} {'found' if search.detected else 'not found'}"
         text += f" ({search.probability:.0%})"
         if search.detected and search.frequency_hz is not None:
             step_hz = width(modulation.plane.frequency_hz) / 500
