@@ -84,7 +84,7 @@ def test_scan_writes_frames_events_and_a_report(run, labelled, tmp_path):
 def test_a_report_on_a_folder_leads_with_what_has_no_scan(run, labelled):
     write_sigmf(Path("other"), quiet_band(FRAME), captures=[core(frequency=100e6)])
     run(f"emitters {labelled} -m model")
-    assert "other.sigmf-meta has no saved scan" in run("report . -o r.html").out
+    assert "other.sigmf-data has no saved scan" in run("report . -o r.html").out
     page = Path("r.html").read_text("utf-8")
     assert "1 of 2 recordings went unscanned, and this is of the rest. 1 anomalous event" in page
 

@@ -212,7 +212,7 @@ def test_a_line_at_the_centre_that_is_over_the_limit_is_no_all_clear():
 
 
 def test_a_gap_in_a_log_begins_when_a_sweep_was_due_and_is_never_painted_over(monkeypatch):
-    levels_db, times_s = np.full((40, 100), -90.0), 10.0 * np.arange(40)
+    levels_db, times_s = np.random.default_rng(0).normal(-90, 1, (40, 100)), 10.0 * np.arange(40)
     levels_db[10:30, 50], times_s[20:] = -40, times_s[20:] + 2400
     began = datetime(2027, 1, 1, tzinfo=UTC)
     log = api.MemorySpectra.of(levels_db, 1e8 + 1e4 * np.arange(100), times_s, began)
