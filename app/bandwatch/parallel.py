@@ -20,6 +20,7 @@ def ordered_map[Item, Result](
     # glibc keeps freed memory up to twice the largest block yet freed, which it counts to 32 MB.
     # Otherwise each item's arrays are paged in afresh, which takes a tenth of a scan's time.
     np.empty(31 << 20, np.uint8)
+    prepare_for_threads()
     pool = ThreadPoolExecutor(WORKERS)
     pending: deque[Future[Result]] = deque()
     try:
@@ -31,6 +32,15 @@ def ordered_map[Item, Result](
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def prepare_for_threads() -> None:
+    """Import what threads cannot import side by side.
+
+    numba and scipy.special each ask for a module inside scipy.linalg before the package itself, so
+    that two threads which load them can each hold a lock that the other needs.
+    """
+    import scipy.linalg  # noqa: F401
 
 
 def drain[Item](queue: SimpleQueue[Item]) -> list[Item]:

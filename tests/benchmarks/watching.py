@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from PyQt6.QtCore import QEvent, QEventLoop, QObject, Qt, QTimer
-from PyQt6.QtWidgets import QApplication
 
-from bandwatch.gui.application import keep_responsive, open_window
+from bandwatch.gui.application import keep_responsive, make_application, open_window
 from bandwatch.gui.widgets.basic import timer
 
 
@@ -20,7 +19,7 @@ class Watcher(QObject):
     """Counts the waterfall's repaints, and the longest time that the GUI thread was away."""
 
     def __init__(self, paths):
-        self.application = QApplication([])
+        self.application = make_application()
         super().__init__()
         self.window = open_window(paths)
         self.workspace = self.window.workspace

@@ -180,6 +180,21 @@ def test_importing_bandwatch_leaves_torchs_threads_alone():
     assert subprocess.check_output([sys.executable, "-c", script]) == b"3\n"
 
 
+@pytest.mark.parametrize(
+    "work",
+    [
+        "api.spectrum(api.MemorySource.of(numpy.ones(1 << 22, 'c8'), 1e6), range(1 << 22))",
+        "from bandwatch.gui import application as a; app = a.make_application(); a.open_window()",
+    ],
+)
+def test_no_thread_starts_before_the_import_over_which_two_could_deadlock(work):
+    script = (
+        "import os, sys, threading, numpy; from bandwatch import api; "
+        "threading.Thread.start = lambda _: os._exit(7 * ('scipy.linalg' in sys.modules)); "
+    )
+    assert subprocess.call([sys.executable, "-c", script + work]) == 7
+
+
 def test_a_job_takes_only_its_own_scan_and_bands(tmp_path, quiet_model):
     samples = quiet_band(10 * FRAME, seed=3) + tone(10 * FRAME, -0.2, 0.05)
     write_sigmf(tmp_path / "today", samples)

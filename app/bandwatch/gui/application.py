@@ -1,6 +1,7 @@
 """Starting the window, and keeping it alive whatever goes wrong inside."""
 
 import gc
+import os
 import signal
 import sys
 import threading
@@ -16,6 +17,7 @@ from bandwatch.gui.settings import load_settings
 from bandwatch.gui.theme import Style
 from bandwatch.gui.widgets.basic import timer
 from bandwatch.gui.window import MainWindow
+from bandwatch.parallel import prepare_for_threads
 from bandwatch.recordings import Overrides
 from bandwatch.shipped import shipped
 
@@ -25,7 +27,7 @@ _MOST_NEW_OBJECTS = 100_000  # that a collection looks at, in about 20 ms
 
 
 def run(paths: Sequence[Path], overrides: Overrides) -> int:
-    application = QApplication(["bandwatch"])
+    application = make_application()
     application.setDesktopFileName("bandwatch")
     application.setWindowIcon(QIcon(str(shipped("resources/bandwatch.svg"))))
     window = open_window(paths, overrides)
@@ -33,6 +35,12 @@ def run(paths: Sequence[Path], overrides: Overrides) -> int:
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.quit))
     keep_responsive(window)
     return application.exec()
+
+
+def make_application() -> QApplication:
+    # Qt would share out each large fill among threads, and then wait for them on busy cores.
+    os.environ.setdefault("QT_NO_GUI_THREADPOOL", "1")
+    return QApplication(["bandwatch"])
 
 
 def open_window(paths: Sequence[Path] = (), overrides: Overrides | None = None) -> MainWindow:
@@ -47,6 +55,7 @@ def open_window(paths: Sequence[Path] = (), overrides: Overrides | None = None) 
     )
     window.show_as_last_time()
     QApplication.processEvents()  # it is drawn before the first picture's imports hold it up
+    prepare_for_threads()
     if paths:
         window.controllers.opener.open(paths, overrides)
     else:

@@ -121,7 +121,8 @@ class Models(QObject):
             if self.offer != before:
                 self.offered.emit()
 
-        workspace.tasks.start(ListModels(), listed, key="offer")
+        if not workspace.is_blank:
+            workspace.tasks.start(ListModels(), listed, key="offer")
 
     def take_offer(self) -> None:
         if self.offer:
