@@ -119,7 +119,7 @@ def battery(seconds: int = 15):
         watcher = open_window(folder)
 
         def measure(title):
-            watcher.wait(4)
+            watcher.wait(10)  # for the workers to load
             began_s = processor_s()
             watcher.wait(seconds)
             print(f"{title}: {(processor_s() - began_s) / seconds:.0%} of one core")

@@ -29,6 +29,7 @@ from bandwatch.glimpse.results import (
 )
 from bandwatch.glimpse.weights import SHIPPED_NAMER, SHIPPED_WEIGHTS, load_network
 from bandwatch.glimpse.window import SearchWindow
+from bandwatch.parallel import keep_blas_on_one_core
 
 _BATCH_WINDOWS = 32
 
@@ -38,6 +39,7 @@ class Agent:
 
     def __init__(self, weights: Path = SHIPPED_WEIGHTS, namer: Path = SHIPPED_NAMER) -> None:
         torch.set_num_threads(1)  # its ops are too small to share out, and callers use every core
+        keep_blas_on_one_core()
         self._network, self._namer_path = load_network(Network(), weights), namer
 
     @cached_property

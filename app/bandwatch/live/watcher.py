@@ -29,7 +29,7 @@ from bandwatch.store.job_file import JobFile
 from bandwatch.store.run import CLIPS_FOLDER, SWEEP_LOG
 from bandwatch.survey.notes import Notes
 
-_STEP_S = 0.1  # a few frames at once cost half as much each as one at a time
+_STEP_S = 0.2  # several frames at once cost under half as much each as one at a time
 _TELL_EVERY_S = 0.25  # even with nothing to score, since time goes on
 _CATCH_UP_S = 2.0  # once it is time to end; what is still unscored then was not observed
 # In its first frame a carrier looks like a burst. By the fourth, an event is called what it is.

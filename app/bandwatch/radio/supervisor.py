@@ -24,7 +24,7 @@ from bandwatch.units import format_seconds
 
 ANSWER_S = 5.0  # for a running driver to carry out a request
 
-_POLL_S = 0.01
+_POLL_S, _LOOK_S = 0.01, 0.05  # while it starts; and once it runs, perhaps on a battery
 _RETRY_S = _PAUSE_S = 0.5
 _FIRST_START_S = 60.0  # a USRP loads its firmware first
 _FIRST_SAMPLES_S = LOST_AFTER_S + 1  # settling and timing come before them
@@ -57,7 +57,7 @@ class Supervisor[Held: Live](ABC):
         self._orders: queue.SimpleQueue[Callable[[DriverProcess | None], None]] = (
             queue.SimpleQueue()
         )
-        self._is_lent = False
+        self._is_lent, self._ordered = False, threading.Event()
         self._news: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="receiver", daemon=True)
@@ -122,6 +122,7 @@ class Supervisor[Held: Live](ABC):
                     raise
 
         self._orders.put(carry_out)
+        self._ordered.set()
         return answer
 
     def _capture_again(self) -> None:
@@ -150,13 +151,16 @@ class Supervisor[Held: Live](ABC):
         """There is no code for "unplugged". The one sign that every driver gives is silence."""
         looked_s = awake_s = steady_s()
         while not self._stopping.is_set():
-            process.check(_POLL_S)
+            self._ordered.wait(_LOOK_S)
+            self._ordered.clear()
+            process.check(0)
             has_order = not self._orders.empty()
             if self._is_lent:
                 self.history.is_lent = self.history.is_lost = True
                 return
             if has_order:
                 self._orders.get()(process)
+                self._ordered.set()  # as there may be more
             looked_s, before_s = steady_s(), looked_s
             if looked_s - before_s > _PAUSE_S:  # silence while the computer slept is no fault
                 awake_s = looked_s

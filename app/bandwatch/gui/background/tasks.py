@@ -47,8 +47,10 @@ class Tasks(QObject):
         super().__init__(parent)
         self._tasks: dict[int, Task] = {}
         self._threads = {Lane.THREAD: ThreadPoolExecutor(4), Lane.DISK: ThreadPoolExecutor(1)}
-        lanes = Lane.LONG, Lane.AGENT, Lane.PICTURES, Lane.WATCH, Lane.SOUND
-        self._workers = {lane: Worker(self._post) for lane in lanes}
+        patient, prompt = (Lane.LONG, Lane.AGENT, Lane.PICTURES), (Lane.WATCH, Lane.SOUND)
+        self._workers = {
+            lane: Worker(self._post, can_wait=lane in patient) for lane in patient + prompt
+        }
         self._is_closed = False
         self._arrived.connect(self._deliver)
 

@@ -54,7 +54,8 @@ def bins_to_keep(spectra: Spectra, band_hz: Band) -> range | None:
 
 class Tile:
     def __init__(self, key: Key, bins: int) -> None:
-        self.key, self.rows = key, blank_rows(TILE_ROWS, bins)
+        # It gets memory of its own from the thread that first fills it, since that takes a while.
+        self.key, self.rows = key, Rows(*np.broadcast_to(np.float32(np.nan), (2, TILE_ROWS, bins)))
         self.done = 0  # rows that have seen every sample
         self.version = 0
         self.is_taken = False
@@ -156,6 +157,8 @@ class Tiles:
             tile.key.start,
             tile.key.spectra(self.source),
         )
+        if not tile.version:
+            tile.rows = blank_rows(*tile.rows.mean.shape)
         is_coarse = row_samples > _PREVIEWED_WINDOWS * spectra.window_samples
         first, left = tile.done, self._available_rows(tile.key) - tile.done
         count = _rows_at_once(spectra, start + first * row_samples, row_samples, left)

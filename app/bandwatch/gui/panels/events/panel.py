@@ -13,6 +13,7 @@ from bandwatch.anomaly.events.event import Event
 from bandwatch.errors import BandwatchError
 from bandwatch.gui.controllers.reviewing import Chosen, Reviewer
 from bandwatch.gui.panels.events.table import (
+    COLUMNS,
     RECORDING_COLUMN,
     EventsModel,
     Key,
@@ -29,6 +30,7 @@ from bandwatch.survey.notes import Verdict
 from bandwatch.survey.survey import Survey
 
 _EMPTY = "Events appear here after a scan. Click Train, or Scan if you have a model."
+_CELL_MARGINS_PIXELS = 10
 _MEASURED_ROWS = 20  # from which a column takes its width
 _ADD_ROW = QItemSelectionModel.SelectionFlag.Select | QItemSelectionModel.SelectionFlag.Rows
 
@@ -150,7 +152,6 @@ class EventsPanel(QWidget):
                 column=index, descending=order == Qt.SortOrder.DescendingOrder
             )
         )
-        across.setResizeContentsPrecision(_MEASURED_ROWS)
         across.setStretchLastSection(True)
         selection.currentRowChanged.connect(self._on_current)
 
@@ -193,8 +194,10 @@ class EventsPanel(QWidget):
         self._row_of, self._job_of = listing.row_of, {id(s): job for job, s in surveys.items()}
         self.rows.replace_rows(listing.rows)
         table.setColumnHidden(RECORDING_COLUMN, len(self._workspace.jobs) < 2)
-        for index in range(self.rows.columnCount()):  # all at once would undo the last's stretch
-            table.resizeColumnToContents(index)
+        self._fit_columns(
+            listing.rows[positions[0] : positions[0] + _MEASURED_ROWS]
+            or listing.rows[:_MEASURED_ROWS]
+        )
         self._follow_selection()
         if len(chosen) > 1 and (selection := table.selectionModel()):
             for index in (self._row_of[key] for key in chosen if key in self._row_of):
@@ -202,6 +205,16 @@ class EventsPanel(QWidget):
         for bar, position in zip(bars, positions, strict=True):
             bar.setValue(position)
         self.count.setText(listing.tally)
+
+    def _fit_columns(self, rows: list[Row]) -> None:
+        """Qt's own way asks the model about every role of each cell, and would stall."""
+        across, metrics = self.table.horizontalHeader(), self.table.fontMetrics()
+        assert across is not None
+        for index, each in enumerate(COLUMNS[:-1]):  # the last takes what is left
+            widest = max((metrics.horizontalAdvance(each.text(row)) for row in rows), default=0)
+            across.resizeSection(
+                index, max(widest + _CELL_MARGINS_PIXELS, across.sectionSizeHint(index))
+            )
 
     def _on_current(self, current: QModelIndex) -> None:
         if current.isValid() and not self._is_following:
