@@ -8,7 +8,7 @@ import numpy as np
 
 from bandwatch.anomaly.detectors import BATCH_FRAMES, streamed
 from bandwatch.anomaly.events.detection import Detection
-from bandwatch.anomaly.events.integration import Integrator, leave_out
+from bandwatch.anomaly.events.integration import leave_out
 from bandwatch.anomaly.features.floor import measure_floors_db
 from bandwatch.anomaly.features.frames import (
     Frame,
@@ -74,9 +74,8 @@ class Detector:
 
     def integrator(self) -> Callable[[FrameScores], FrameScores]:
         """For one run of frames. It takes their scores in order, and adds what averages show."""
-        if (normal := self.scorer.normal_lines) is None:
+        if (integrator := self.scorer.integrator()) is None:
             return lambda scores: scores
-        integrator = Integrator(self.model.tuning, self.model.floor.floor_db, normal)
 
         def integrate(scores: FrameScores) -> FrameScores:
             scores = integrator.add(scores)
@@ -111,9 +110,7 @@ class Detector:
             raising = [each for each in found if each.score]
             if lines := maps.lines:
                 for each in (each for each in located if each.score):
-                    leave_out(
-                        lines.residuals[index], each, model.tuning, is_allowed=each not in found
-                    )
+                    leave_out(lines, index, each, model.tuning, is_allowed=each not in found)
             if raising or scores[index] >= LOWEST_THRESHOLD:
                 scores[index] = max((each.score for each in raising), default=_ALLOWED_SCORE)
             detections += found

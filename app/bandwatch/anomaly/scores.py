@@ -36,6 +36,7 @@ class FrameLines(NamedTuple):
 
     residuals: Floats  # (frames, line bins)
     floors_db: Floats  # (frames, bins)
+    occupancy: Floats  # (frames, COLUMNS), 1 or 0, and NaN where it is left out
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 import scipy  # its subpackages load on first use, and the window starts without them
 
 from bandwatch.anomaly.events.detection import Detection
+from bandwatch.anomaly.events.overstays import Overstays
 from bandwatch.anomaly.events.plain_lines import PlainLines
 from bandwatch.anomaly.features.geometry import LINE_BINS
 from bandwatch.anomaly.features.lines import measure_line
@@ -19,9 +20,9 @@ from bandwatch.anomaly.features.normal_lines import (
 )
 from bandwatch.anomaly.features.shapes import FloorDb
 from bandwatch.anomaly.features.tuning import Tuning
-from bandwatch.anomaly.scores import FrameScores
+from bandwatch.anomaly.scores import FrameLines, FrameScores
 from bandwatch.anomaly.training.calibration import LOWEST_THRESHOLD
-from bandwatch.arrays import Floats, Ints
+from bandwatch.arrays import Bools, Floats, Ints
 from bandwatch.dsp.bands import width
 from bandwatch.dsp.converter import DISTORTING_SHARE
 from bandwatch.dsp.kernel import kernel
@@ -41,17 +42,26 @@ _PLAIN_SCORE = 10  # beyond which a score grows slowly, to stay under those of s
 _FOUND_DB, _SPLATTERING_DB, _SIDEBAND_WIDTHS, _SIDEBAND_BINS = 6, 13, 1, 8
 
 
-def leave_out(residuals: Floats, found: Detection, tuning: Tuning, *, is_allowed: bool) -> None:
-    """Set a frame's line residuals to 0 wherever a signal that it holds may have put lines."""
-    if not found.steady and found.above_normal_db > _SPLATTERING_DB:
+def leave_out(
+    lines: FrameLines, frame: int, found: Detection, tuning: Tuning, *, is_allowed: bool
+) -> None:
+    """Keep out of the averages whatever a signal that this frame holds may have put in them."""
+    residuals, occupancy = lines.residuals[frame], lines.occupancy[frame]
+    is_splattering = found.above_normal_db > _SPLATTERING_DB
+    if is_splattering and not found.steady:
         residuals[:] = 0
     elif is_allowed or found.above_normal_db > _FOUND_DB:
-        offsets_hz = tuning.offset_hz(0) + np.linspace(
-            0, width(tuning.band_hz), len(residuals), False
-        )
-        reach_hz = (_SIDEBAND_WIDTHS + 0.5) * width(found.band_hz) + _SIDEBAND_BINS * tuning.bin_hz
-        middle_hz = sum(found.band_hz) / 2 - (tuning.center_frequency_hz or 0)
-        residuals[np.abs(np.abs(offsets_hz) - abs(middle_hz)) < reach_hz] = 0
+        residuals[_beside(found, tuning, len(residuals))] = 0
+    is_caused = is_splattering | _beside(found, tuning, len(occupancy))
+    occupancy[is_caused & (occupancy == 1)] = np.nan
+
+
+def _beside(found: Detection, tuning: Tuning, count: int) -> Bools:
+    """Which of so many places across the band its sidebands and its image reach."""
+    offsets_hz = tuning.offset_hz(0) + np.linspace(0, width(tuning.band_hz), count, False)
+    reach_hz = (_SIDEBAND_WIDTHS + 0.5) * width(found.band_hz) + _SIDEBAND_BINS * tuning.bin_hz
+    middle_hz = sum(found.band_hz) / 2 - (tuning.center_frequency_hz or 0)
+    return np.asarray(np.abs(np.abs(offsets_hz) - abs(middle_hz)) < reach_hz)
 
 
 class Integrator:
@@ -61,7 +71,9 @@ class Integrator:
     the same however long it has run.
     """
 
-    def __init__(self, tuning: Tuning, floor_db: FloorDb, normal: NormalLines) -> None:
+    def __init__(
+        self, tuning: Tuning, floor_db: FloorDb, normal: NormalLines, longest_frames: Floats
+    ) -> None:
         self._tuning, self._floor_db, self._normal = tuning, floor_db, normal.envelope
         self._step_frames = max(_LEAST_STEP_FRAMES, round(_STEP_S / tuning.frame_s))
         self._slow_variance = normal.wander**2
@@ -70,7 +82,7 @@ class Integrator:
         self._sums = np.zeros((3, rows, bins), np.float32)
         self._pending, self._pending_count = np.zeros((3, bins), np.float32), 0
         self._counts, self._starts = np.zeros(rows, np.int64), np.zeros(rows, np.int64)
-        self._plain = PlainLines(floor_db)
+        self._plain, self._overstays = PlainLines(floor_db), Overstays(tuning, longest_frames)
         self._steps, self._unbroken_since, self._position = 0, 0, -1
 
     def add(self, scores: FrameScores) -> FrameScores:
@@ -78,13 +90,19 @@ class Integrator:
             return scores
         detections: list[Detection] = []
         rows = scores.frames[["start", "stop", "level_db", "clipped_share", "follows_gap"]].tolist()
-        for (start, stop, level_db, clipped_share, follows_gap), residuals, floor_db in zip(
-            rows, *scores.lines, strict=True
-        ):
+        for (
+            start,
+            stop,
+            level_db,
+            clipped_share,
+            follows_gap,
+        ), residuals, floor_db, occupancy in zip(rows, *scores.lines, strict=True):
             if follows_gap or start != self._position:
                 self._unbroken_since = start
+                self._overstays.start_afresh(start)
             self._position = stop
             detections += [found for found in scores.detections if start <= found.start < stop]
+            self._overstays.add(stop, occupancy * (clipped_share <= DISTORTING_SHARE))
             if clipped_share <= DISTORTING_SHARE and _add_residuals(residuals, self._pending):
                 self._plain.add(stop, level_db, floor_db)
                 self._pending_count += 1
@@ -97,6 +115,8 @@ class Integrator:
         self._counts += self._pending_count
         self._pending[:], self._pending_count = 0, 0
         found = list(self._lines(start, stop, level_db))
+        if self._overstays.has_any:
+            found += self._overstays.detections((start, stop), *self._plain.spectra())
         self._plain.end_step()
         self._steps += 1
         octave = min((self._steps & -self._steps).bit_length(), _OCTAVES) - 1

@@ -11,6 +11,7 @@ import numpy as np
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.features.geometry import HANN_NOISE_BINS
 from bandwatch.anomaly.features.shapes import FloorDb
+from bandwatch.arrays import Floats
 from bandwatch.dsp.block import decibels, from_decibels
 
 _PLAIN_DB = 6  # over the normal floor
@@ -32,6 +33,12 @@ class PlainLines:
     def end_step(self) -> None:
         self._frames.clear()
 
+    def spectra(self) -> tuple[Floats, Floats]:
+        """(bins,) each: the power over normal in most of this step, and normal's own."""
+        levels_db, floors_db = map(np.array, zip(*self._frames, strict=True))
+        normal = from_decibels(self._normal_db + levels_db[:, None])
+        return np.median(from_decibels(floors_db) - normal, axis=0), np.median(normal, axis=0)
+
     def measured(self, line: Detection, place: int) -> Detection:
         """`place` is its bin of the floor."""
         lobe = slice(max(0, place - 1), place + 2)
@@ -42,11 +49,14 @@ class PlainLines:
             return line
         added = (from_decibels(heard_db) - from_decibels(normal_db))[is_plain].sum(axis=1)
         power = float(np.median(added)) / HANN_NOISE_BINS  # which passes over the traffic's bursts
-        level_dbfs, since = float(decibels(power)), int(self._since[place])
+        level_dbfs = float(decibels(power))
+        above_db = float(decibels(1 + power / from_decibels(normal_db).mean()))
+        # One that is only just plain comes and goes, and began before it last came.
+        is_unbroken = is_plain.all() and above_db > 2 * _PLAIN_DB
         return replace(
             line,
             peak_dbfs=level_dbfs,
             power_dbfs=level_dbfs,
-            above_normal_db=float(decibels(1 + power / from_decibels(normal_db).mean())),
-            since=since if is_plain.all() else line.since,
+            above_normal_db=above_db,
+            since=int(self._since[lobe].min()) if is_unbroken else line.since,
         )

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bandwatch.anomaly.events.detection import Detection
+from bandwatch.anomaly.events.integration import Integrator
 from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import NormalFloor
-from bandwatch.anomaly.features.normal_lines import NormalLines
 from bandwatch.anomaly.features.shapes import (
     Cells,
     FloorsDb,
@@ -100,9 +100,8 @@ class Scorer[Maps: ScoreMaps](ABC):
         """Learn these frames too, without forgetting any, and give the floor that covers them."""
         raise ModelError("Only a model of the default method can be added to. Train it again.")
 
-    @property
-    def normal_lines(self) -> NormalLines | None:
-        """For a method that gives line residuals."""
+    def integrator(self) -> Integrator | None:
+        """For one run of frames, if the method's maps have `lines`."""
         return None
 
     @abstractmethod

@@ -1,6 +1,6 @@
 """The two readings that give the VAE the time scale and the resolution that it lacks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from bandwatch.anomaly.features.envelope import Envelope
 from bandwatch.anomaly.features.geometry import COLUMNS, Geometry
 from bandwatch.anomaly.features.normal_lines import NormalLines
+from bandwatch.anomaly.features.occupancy import ENDLESS_FRAMES
 from bandwatch.anomaly.features.pulses import WIDTHS, pulse_readings_db
 from bandwatch.anomaly.features.shapes import RelativeCells, Residuals
 from bandwatch.anomaly.methods.scorer import Features
@@ -23,24 +24,31 @@ class NormalReadings:
     geometry: Geometry
     pulses: Envelope
     lines: NormalLines
+    longest_frames: Floats  # (COLUMNS,) of a transmission
 
     @classmethod
-    def fit(cls, relative: RelativeCells, normal: Features, geometry: Geometry) -> Self:
+    def fit(
+        cls, relative: RelativeCells, normal: Features, geometry: Geometry, longest_frames: Floats
+    ) -> Self:
         pulses = Envelope.fit(pulse_readings_db(relative), _PULSES_ALIKE)
-        return cls(geometry, pulses, NormalLines.fit(normal.lines_db, geometry))
+        return cls(geometry, pulses, NormalLines.fit(normal.lines_db, geometry), longest_frames)
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Floats], geometry: Geometry) -> Self:
         """Raises ValueError for an array of the wrong size."""
         pulses = Envelope(*arrays["pulses"].reshape(2, len(WIDTHS) * COLUMNS))
         usual_db, spread_db, wander = arrays["lines"].reshape(3, geometry.line_bins)
-        return cls(geometry, pulses, NormalLines(Envelope(usual_db, spread_db), wander))
+        lines = NormalLines(Envelope(usual_db, spread_db), wander)
+        # A model that did not measure these raises nothing by length.
+        longest_frames = arrays.get("longest", np.full(COLUMNS, ENDLESS_FRAMES, np.float32))
+        return cls(geometry, pulses, lines, longest_frames.reshape(COLUMNS))
 
     def arrays(self) -> dict[str, Floats]:
         pulses, lines = self.pulses, self.lines.envelope
         return {
             "pulses": np.stack([pulses.usual_db, pulses.spread_db]),
             "lines": np.stack([lines.usual_db, lines.spread_db, self.lines.wander]),
+            "longest": self.longest_frames,
         }
 
     def residuals(self, relative: RelativeCells, batch: Features) -> list[Residuals]:
@@ -53,4 +61,4 @@ class NormalReadings:
         """So that none of these frames has a residual over `most`, which is one for each."""
         pulses = self.pulses.covering(pulse_readings_db(relative), most[0])
         lines = self.lines.covering(added.lines_db, most[1], self.geometry)
-        return type(self)(self.geometry, pulses, lines)
+        return replace(self, pulses=pulses, lines=lines)

@@ -10,12 +10,13 @@ import numpy as np
 from scipy import ndimage, special
 
 from bandwatch.anomaly.events.detection import Detection
+from bandwatch.anomaly.events.integration import Integrator
 from bandwatch.anomaly.features.floor import trust_in_floor
 from bandwatch.anomaly.features.frames import is_mostly_blank
 from bandwatch.anomaly.features.geometry import PATCH
 from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import NormalFloor
-from bandwatch.anomaly.features.normal_lines import NormalLines
+from bandwatch.anomaly.features.occupancy import longest_frames, occupied
 from bandwatch.anomaly.features.shapes import LevelsDb, RelativeCells, Statistics
 from bandwatch.anomaly.features.transmissions import STRONG_SIGNAL
 from bandwatch.anomaly.features.tuning import Tuning
@@ -82,9 +83,10 @@ class SiteVaeScorer(Scorer[SiteMaps]):
     def statistic_names(self) -> tuple[str, ...]:
         return NAMES if self._readings else NAMES[:PULSE]
 
-    @property
-    def normal_lines(self) -> NormalLines | None:
-        return self._readings.lines if self._readings else None
+    def integrator(self) -> Integrator | None:
+        if (normal := self._readings) is None:
+            return None
+        return Integrator(self._tuning, self._floor.floor_db, normal.lines, normal.longest_frames)
 
     def weights(self) -> dict[str, Floats]:
         first, *additions = self._networks
@@ -106,7 +108,8 @@ class SiteVaeScorer(Scorer[SiteMaps]):
 
     def fit(self, normal: Features, continues: Bools, seed: int, on_step: OnStep) -> None:
         relative, geometry = self._relative(normal), self._tuning.geometry
-        self._readings = NormalReadings.fit(relative, normal, geometry)
+        longest = longest_frames(self._occupied(normal), continues)
+        self._readings = NormalReadings.fit(relative, normal, geometry, longest)
         self._networks = [self._trained(relative, continues, seed, on_step)]
 
     def add(
@@ -157,7 +160,11 @@ class SiteVaeScorer(Scorer[SiteMaps]):
             self._floor.trespass(relative, STRONG_SIGNAL),
             residuals,
             residuals[-1] * readings.lines.envelope.spread_db if readings else lines_db,
-            lines=FrameLines(residuals[-1], batch.floors_db) if readings else None,
+            lines=FrameLines(
+                residuals[-1], batch.floors_db, self._occupied(batch).astype(np.float32)
+            )
+            if readings
+            else None,
         )
 
     def calibrate(
@@ -188,6 +195,9 @@ class SiteVaeScorer(Scorer[SiteMaps]):
             others = np.sum(10 ** (signals - signal[:, None]) - 10 ** -signal[:, None], axis=1)
             signal += np.log10(others + 10**-signal)
         return Rarity(signal, scores[:, LEVEL], maps.trespass.any(axis=1) & ~is_blank)
+
+    def _occupied(self, batch: Features) -> Bools:
+        return occupied(batch.floors_db, batch.levels_db, self._floor.floor_db)
 
     def _relative(self, batch: Features) -> RelativeCells:
         relative = self._floor.relative(batch.cells, batch.levels_db)
