@@ -15,6 +15,7 @@ from bandwatch.arrays import Floats
 from bandwatch.dsp.block import decibels, from_decibels
 
 _PLAIN_DB = 6  # over the normal floor
+_OWN_DB = 3  # a line that reads lower is not what fills the floor there, on a crowded band
 _PLAIN_SHARE = 1 / 3  # of a step's frames, since it may end within the step
 
 
@@ -45,7 +46,7 @@ class PlainLines:
         heard_db = np.array([floor_db[lobe] for _, floor_db in self._frames])
         normal_db = np.array([self._normal_db[lobe] + level for level, _ in self._frames])
         is_plain = (heard_db - normal_db).max(axis=1) >= _PLAIN_DB
-        if is_plain.mean() < _PLAIN_SHARE:
+        if is_plain.mean() < _PLAIN_SHARE or line.above_normal_db < _OWN_DB:
             return line
         added = (from_decibels(heard_db) - from_decibels(normal_db))[is_plain].sum(axis=1)
         power = float(np.median(added)) / HANN_NOISE_BINS  # which passes over the traffic's bursts
