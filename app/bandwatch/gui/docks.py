@@ -105,6 +105,7 @@ class Docks:
         dock.setObjectName(title)
         holder = QWidget()
         holder.setLayout(column(panel))
+        holder.setAutoFillBackground(True)  # or the grip of a hidden panel's splitter shows through
         if title != _EVENTS:
             holder.setMinimumHeight(_PANEL_PIXELS)
         dock.setWidget(holder)

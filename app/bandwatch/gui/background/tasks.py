@@ -47,10 +47,8 @@ class Tasks(QObject):
         super().__init__(parent)
         self._tasks: dict[int, Task] = {}
         self._threads = {Lane.THREAD: ThreadPoolExecutor(4), Lane.DISK: ThreadPoolExecutor(1)}
-        patient, prompt = (Lane.LONG, Lane.AGENT, Lane.PICTURES), (Lane.WATCH, Lane.SOUND)
-        self._workers = {
-            lane: Worker(self._post, can_wait=lane in patient) for lane in patient + prompt
-        }
+        lanes = Lane.LONG, Lane.AGENT, Lane.PICTURES, Lane.WATCH, Lane.SOUND
+        self._workers = {lane: Worker(self._post) for lane in lanes}
         self._is_closed = False
         self._arrived.connect(self._deliver)
 

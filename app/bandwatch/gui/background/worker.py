@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -15,15 +14,12 @@ from typing import Any
 
 from bandwatch.gui.background.request import Context, Kind, Message, Request, describe
 
-_NICENESS = 10
-
 
 class Worker:
     """It starts when it is first needed, and again if it dies. A thread tends it."""
 
-    def __init__(self, post: Callable[[Message], None], *, can_wait: bool) -> None:
-        """One that `can_wait` gives way to the window and to a radio, where cores are few."""
-        self._post, self._can_wait = post, can_wait
+    def __init__(self, post: Callable[[Message], None]) -> None:
+        self._post = post
         self._context = multiprocessing.get_context("spawn")
         self._cancelled: Any = None  # a shared integer that names a task
         self._tender = ThreadPoolExecutor(1)
@@ -76,7 +72,7 @@ class Worker:
             self._cancelled = self._context.RawValue("q", 0)
             ours, theirs = self._context.Pipe()
             process = self._context.Process(
-                target=_serve, args=(theirs, self._cancelled, self._can_wait), daemon=True
+                target=_serve, args=(theirs, self._cancelled), daemon=True
             )
             process.start()
             theirs.close()
@@ -85,13 +81,10 @@ class Worker:
         return self._link[1]
 
 
-def _serve(connection: Connection, cancelled: Any, can_wait: bool) -> None:
+def _serve(connection: Connection, cancelled: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the window decides when this ends
     threading.Thread(target=_end_with_parent, daemon=True).start()
     os.environ["OMP_NUM_THREADS"] = "1"  # torch reads it on import; the other core is the window's
-
-    if can_wait and sys.platform != "win32":
-        os.nice(_NICENESS)
 
     def run(number: int, request: Request[Any, Any]) -> None:
         Context[Any](number, connection.send, lambda: cancelled.value == number).carry_out(request)
