@@ -60,6 +60,7 @@ def test_first_launch_shows_the_demo_at_work_without_a_click(launch):
     )
 
     window.docks.reveal("Modulation")
+    user.wait(lambda: window.modulation.verdict.text().startswith("The event at 86"))
     user.menu("Next event")
     user.wait(
         lambda: (

@@ -30,7 +30,7 @@ from bandwatch.survey.notes import Verdict
 from bandwatch.survey.survey import Survey
 
 _EMPTY = "Events appear here after a scan. Click Train, or Scan if you have a model."
-_CELL_MARGINS_PIXELS = 10
+_CELL_MARGINS_PIXELS = 14
 _MEASURED_ROWS = 20  # from which a column takes its width
 _ADD_ROW = QItemSelectionModel.SelectionFlag.Select | QItemSelectionModel.SelectionFlag.Rows
 

@@ -7,8 +7,8 @@ from typing import Any
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QWidget
 
-from bandwatch.anomaly.events.event import Event
-from bandwatch.dsp.bands import width
+from bandwatch.anomaly.events.event import Event, Reason
+from bandwatch.dsp.bands import Band, width
 from bandwatch.errors import BandwatchError
 from bandwatch.glimpse import MIN_SAMPLES, TARGETS, Identification, Search
 from bandwatch.gui.background.requests import Examine, FindTarget
@@ -22,7 +22,7 @@ from bandwatch.survey.survey import Survey
 from bandwatch.units import counted, format_frequency, format_hz
 
 _EMPTY = "Select an event, or drag over a signal on the waterfall, to see what it is."
-_ANY_SIGNAL = "With no event on show, the strongest signal"
+_ANY_SIGNAL = "The strongest signal now"
 _FOLLOWED_SAMPLES = 1 << 19
 _RECENT_EVENTS = 200
 _CAPTIONS = {
@@ -36,6 +36,7 @@ class ModulationPanel(QWidget):
         super().__init__()
         self._workspace, self._question = workspace, Question(range(0))
         self.modulation: Modulation | None = None
+        self._followed: Examine | None = None
         self.plane = PlaneView(workspace)
         self.profile = ProfileView(workspace, self.plane)
         self.verdict, self.steps = text_label(_EMPTY), text_label(faint=True)
@@ -117,26 +118,23 @@ class ModulationPanel(QWidget):
         selection, source = workspace.selection, workspace.source
         if not self.isVisible():
             workspace.tasks.cancel("examine")
+            self._followed = None
             return
-        band_hz, subject = selection.band_hz if selection else None, ""
-        if workspace.is_playing:  # the selected band as it passes, or else the clearest event
-            samples, survey = workspace.passing[-_FOLLOWED_SAMPLES:], workspace.job.survey
-            subject = "" if selection else _ANY_SIGNAL
-            if not selection and survey and (event := _clearest_in(survey, workspace.passing)):
-                held = range(event.start, min(event.stop, samples.stop))[-_FOLLOWED_SAMPLES:]
-                samples = held if len(held) >= MIN_SAMPLES else event_samples(event)
-                band_hz = event.band_hz
-                subject = (
-                    f"The event at {format_frequency(event.frequency_hz, event.bandwidth_hz / 50)}"
-                )
+        if workspace.is_playing:
+            samples, band_hz, subject = _passing(workspace)
         elif selection:
             samples = event_samples(selection.event) if selection.event else selection.samples
+            band_hz, subject = selection.band_hz, ""
         else:
             workspace.tasks.cancel("examine")
             self._show(None, _EMPTY)
             return
+        request = Examine(source, self._question._replace(samples=samples, band_hz=band_hz))
+        if subject and self.modulation and request == self._followed:  # an event that has passed
+            return
+        self._followed = request if subject else None
         workspace.tasks.start(
-            Examine(source, self._question._replace(samples=samples, band_hz=band_hz)),
+            request,
             partial(self._show, subject=subject),
             on_error=lambda why: self._show(None, why),
             key="examine",
@@ -199,8 +197,28 @@ class ModulationPanel(QWidget):
         return "\n".join(suggestions(clues_of_signal(found, is_tuned)))
 
 
-def _clearest_in(survey: Survey, samples: range) -> Event | None:
-    begun = bisect_left(survey.events, samples.stop, key=lambda event: event.start)
-    recent = survey.events[max(0, begun - _RECENT_EVENTS) : begun]
-    passing = (each for each in recent if each.stop > samples.start and each.reason.is_signal)
-    return max(passing, key=lambda event: event.score, default=None)
+def _passing(workspace: Workspace) -> tuple[range, Band | None, str]:
+    """The selected band as it passes; or else an event or the whole band, with words for which."""
+    samples, survey = workspace.passing[-_FOLLOWED_SAMPLES:], workspace.job.survey
+    if workspace.selection:
+        return samples, workspace.selection.band_hz, ""
+    event = _newest(survey, workspace.visible, workspace.passing) if survey else None
+    if event is None:
+        return samples, None, _ANY_SIGNAL
+    held = range(event.start, min(event.stop, samples.stop))[-_FOLLOWED_SAMPLES:]
+    subject = f"The event at {format_frequency(event.frequency_hz, event.bandwidth_hz / 50 or 1)}"
+    return held if len(held) >= MIN_SAMPLES else event_samples(event), event.band_hz, subject
+
+
+def _newest(survey: Survey, visible: range, passing: range) -> Event | None:
+    """The clearest of those that are passing, or else the last that did and is still on show.
+
+    Not a raised floor, in which the site's own bursts would be named.
+    """
+    begun = bisect_left(survey.events, passing.stop, key=lambda event: event.start)
+    shown = (
+        each
+        for each in survey.events[max(0, begun - _RECENT_EVENTS) : begun]
+        if each.stop > visible.start and each.reason.is_signal and each.reason is not Reason.FLOOR
+    )
+    return max(shown, key=lambda each: (min(each.stop, passing.start), each.score), default=None)
