@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from bandwatch import api
 from bandwatch.anomaly.detector import Detector
-from bandwatch.anomaly.features.occupancy import longest_frames
+from bandwatch.anomaly.features.occupancy import NormalOccupancy, longest_frames
 from bandwatch.anomaly.scores import FrameScores
 from bandwatch.simulate.waveforms import from_cycles, fsk
 from tests.signals import FRAME, QUIET_DBFS, noise, quiet_band, source_of, tone
@@ -142,23 +142,34 @@ def test_the_sites_own_link_is_an_event_when_it_sticks_and_not_when_it_is_a_litt
         link = 0.05 * fsk(np.random.default_rng(seed), COUNT, 4800 / RATE_HZ, 4, 0.27, 1.0)
         frames = np.arange(COUNT) / FRAME
         is_on = (frames % 14 < 2.5) | ((frames >= 33) & (frames < 33 + on_frames))
+        is_on &= (frames < 60.2) | (frames > 61.4)  # a dropout
         return noise(COUNT, QUIET_DBFS, seed) + (is_on * link * tone(COUNT, 0.1, 1)).astype("c8")
 
     model = api.train([source_of(site(1, 0), center_hz=100e6)])
     assert scan(site(2, 20), model).events == []
-    (event,) = (stuck := scan(site(3, 90), model)).events
-    assert (event.start / FRAME, event.stop / FRAME) == pytest.approx((33, 123), abs=4)
+    (event,) = (stuck := scan(site(3, 84), model)).events
+    assert (event.start / FRAME, event.stop / FRAME) == pytest.approx((33, 117), abs=4)
     assert event.center_hz == pytest.approx(100.025e6, abs=1e3)
     assert event.power_dbfs == pytest.approx(-26, abs=0.3)
-    assert scan(site(4, 90), api.add_emitter(stuck, [event]).model).events == []
+    assert scan(site(4, 84), api.add_emitter(stuck, [event]).model).events == []
 
 
 @pytest.mark.parametrize(
     ("occupied", "continues", "longest"),
-    [("0110001110", "1111111110", 3), ("0111111110", "1110111110", 8), ("0101", "0000", 1e9)],
+    [("01100110100", "11111111110", 3), ("01111111100", "11101111110", 8), ("0101", "0000", 1e9)],
 )
 def test_the_longest_transmission_allows_for_breaks_in_the_session(occupied, continues, longest):
     is_occupied = np.zeros((len(occupied), 128), bool)
     is_occupied[:, 40] = [each == "1" for each in occupied]
-    found = longest_frames(is_occupied, np.array([each == "1" for each in continues]))
+    found = longest_frames(is_occupied, np.array([each == "1" for each in continues]), 1)
     assert found == pytest.approx(np.full(128, longest))
+
+
+def test_a_channel_that_is_mostly_busy_is_set_against_its_noise():
+    floors_db, levels_db = np.full((100, 256), -80, np.float32), np.zeros(100, np.float32)
+    floors_db[np.arange(100) % 20 < 12, 80:84] = -50
+    normal = NormalOccupancy.fit(floors_db, levels_db, np.ones(100, bool), 0.065)
+    assert normal.longest_frames[40] == 12
+    assert np.flatnonzero(
+        normal.occupied(floors_db[:1].clip(None, -65), levels_db[:1])
+    ).tolist() == [40, 41]

@@ -202,6 +202,8 @@ def test_a_recording_is_not_cleared_by_the_model_that_learned_from_it(quiet_mode
     assert "cannot say whether there was interference" in opening([survey])
     assert survey.tally.endswith("this is the model's own normal")
     assert "learned from this recording" in survey.scan.notices[0]
+    other = api.survey(api.scan(source_of(quiet_band(FRAME, 1), center_hz=100e6), quiet_model))
+    assert opening([other, survey]).startswith("The model learned what is normal from 1 of these 2")
 
 
 def test_a_line_at_the_centre_that_is_over_the_limit_is_no_all_clear():

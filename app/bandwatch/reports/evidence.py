@@ -29,7 +29,7 @@ from bandwatch.survey.survey import Survey
 
 _CLOSE_UP_FRAMES, _CLOSE_UP_ROWS, _LEAST_REACH_BINS = 16, 160, 24
 _LEAST_MARGIN, _ARCHIVED_MARGIN = 4, 32  # sweeps; and rows of an archive, which stand for a frame
-_PLAIN_ATTENTION = 0.1  # under which its picture would be blank
+_PLAIN_ATTENTION = 0.4  # under which its picture would be blank
 
 
 def evidence(

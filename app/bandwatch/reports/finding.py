@@ -34,6 +34,12 @@ def finding(
         " ".join(_limit_outcomes(surveys, wording)) * bool(coverage.observed_s),
         source.sweep_note if isinstance(source, SpectraSource) else "",
     ]
+    if 0 < (learned := sum(survey.scan.was_trained_on for survey in surveys)) < len(surveys):
+        sentences.insert(
+            1,
+            f"The model learned what is normal from {learned:,} of these {len(surveys):,} "
+            "recordings, and cannot find what is in those.",
+        )
     if ignored := sum(len(survey.scan.events) - len(survey.events) for survey in surveys):
         sentences.append(f"This leaves out {counted(ignored, 'event')} in ignored bands.")
     if cleared := len(emitters.cleared):

@@ -49,13 +49,19 @@ def _emptiest_page_share(document: typst.Compiler) -> float:
     return float(document.query("<filled>", "value", one=True))
 
 
+def _is_rtl(text: str) -> bool:
+    kinds = (unicodedata.bidirectional(each) for each in text)
+    return next((kind for kind in kinds if kind in ("L", "R", "AL")), "L") != "L"
+
+
 def _described(value: object, folder: Path) -> object:
     """As JSON holds it: a picture by its file's name, and a text with its direction."""
     match value:
         case str():
-            kinds = (unicodedata.bidirectional(each) for each in value)
-            is_rtl = next((kind for kind in kinds if kind in ("L", "R", "AL")), "L") != "L"
-            return {"text": value.encode(errors="replace").decode(), "is_rtl": is_rtl}
+            # Each line of a note has its own direction, which Unicode's isolates keep for it.
+            is_rtl, lines = _is_rtl(value), value.encode(errors="replace").decode().split("\n")
+            own = (line if _is_rtl(line) == is_rtl else f"\u2068{line}\u2069" for line in lines)
+            return {"text": "\n".join(own), "is_rtl": is_rtl}
         case bytes():
             path = folder / f"{len(list(folder.iterdir()))}.png"
             path.write_bytes(value)

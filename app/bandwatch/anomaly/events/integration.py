@@ -10,7 +10,7 @@ import scipy  # its subpackages load on first use, and the window starts without
 from bandwatch.anomaly.events.detection import Detection
 from bandwatch.anomaly.events.overstays import Overstays
 from bandwatch.anomaly.events.plain_lines import PlainLines
-from bandwatch.anomaly.features.geometry import LINE_BINS
+from bandwatch.anomaly.features.geometry import COLUMNS, LINE_BINS
 from bandwatch.anomaly.features.lines import measure_line
 from bandwatch.anomaly.features.normal_lines import (
     CLEAR_SPREADS,
@@ -18,6 +18,7 @@ from bandwatch.anomaly.features.normal_lines import (
     RESIDUAL_LIMIT,
     NormalLines,
 )
+from bandwatch.anomaly.features.occupancy import NormalOccupancy
 from bandwatch.anomaly.features.shapes import FloorDb
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.anomaly.scores import FrameLines, FrameScores
@@ -72,7 +73,7 @@ class Integrator:
     """
 
     def __init__(
-        self, tuning: Tuning, floor_db: FloorDb, normal: NormalLines, longest_frames: Floats
+        self, tuning: Tuning, floor_db: FloorDb, normal: NormalLines, occupancy: NormalOccupancy
     ) -> None:
         self._tuning, self._floor_db, self._normal = tuning, floor_db, normal.envelope
         self._step_frames = max(_LEAST_STEP_FRAMES, round(_STEP_S / tuning.frame_s))
@@ -82,7 +83,10 @@ class Integrator:
         self._sums = np.zeros((3, rows, bins), np.float32)
         self._pending, self._pending_count = np.zeros((3, bins), np.float32), 0
         self._counts, self._starts = np.zeros(rows, np.int64), np.zeros(rows, np.int64)
-        self._plain, self._overstays = PlainLines(floor_db), Overstays(tuning, longest_frames)
+        self._plain, self._overstays = (
+            PlainLines(occupancy.idle_db),
+            Overstays(tuning, occupancy.longest_frames),
+        )
         self._steps, self._unbroken_since, self._position = 0, 0, -1
 
     def add(self, scores: FrameScores) -> FrameScores:
@@ -99,11 +103,11 @@ class Integrator:
         ), residuals, floor_db, occupancy in zip(rows, *scores.lines, strict=True):
             if follows_gap or start != self._position:
                 self._unbroken_since = start
-                self._overstays.start_afresh(start)
+                self._overstays.start_afresh()
             self._position = stop
             detections += [found for found in scores.detections if start <= found.start < stop]
-            self._overstays.add(stop, occupancy * (clipped_share <= DISTORTING_SHARE))
             if clipped_share <= DISTORTING_SHARE and _add_residuals(residuals, self._pending):
+                self._overstays.add(start, occupancy)
                 self._plain.add(stop, level_db, floor_db)
                 self._pending_count += 1
                 if self._pending_count == self._step_frames:
@@ -147,6 +151,10 @@ class Integrator:
                     self._tuning, expected_db, (start, stop), origin_hz, heights_db, place
                 )
                 line = replace(line, score=score, since=int(self._starts[row]))
+                # More of the site's traffic than usual leaves the hump of its spectrum in the sums.
+                is_faint = line.above_normal_db < _FOUND_DB
+                if is_faint and self._overstays.is_busier(place * COLUMNS // len(sigmas)):
+                    continue
                 bins = len(self._floor_db)
                 line = self._plain.measured(line, min(round(place * bins / len(sigmas)), bins - 1))
                 yield replace(line, since=max(line.first_sample, self._unbroken_since))

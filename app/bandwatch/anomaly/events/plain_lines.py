@@ -14,7 +14,7 @@ from bandwatch.anomaly.features.shapes import FloorDb
 from bandwatch.arrays import Floats
 from bandwatch.dsp.block import decibels, from_decibels
 
-_PLAIN_DB = 6  # over the normal floor
+_PLAIN_DB = 6  # over the idle floor
 _OWN_DB = 3  # a line that reads lower is not what fills the floor there, on a crowded band
 _PLAIN_SHARE = 1 / 3  # of a step's frames, since it may end within the step
 

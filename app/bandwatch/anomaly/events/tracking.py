@@ -77,6 +77,14 @@ class Track:
             return math.inf
         if new.is_hop_step:
             return 0 if new.band_hz == last.band_hz else math.inf
+        if (
+            new.since is not None
+            and new.since == last.since
+            and overlap(last.band_hz, new.band_hz) > 0
+        ):
+            return 0  # the same average or transmission, however it has faded
+        if self.best.since is not None and not new.score:
+            return math.inf  # only its length told it from the traffic, which goes on after it
         pause, frame_samples = new.start - last.stop, self.tuning.geometry.frame_samples
         is_missed = any(self._is_marginal(each, threshold) for each in (last, new))
         if not (last.score and new.score):

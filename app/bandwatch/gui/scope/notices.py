@@ -27,7 +27,8 @@ class Notices:
             behind_s = source.duration_s - workspace.now_s
             self.frozen.setText(f"Frozen, {behind_s:,.0f} s behind the radio. Space goes live.")
         self.frozen.setVisible(is_frozen)
-        self.legend.setVisible(workspace.display.shows_attention)
+        # Where nothing is scored, a lack of outlines must not read as all being normal.
+        self.legend.setVisible(workspace.display.shows_attention and bool(workspace.job.model))
         self.frozen.setPos(QPointF(box.width() / 2, 4))
         self.legend.setPos(QPointF(4, box.height() - 4))
 

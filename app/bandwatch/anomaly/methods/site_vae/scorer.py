@@ -16,7 +16,7 @@ from bandwatch.anomaly.features.frames import is_mostly_blank
 from bandwatch.anomaly.features.geometry import PATCH
 from bandwatch.anomaly.features.measuring import FrameMeter
 from bandwatch.anomaly.features.normal_floor import NormalFloor
-from bandwatch.anomaly.features.occupancy import longest_frames, occupied
+from bandwatch.anomaly.features.occupancy import NormalOccupancy
 from bandwatch.anomaly.features.shapes import LevelsDb, RelativeCells, Statistics
 from bandwatch.anomaly.features.transmissions import STRONG_SIGNAL
 from bandwatch.anomaly.features.tuning import Tuning
@@ -43,7 +43,6 @@ from bandwatch.anomaly.methods.site_vae.statistics import (
     pooled,
 )
 from bandwatch.anomaly.methods.site_vae.trained import TrainedVae
-from bandwatch.anomaly.scores import FrameLines
 from bandwatch.anomaly.training.calibration import Tail, outliers, topped_up
 from bandwatch.arrays import Bools, Floats
 from bandwatch.dsp.kernel import kernel
@@ -86,7 +85,7 @@ class SiteVaeScorer(Scorer[SiteMaps]):
     def integrator(self) -> Integrator | None:
         if (normal := self._readings) is None:
             return None
-        return Integrator(self._tuning, self._floor.floor_db, normal.lines, normal.longest_frames)
+        return Integrator(self._tuning, self._floor.floor_db, normal.lines, normal.occupancy)
 
     def weights(self) -> dict[str, Floats]:
         first, *additions = self._networks
@@ -102,14 +101,18 @@ class SiteVaeScorer(Scorer[SiteMaps]):
             parts[part][name] = array
         first = parts.pop("", {})
         if arrays := parts.pop("readings", None):
-            self._readings = NormalReadings.from_arrays(arrays, self._tuning.geometry)
+            self._readings = NormalReadings.from_arrays(
+                arrays, self._tuning.geometry, self._floor.floor_db
+            )
         additions = [parts[f"addition{n}"] for n in range(min(len(parts), _MOST_ADDITIONS))]
         self._networks = [TrainedVae(each) for each in (first, *additions)]
 
     def fit(self, normal: Features, continues: Bools, seed: int, on_step: OnStep) -> None:
         relative, geometry = self._relative(normal), self._tuning.geometry
-        longest = longest_frames(self._occupied(normal), continues)
-        self._readings = NormalReadings.fit(relative, normal, geometry, longest)
+        occupancy = NormalOccupancy.fit(
+            normal.floors_db, normal.levels_db, continues, self._tuning.frame_s
+        )
+        self._readings = NormalReadings.fit(relative, normal, geometry, occupancy)
         self._networks = [self._trained(relative, continues, seed, on_step)]
 
     def add(
@@ -160,11 +163,7 @@ class SiteVaeScorer(Scorer[SiteMaps]):
             self._floor.trespass(relative, STRONG_SIGNAL),
             residuals,
             residuals[-1] * readings.lines.envelope.spread_db if readings else lines_db,
-            lines=FrameLines(
-                residuals[-1], batch.floors_db, self._occupied(batch).astype(np.float32)
-            )
-            if readings
-            else None,
+            lines=readings.frame_lines(residuals[-1], batch) if readings else None,
         )
 
     def calibrate(
@@ -195,9 +194,6 @@ class SiteVaeScorer(Scorer[SiteMaps]):
             others = np.sum(10 ** (signals - signal[:, None]) - 10 ** -signal[:, None], axis=1)
             signal += np.log10(others + 10**-signal)
         return Rarity(signal, scores[:, LEVEL], maps.trespass.any(axis=1) & ~is_blank)
-
-    def _occupied(self, batch: Features) -> Bools:
-        return occupied(batch.floors_db, batch.levels_db, self._floor.floor_db)
 
     def _relative(self, batch: Features) -> RelativeCells:
         relative = self._floor.relative(batch.cells, batch.levels_db)
