@@ -7,7 +7,7 @@ import numpy as np
 import scipy  # its subpackages load on first use, and the window starts without them
 
 from bandwatch.anomaly.features.frames import to_columns
-from bandwatch.anomaly.features.geometry import COLUMNS
+from bandwatch.anomaly.features.geometry import COLUMNS, LINE_BINS
 from bandwatch.anomaly.features.shapes import FloorDb, FloorsDb, LevelsDb
 from bandwatch.arrays import Bools, Floats
 from bandwatch.dsp.block import from_decibels
@@ -30,6 +30,8 @@ class NormalOccupancy:
         cls, floors_db: FloorsDb, levels_db: LevelsDb, continues: Bools, frame_s: float
     ) -> Self:
         idle_db = np.quantile(floors_db - levels_db[:, None], _IDLE_RANK, axis=0).astype(np.float32)
+        # A warming receiver moves the site's steady carriers a little.
+        idle_db = scipy.ndimage.maximum_filter1d(idle_db, 2 * LINE_BINS + 1)
         is_occupied = cls(idle_db, np.zeros(0)).occupied(floors_db, levels_db)
         return cls(idle_db, longest_frames(is_occupied, continues, pause_frames(frame_s)))
 
