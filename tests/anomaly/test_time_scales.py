@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from bandwatch import api
 from bandwatch.anomaly.detector import Detector
-from bandwatch.anomaly.features.occupancy import NormalOccupancy, longest_frames
+from bandwatch.anomaly.features.occupancy import NormalOccupancy, longest_frames, occupied
 from bandwatch.anomaly.scores import FrameScores
 from bandwatch.simulate.waveforms import from_cycles, fsk
 from tests.signals import FRAME, QUIET_DBFS, noise, quiet_band, source_of, tone
@@ -155,13 +155,13 @@ def test_the_sites_own_link_is_an_event_when_it_sticks_and_not_when_it_is_a_litt
 
 
 @pytest.mark.parametrize(
-    ("occupied", "continues", "longest"),
-    [("01100110100", "11111111110", 3), ("01111111100", "11101111110", 8), ("0101", "0000", 1e9)],
+    ("pattern", "continues", "longest"),
+    [("01110011000", "11111111110", 3), ("01111111100", "11101111110", 8), ("0101", "0000", 1e9)],
 )
-def test_the_longest_transmission_allows_for_breaks_in_the_session(occupied, continues, longest):
-    is_occupied = np.zeros((len(occupied), 128), bool)
-    is_occupied[:, 40] = [each == "1" for each in occupied]
-    found = longest_frames(is_occupied, np.array([each == "1" for each in continues]), 1)
+def test_the_longest_transmission_allows_for_breaks_in_the_session(pattern, continues, longest):
+    is_occupied = np.zeros((len(pattern), 128), np.float32)
+    is_occupied[:, 40] = [each == "1" for each in pattern]
+    found = longest_frames(is_occupied, np.array([each == "1" for each in continues]), 0.065)
     assert found == pytest.approx(np.full(128, longest))
 
 
@@ -171,5 +171,5 @@ def test_a_channel_that_is_mostly_busy_is_set_against_its_noise():
     normal = NormalOccupancy.fit(floors_db, levels_db, np.ones(100, bool), 0.065)
     assert normal.longest_frames[40] == 12
     assert np.flatnonzero(
-        normal.occupied(floors_db[:1].clip(None, -65), levels_db[:1])
+        occupied(floors_db[:1].clip(None, -65), levels_db[:1], normal.idle_db)
     ).tolist() == [40, 41]

@@ -8,9 +8,8 @@ import numpy as np
 import scipy  # its subpackages load on first use, and the window starts without them
 
 from bandwatch.anomaly.events.detection import Detection
-from bandwatch.anomaly.events.overstays import Overstays
-from bandwatch.anomaly.events.plain_lines import PlainLines
-from bandwatch.anomaly.features.geometry import COLUMNS, LINE_BINS
+from bandwatch.anomaly.events.stuck import StuckTransmitters
+from bandwatch.anomaly.features.geometry import LINE_BINS
 from bandwatch.anomaly.features.lines import measure_line
 from bandwatch.anomaly.features.normal_lines import (
     CLEAR_SPREADS,
@@ -83,10 +82,7 @@ class Integrator:
         self._sums = np.zeros((3, rows, bins), np.float32)
         self._pending, self._pending_count = np.zeros((3, bins), np.float32), 0
         self._counts, self._starts = np.zeros(rows, np.int64), np.zeros(rows, np.int64)
-        self._plain, self._overstays = (
-            PlainLines(occupancy.idle_db),
-            Overstays(tuning, occupancy.longest_frames),
-        )
+        self._stuck = StuckTransmitters(tuning, occupancy, self._step_frames)
         self._steps, self._unbroken_since, self._position = 0, 0, -1
 
     def add(self, scores: FrameScores) -> FrameScores:
@@ -94,34 +90,28 @@ class Integrator:
             return scores
         detections: list[Detection] = []
         rows = scores.frames[["start", "stop", "level_db", "clipped_share", "follows_gap"]].tolist()
-        for (
-            start,
-            stop,
-            level_db,
-            clipped_share,
-            follows_gap,
-        ), residuals, floor_db, occupancy in zip(rows, *scores.lines, strict=True):
+        for row, residuals, floor_db, occupancy in zip(rows, *scores.lines, strict=True):
+            start, stop, level_db, clipped_share, follows_gap = row
             if follows_gap or start != self._position:
                 self._unbroken_since = start
-                self._overstays.start_afresh()
-            self._position = stop
+                self._stuck.start_afresh()
+            self._position, is_clipped = stop, clipped_share > DISTORTING_SHARE
             detections += [found for found in scores.detections if start <= found.start < stop]
-            if clipped_share <= DISTORTING_SHARE and _add_residuals(residuals, self._pending):
-                self._overstays.add(start, occupancy)
-                self._plain.add(stop, level_db, floor_db)
-                self._pending_count += 1
-                if self._pending_count == self._step_frames:
-                    detections += self._look(start, stop, level_db)
+            detections += self._stuck.add((start, stop), level_db, floor_db, occupancy, is_clipped)
+            if not is_clipped and self._take(residuals):
+                detections += self._look(start, stop, level_db)
         return FrameScores(scores.frames, detections)
+
+    def _take(self, residuals: Floats) -> bool:
+        """Whether that completes a step."""
+        self._pending_count += _add_residuals(residuals, self._pending)
+        return self._pending_count == self._step_frames
 
     def _look(self, start: int, stop: int, level_db: float) -> list[Detection]:
         self._sums += self._pending[:, None]
         self._counts += self._pending_count
         self._pending[:], self._pending_count = 0, 0
-        found = list(self._lines(start, stop, level_db))
-        if self._overstays.has_any:
-            found += self._overstays.detections((start, stop), *self._plain.spectra())
-        self._plain.end_step()
+        found = list(filter(None, map(self._stuck.checked, self._lines(start, stop, level_db))))
         self._steps += 1
         octave = min((self._steps & -self._steps).bit_length(), _OCTAVES) - 1
         row = 2 * octave + (self._steps >> min(octave + 1, _OCTAVES - 1)) % 2
@@ -150,14 +140,8 @@ class Integrator:
                 line = measure_line(
                     self._tuning, expected_db, (start, stop), origin_hz, heights_db, place
                 )
-                line = replace(line, score=score, since=int(self._starts[row]))
-                # More of the site's traffic than usual leaves the hump of its spectrum in the sums.
-                is_faint = line.above_normal_db < _FOUND_DB
-                if is_faint and self._overstays.is_busier(place * COLUMNS // len(sigmas)):
-                    continue
-                bins = len(self._floor_db)
-                line = self._plain.measured(line, min(round(place * bins / len(sigmas)), bins - 1))
-                yield replace(line, since=max(line.first_sample, self._unbroken_since))
+                since = max(int(self._starts[row]), self._unbroken_since)
+                yield replace(line, score=score, since=since)
 
     def _has_moved(self, heights_db: Floats, place: int) -> bool:
         """Whether it is one of the site's faint lines, which is missing from its own place."""

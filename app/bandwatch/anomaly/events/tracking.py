@@ -83,7 +83,7 @@ class Track:
             and overlap(last.band_hz, new.band_hz) > 0
         ):
             return 0  # the same average or transmission, however it has faded
-        if self.best.since is not None and not new.score:
+        if self.best.since is not None and new.since is None and new.score < threshold:
             return math.inf  # only its length told it from the traffic, which goes on after it
         pause, frame_samples = new.start - last.stop, self.tuning.geometry.frame_samples
         is_missed = any(self._is_marginal(each, threshold) for each in (last, new))

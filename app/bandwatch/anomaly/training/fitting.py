@@ -79,6 +79,7 @@ def _false_event_scores(model: Model, normal: Features, frames: Ints) -> list[fl
         scores[batch] = np.maximum(fused, TRESPASS_SCORE * np.asarray(rarity.is_suspect))
         table = np.zeros(len(batch), FRAME_FIELDS)
         table["start"], table["stop"] = batch * size, (batch + 1) * size
+        table["level_db"] = features.levels_db
         for line in integrator(FrameScores(table, [], maps.lines)).detections:
             place = round(line.band_hz[0] / model.tuning.bin_hz)
             lines[place] = max(line.score, lines.get(place, 0))

@@ -8,7 +8,7 @@ import numpy as np
 from bandwatch.anomaly.features.envelope import Envelope
 from bandwatch.anomaly.features.geometry import COLUMNS, Geometry
 from bandwatch.anomaly.features.normal_lines import NormalLines
-from bandwatch.anomaly.features.occupancy import ENDLESS_FRAMES, NormalOccupancy
+from bandwatch.anomaly.features.occupancy import ENDLESS_FRAMES, NormalOccupancy, occupied
 from bandwatch.anomaly.features.pulses import WIDTHS, pulse_readings_db
 from bandwatch.anomaly.features.shapes import FloorDb, RelativeCells, Residuals
 from bandwatch.anomaly.methods.scorer import Features
@@ -67,8 +67,8 @@ class NormalReadings:
         ]
 
     def frame_lines(self, residuals: Residuals, batch: Features) -> FrameLines:
-        is_occupied = self.occupancy.occupied(batch.floors_db, batch.levels_db)
-        return FrameLines(residuals, batch.floors_db, is_occupied.astype(np.float32))
+        occupancy = occupied(batch.floors_db, batch.levels_db, self.occupancy.idle_db)
+        return FrameLines(residuals, batch.floors_db, occupancy)
 
     def covering(self, relative: RelativeCells, added: Features, most: list[float]) -> Self:
         """So that none of these frames has a residual over `most`, which is one for each."""
