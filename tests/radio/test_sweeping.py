@@ -26,6 +26,17 @@ def put_on_air(monkeypatch, signals):
     monkeypatch.setenv("AIR_SIGNALS", ",".join(f"{hz}:{level}" for hz, level in signals.items()))
 
 
+def sweep(driver, request, path, count):
+    """For at least so many sweeps, however slow the computer is."""
+    stop = threading.Event()
+
+    def progress(stage, share):
+        if int(stage.split()[1]) >= count:
+            stop.set()
+
+    return api.sweep(f"driver={driver}", request, path, 120, stop=stop, progress=progress)
+
+
 @given(
     st.lists(st.tuples(st.integers(24, 900), st.floats(0.02, 80)), min_size=1, max_size=4),
     st.sampled_from([None, 1e3, 12.5e3, 100e3]),
@@ -52,7 +63,7 @@ def test_a_tone_reads_true_wherever_it_falls_and_nothing_else_shows(
     tones_hz = [plan.centers_hz[0], seams_hz[1], seams_hz[2] - 3e3, seams_hz[3] + 0.09 * rate_hz]
     tones_hz += [plan.centers_hz[3] + 9e3, 400e6 + span_hz - 4e3]
     put_on_air(monkeypatch, dict.fromkeys(tones_hz, 0.1))
-    swept = api.sweep(f"driver={driver}", request, tmp_path / "log.sweeps", 1.5)
+    swept = sweep(driver, request, tmp_path / "log.sweeps", 3)
     log = api.open_recording(swept.path)
     assert (log.grid, log.sample_count) == (plan.grid, swept.sweep_count)
     spectrum = api.spectrum(log, api.sample_range(log))
@@ -138,9 +149,7 @@ def test_a_radio_that_sticks_is_lost(air):
 
 def test_learn_from_a_csv_then_watch_park_and_report(air, tmp_path, monkeypatch):
     put_on_air(monkeypatch, {431e6: 0.1, 435.5e6: 0.03})
-    swept = api.sweep(
-        "driver=hackrf", api.SweepRequest([(420e6, 450e6)], 25e3), tmp_path / "n.csv", 5
-    )
+    swept = sweep("hackrf", api.SweepRequest([(420e6, 450e6)], 25e3), tmp_path / "n.csv", 100)
     api.save_model(api.train([api.open_recording(swept.path)]), tmp_path / "model")
     stop, notices = threading.Event(), []
 
