@@ -51,7 +51,7 @@ def drain[Item](queue: SimpleQueue[Item]) -> list[Item]:
 @cache
 def keep_blas_on_one_core() -> None:
     """Each core is given whole frames, which is faster than sharing out their small products."""
-    import scipy.linalg  # noqa: F401  (whose BLAS the kernels call, and must be loaded to be found)
     from threadpoolctl import threadpool_limits
 
+    prepare_for_threads()  # which loads the BLAS that the kernels call, so that it is found
     threadpool_limits(1, "blas")

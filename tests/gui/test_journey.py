@@ -170,6 +170,7 @@ def test_verdicts_teaching_and_ignored_bands_come_back(scanned, launch, day):
 
 def test_the_attention_overlay_covers_the_flagged_frames(scanned):
     scanned.window.detector.overlay.setChecked(True)
+    scanned.wait(scanned.window.scope.waterfall.notices.legend.isVisible)
     flagged = scanned.workspace.job.survey.scan.flagged.sum()
     images = scanned.window.scope.waterfall.overlay.images
     scanned.wait(lambda: len(images) == flagged)
@@ -309,6 +310,20 @@ def test_another_recording_is_added_and_what_would_go_here_is_shown(scanned, tmp
     assert names == ["night.sigmf-meta", "day.sigmf-meta"]
     dialog.reject()
     assert (scanned.workspace.model.profile.revision, api.list_models()) == (1, [])
+
+
+def test_what_was_not_scanned_is_counted_and_has_no_legend(launch, day, quiet_model):
+    other = write_sigmf(day.with_name("other"), quiet_band(4 * FRAME))  # at another tuning
+    user = launch(day, other)
+    user.wait(lambda: len(user.workspace.jobs) == 2)
+    user.workspace.set_model(quiet_model)
+    user.window.detector.overlay.setChecked(True)
+    user.tool("Scan")
+    user.wait(lambda: user.window.events.count.text().endswith("in 1 of 2 recordings"))
+    legend = user.window.scope.waterfall.notices.legend
+    user.wait(legend.isVisible)
+    user.workspace.show(user.workspace.jobs[1])
+    user.wait(lambda: not legend.isVisible())
 
 
 def test_one_table_covers_a_folder_and_a_verdict_reaches_each_recording(launch, day, quiet_model):

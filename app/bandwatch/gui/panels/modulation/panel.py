@@ -22,7 +22,6 @@ from bandwatch.survey.survey import Survey
 from bandwatch.units import counted, format_frequency, format_hz
 
 _EMPTY = "Select an event, or drag over a signal on the waterfall, to see what it is."
-_ANY_SIGNAL = "The strongest signal now"
 _FOLLOWED_SAMPLES = 1 << 19
 _RECENT_EVENTS = 200
 _CAPTIONS = {
@@ -36,7 +35,7 @@ class ModulationPanel(QWidget):
         super().__init__()
         self._workspace, self._question = workspace, Question(range(0))
         self.modulation: Modulation | None = None
-        self._followed: Examine | None = None
+        self._answered: Examine | None = None  # by what is on show
         self.plane = PlaneView(workspace)
         self.profile = ProfileView(workspace, self.plane)
         self.verdict, self.steps = text_label(_EMPTY), text_label(faint=True)
@@ -118,37 +117,45 @@ class ModulationPanel(QWidget):
         selection, source = workspace.selection, workspace.source
         if not self.isVisible():
             workspace.tasks.cancel("examine")
-            self._followed = None
             return
         if workspace.is_playing:
-            samples, band_hz, subject = _passing(workspace)
+            samples, band_hz, event = _passing(workspace)
         elif selection:
             samples = event_samples(selection.event) if selection.event else selection.samples
-            band_hz, subject = selection.band_hz, ""
+            band_hz, event = selection.band_hz, None
         else:
             workspace.tasks.cancel("examine")
             self._show(None, _EMPTY)
             return
         request = Examine(source, self._question._replace(samples=samples, band_hz=band_hz))
-        if subject and self.modulation and request == self._followed:  # an event that has passed
+        if event and request == self._answered:  # it has passed, and there is nothing new in it
             return
-        self._followed = request if subject else None
         workspace.tasks.start(
             request,
-            partial(self._show, subject=subject),
-            on_error=lambda why: self._show(None, why),
+            partial(self._answer, request, event),
+            on_error=partial(self._show, None),
             key="examine",
         )
 
-    def _show(self, modulation: Modulation | None, reason: str = "", subject: str = "") -> None:
-        """`subject` says what it chose to look at, if the user chose nothing."""
-        self.modulation = modulation
-        found, workspace = modulation.identification if modulation else None, self._workspace
-        if found and found.is_named and workspace.selection:
+    def _answer(self, request: Examine, followed: Event | None, modulation: Modulation) -> None:
+        found, workspace = modulation.identification, self._workspace
+        if found.is_named and workspace.selection:
             workspace.named = found
-        self.verdict.setText(self._describe(modulation, subject) if modulation else reason)
-        self.suggested.setText(self._suggest(found) if found and subject != _ANY_SIGNAL else "")
-        self.suggested.setVisible(bool(self.suggested.text()))
+        account = self._describe(modulation, is_placed=not followed)
+        if followed:
+            place = format_frequency(followed.frequency_hz, followed.bandwidth_hz / 50 or 1)
+            self._show(modulation, f"The event at {place}: {account}", self._suggest(found))
+        elif workspace.selection:
+            self._show(modulation, account[0].upper() + account[1:], self._suggest(found))
+        else:  # most likely the site's own, so no source is suggested
+            self._show(modulation, f"The strongest signal now: {account}")
+        self._answered = request
+
+    def _show(self, modulation: Modulation | None, verdict: str, suggested: str = "") -> None:
+        self.modulation, self._answered = modulation, None
+        self.verdict.setText(verdict)
+        self.suggested.setText(suggested)
+        self.suggested.setVisible(bool(suggested))
         self.replay_button.setEnabled(modulation is not None)
         for view in (self.plane, self.profile):
             view.show_plane(modulation.plane if modulation else None)
@@ -170,15 +177,12 @@ class ModulationPanel(QWidget):
         path.conjugate = bool(modulation and modulation.conjugate)
         path.update()
 
-    def _describe(self, modulation: Modulation, subject: str) -> str:
+    def _describe(self, modulation: Modulation, *, is_placed: bool) -> str:
         search, found = modulation.search, modulation.identification
         if not self._question.target:
             place = format_frequency(found.frequency_hz, found.bandwidth_hz / 50 or 1)
-            if subject:
-                return f"{subject}{f', at {place}' * (subject == _ANY_SIGNAL)}: {found.account}."
-            return f"{found.account[0].upper()}{found.account[1:]}. At {place}."
-        text = f"{subject}: " * bool(subject)
-        text += f"{search.target} {'found' if search.detected else 'not found'}"
+            return f"{found.account}." + f" At {place}." * is_placed
+        text = f"{search.target} {'found' if search.detected else 'not found'}"
         text += f" ({search.probability:.0%})"
         if search.detected and search.frequency_hz is not None:
             step_hz = width(modulation.plane.frequency_hz) / 500
@@ -197,17 +201,16 @@ class ModulationPanel(QWidget):
         return "\n".join(suggestions(clues_of_signal(found, is_tuned)))
 
 
-def _passing(workspace: Workspace) -> tuple[range, Band | None, str]:
-    """The selected band as it passes; or else an event or the whole band, with words for which."""
+def _passing(workspace: Workspace) -> tuple[range, Band | None, Event | None]:
+    """The selected band as it passes; or else an event, or the whole band."""
     samples, survey = workspace.passing[-_FOLLOWED_SAMPLES:], workspace.job.survey
     if workspace.selection:
-        return samples, workspace.selection.band_hz, ""
+        return samples, workspace.selection.band_hz, None
     event = _newest(survey, workspace.visible, workspace.passing) if survey else None
     if event is None:
-        return samples, None, _ANY_SIGNAL
+        return samples, None, None
     held = range(event.start, min(event.stop, samples.stop))[-_FOLLOWED_SAMPLES:]
-    subject = f"The event at {format_frequency(event.frequency_hz, event.bandwidth_hz / 50 or 1)}"
-    return held if len(held) >= MIN_SAMPLES else event_samples(event), event.band_hz, subject
+    return held if len(held) >= MIN_SAMPLES else event_samples(event), event.band_hz, event
 
 
 def _newest(survey: Survey, visible: range, passing: range) -> Event | None:
