@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from bandwatch import api
 from bandwatch.anomaly.detector import Detector
+from bandwatch.anomaly.events.detection import Detection
+from bandwatch.anomaly.events.stuck import StuckTransmitters
 from bandwatch.anomaly.features.occupancy import NormalOccupancy, longest_frames, occupied
 from bandwatch.anomaly.scores import FrameScores
 from bandwatch.simulate.waveforms import from_cycles, fsk
@@ -173,3 +175,17 @@ def test_a_channel_that_is_mostly_busy_is_set_against_its_noise():
     assert np.flatnonzero(
         occupied(floors_db[:1].clip(None, -65), levels_db[:1], normal.idle_db)
     ).tolist() == [40, 41]
+
+
+def test_a_line_beside_a_long_transmission_keeps_its_own_place_and_level(quiet_model):
+    tuning, floor_db = quiet_model.tuning, np.full(256, -80, np.float32)
+    stuck = StuckTransmitters(tuning, NormalOccupancy(floor_db.copy(), np.full(128, 4.0)), 4)
+    floor_db[100:112], occupancy = -50, np.isin(np.arange(128), range(50, 56)).astype(np.float32)
+    for start in range(0, 8 * FRAME, FRAME):
+        stuck.add((start, start + FRAME), 0, floor_db, occupancy, False)
+    hz = float(tuning.frequencies_hz[110])
+    band_hz = hz - 1e3, hz + 1e3
+    line = Detection(0, FRAME, band_hz, band_hz, band_hz, True, -70, 10, 5, hz)
+    assert stuck.checked(line) is line
+    assert stuck.checked(replace(line, above_normal_db=3)).peak_hz == hz
+    assert stuck.checked(replace(line, above_normal_db=0.2)) is None

@@ -19,12 +19,12 @@ from bandwatch.anomaly.features.occupancy import ChannelUse, NormalOccupancy
 from bandwatch.anomaly.features.shapes import FloorDb
 from bandwatch.anomaly.features.tuning import Tuning
 from bandwatch.arrays import Floats, runs
-from bandwatch.dsp.bands import overlap
+from bandwatch.dsp.bands import overlap, width
 from bandwatch.dsp.block import decibels, from_decibels
 
 _TIMES_LONGEST, _LEAST_S = 10, 2.0  # a short session seldom holds the site's longest transmission
 _KEPT_FRAMES, _MEASURED_FRAMES = 512, 32  # the latest, and those among them that give a level
-_FAINT_DB = 6  # under which a line is not what occupies its column
+_HUMP_DB, _STRONG_DB = 1, 6  # a line that traffic can leave, and one that its own skirts upset
 _IMAGE_DB = 20  # under a transmission, from which what began with it is its image or its skirt
 
 
@@ -65,18 +65,26 @@ class StuckTransmitters:
     def checked(self, line: Detection) -> Detection | None:
         """A line of the averages, which a long transmission in its column makes unsound.
 
-        A faint one is then the hump of the traffic's spectrum. A strong one is the transmission,
-        whose skirts lift the flanks that a line is read against.
+        A very faint one is then the hump of the traffic's spectrum. A strong one may be the
+        transmission, whose skirts lift the flanks that a line is read against.
         """
-        tuning, use = self._tuning, self._use
-        place = int(((line.peak_hz or 0) - tuning.band_hz[0]) / tuning.bin_hz)
+        tuning, use, peak_hz = self._tuning, self._use, line.peak_hz or 0
+        place = int((peak_hz - tuning.band_hz[0]) / tuning.bin_hz)
         column = min(place, tuning.geometry.bins - 1) // tuning.geometry.bins_per_column
-        if line.above_normal_db < _FAINT_DB:
+        if line.above_normal_db < _HUMP_DB:
             return None if use.frames[column] > self._normal.longest_frames[column] > 0 else line
         is_long = use.frames >= self._step_frames
-        span, columns = (line.start, line.stop), run_around(is_long, column)
-        own = is_long[column] and self._measured(span, columns, line.score)
-        return replace(own, peak_hz=line.peak_hz) if own else line
+        if line.above_normal_db < _STRONG_DB or not is_long[column]:
+            return line
+        own = self._measured((line.start, line.stop), run_around(is_long, column), line.score)
+        if (
+            own is None
+            or width(own.band_hz) > LINE_BINS * tuning.bin_hz
+            or abs((own.peak_hz or 0) - peak_hz) > tuning.bin_hz
+        ):
+            return line  # what is on there is a neighbour
+        band_hz = line.band_hz
+        return replace(own, band_hz=band_hz, entry_hz=band_hz, exit_hz=band_hz, peak_hz=peak_hz)
 
     def _measured(self, span: Span, columns: slice, score: float) -> Detection | None:
         """What is on in these columns. Medians pass over its fades, and over bursts on it."""
