@@ -51,7 +51,7 @@ class Survey:
 
     def prepared(self) -> Self:
         """Do the grouping now, on this thread."""
-        _ = [emitter.clearest for emitter in self.emitters], self.scan.coverage
+        _ = [(each.clearest, each.strongest) for each in self.emitters], self.scan.coverage
         _ = self.scan.was_trained_on
         return self
 

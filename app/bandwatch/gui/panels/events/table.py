@@ -96,8 +96,8 @@ COLUMNS = (
     Column("Length", lambda r: format_seconds(r.event.duration_s), lambda r: r.event.duration_s),
     Column(
         "Over normal",
-        lambda r: f"{r.event.above_normal_db:+.1f} dB",
-        lambda r: r.event.above_normal_db,
+        lambda r: f"{r.emitter.strongest.above_normal_db:+.1f} dB",
+        lambda r: r.emitter.strongest.above_normal_db,
     ),
     Column(
         "Score",

@@ -144,10 +144,10 @@ class ModulationPanel(QWidget):
         account = self._describe(modulation, is_placed=not followed)
         if followed:
             place = format_frequency(followed.frequency_hz, followed.bandwidth_hz / 50 or 1)
-            self._show(modulation, f"The event at {place}: {account}", self._suggest(found))
+            self._show(modulation, f"The event at {place}: {account}")
         elif workspace.selection:
             self._show(modulation, account[0].upper() + account[1:], self._suggest(found))
-        else:  # most likely the site's own, so no source is suggested
+        else:
             self._show(modulation, f"The strongest signal now: {account}")
         self._answered = request
 
