@@ -15,6 +15,7 @@ from bandwatch.job.scanning import frame_maps
 from bandwatch.progress import silent
 from bandwatch.reports import evidence
 from bandwatch.reports.content import Report
+from bandwatch.reports.drawing import drawn_spectra
 from bandwatch.reports.fonts import fonts_for
 from bandwatch.reports.map import place_of, where
 from bandwatch.reports.set_up import set_up
@@ -239,3 +240,9 @@ def test_the_distance_moved_is_that_of_the_recording_and_not_to_the_next_fix(qui
     began_s = source.clock_s(0)
     source.track = Track.of(Fix(began_s + 2 * n - 0.5, 52 + 0.0009 * n, 5) for n in range(3))
     assert place_of(api.survey(api.scan(source, quiet_model))).endswith("moving over 50 m")
+
+
+def test_a_runs_whole_band_is_drawn_from_its_history_alone(long_run):
+    scan = api.reopen(long_run).scan
+    spectra = drawn_spectra(scan.source, scan.model.tuning.geometry.resolution, scan.samples)
+    assert spectra.hop_samples == scan.source.archive.row_samples

@@ -109,10 +109,6 @@ class Report:
                 caption += " The pictures are drawn from part of the samples; all were scanned."
             if not (survey.scan.source.can_scan or survey.scan.source.archive):
                 caption += " Grey time was scored, but a run keeps samples only around its events."
-            if survey.scan.source.archive and survey.scan.source.has_samples:
-                caption += (
-                    " Away from its clips it is the run's coarser history, whose noise differs."
-                )
             if survey.scan.lapses:
                 caption += " Red stripes are time that was not observed."
             yield Picture(png, caption)

@@ -19,7 +19,7 @@ from bandwatch.analysis.waterfall import SILENT_DB, colour_levels_db, shrink
 from bandwatch.anomaly.scan import Scan
 from bandwatch.arrays import Floats
 from bandwatch.dsp.resolution import Resolution
-from bandwatch.sources.archived_spectra import shown_spectra
+from bandwatch.sources.archived_spectra import measured_spectra
 from bandwatch.sources.lapse import Lapse
 from bandwatch.sources.source import Source, Spectra
 from bandwatch.units import hertz_unit, rounded_time
@@ -41,9 +41,9 @@ def swept(trace_db: Floats) -> Floats:
     return np.where(trace_db > SILENT_DB, trace_db, np.nan)
 
 
-def drawn_spectra(source: Source, resolution: Resolution) -> Spectra:
-    """Of the whole span, in no more bins than a page can show."""
-    spectra = shown_spectra(source, resolution)
+def drawn_spectra(source: Source, resolution: Resolution, samples: range) -> Spectra:
+    """In no more bins than a page can show, and of one kind, or a run's floor would step."""
+    spectra = measured_spectra(source, resolution, samples)
     return spectra.zoomed(range(0, spectra.bin_count, -(-spectra.bin_count // _MOST_BINS)))
 
 

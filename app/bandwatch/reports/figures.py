@@ -40,7 +40,7 @@ def overview(survey: Survey) -> tuple[bytes, bool]:
     """The waterfall, the scores and the spectrum; and whether every sample went into them."""
     scan, levels = survey.scan, survey.levels
     source, tuning = scan.source, scan.model.tuning
-    spectra = drawn_spectra(source, tuning.geometry.resolution)
+    spectra = drawn_spectra(source, tuning.geometry.resolution, scan.samples)
     samples, axis = scan.samples, TimeScale(source, scan.samples, scan.lapses)
     rows, row_samples, is_complete = sketch(spectra, samples, _OVERVIEW_ROWS)
     middles = samples.start + (np.arange(len(rows.mean)) + 0.5) * row_samples

@@ -143,9 +143,10 @@ def _picture(
 
 
 def _overview(source: Source, levels: Levels) -> bytes:
-    spectra = drawing.drawn_spectra(source, MEASURING)
+    samples = range(source.sample_count)
+    spectra = drawing.drawn_spectra(source, MEASURING, samples)
     rows, frequencies_hz = (
-        sketch(spectra, range(source.sample_count), _OVERVIEW_ROWS).rows,
+        sketch(spectra, samples, _OVERVIEW_ROWS).rows,
         spectra.frequencies_hz(0),
     )
     scale, label = drawing.frequency_axis(frequencies_hz, source.segment_at(0).center_frequency_hz)
