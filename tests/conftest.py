@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -118,16 +119,26 @@ def demo_model():
 
 
 @pytest.fixture(scope="session")
-def quiet_model():
-    """Of `quiet_band`."""
-    return api.train([source_of(quiet_band(100 * FRAME), center_hz=100e6)])
+def shared_folder(tmp_path_factory, worker_id):
+    """For what is made once for both workers."""
+    own = tmp_path_factory.getbasetemp()
+    return own if worker_id == "master" else own.parent
 
 
 @pytest.fixture(scope="session")
-def long_run(tmp_path_factory, worker_id):
-    """Two hours of `week`, made once for both workers."""
-    own = tmp_path_factory.getbasetemp()
-    folder = (own if worker_id == "master" else own.parent) / "long" / "run"
+def quiet_model(shared_folder):
+    """Of `quiet_band`."""
+    path = shared_folder / "quiet-model"
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            api.save_model(api.train([source_of(quiet_band(100 * FRAME), center_hz=100e6)]), path)
+    return replace(api.load_model(path), file_sha256="")
+
+
+@pytest.fixture(scope="session")
+def long_run(shared_folder):
+    """Two hours of `week`."""
+    folder = shared_folder / "long" / "run"
     folder.parent.mkdir(exist_ok=True)
     with FileLock(folder.with_name("lock")):
         if not folder.exists():
