@@ -1,10 +1,12 @@
 """Sweeps through the real drivers, over stand-ins with a drooping passband and a DC offset."""
 
 import csv
+import itertools
 import json
 import signal
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,9 +15,12 @@ from hypothesis import strategies as st
 
 from bandwatch import api
 from bandwatch.cli import main
+from bandwatch.dsp.block import Block
+from bandwatch.radio.hopping import try_out
 from bandwatch.radio.hops import plan_sweep
 from bandwatch.radio.sweeper import Sweeper
 from tests.radio.bench import peak, wait_for
+from tests.signals import noise
 
 RADIOS = {"rtlsdr": (2.4e6, 0.8, 12e6), "hackrf": (20e6, 0.7, 70e6), "airspy": (10e6, 0.8, 40e6)}
 NARROW = api.SweepRequest([(430e6, 437e6)], 10e3)
@@ -79,6 +84,17 @@ def test_a_tone_reads_true_wherever_it_falls_and_nothing_else_shows(
     assert spectrum.max_dbfs[is_noise].max() < floor_db + 8
     tenths = np.array_split(spectrum.mean_dbfs[is_noise], 10 * len(seams_hz))
     assert [part.mean() for part in tenths] == pytest.approx([floor_db] * len(tenths), abs=0.7)
+
+
+def test_a_broken_hop_does_not_stop_a_sweep_from_starting_but_a_silent_radio_does():
+    plan, seeds = plan_sweep(NARROW, 2.4e6, 0.8), itertools.count()
+
+    def take(count):
+        return None if (seed := next(seeds)) % 5 in (2, 3) else Block.of(noise(count, seed=seed))
+
+    assert try_out(SimpleNamespace(tune=lambda hz: None, take=take), plan).sweep_s > 0
+    with pytest.raises(api.BandwatchError, match="no live samples"):
+        try_out(SimpleNamespace(tune=lambda hz: None, take=lambda count: None), plan)
 
 
 def test_a_log_survives_kill_9_and_an_overloaded_hop_is_named(air, spawn, tmp_path, monkeypatch):

@@ -27,7 +27,7 @@ from bandwatch.sources.lapse import Cause
 
 _LAG_MEMORY_S = 5.0  # longer than a busy computer keeps a backlog
 _LAG_JITTER_S, _CATCH_UP_S = 0.001, 0.3
-_TRIAL_TUNINGS, _TRIAL_SAMPLES = 24, 16_384
+_TRIAL_TUNINGS, _TRIAL_SAMPLES, _TRIAL_ATTEMPTS = 24, 16_384, 8
 _TIMED_HOPS, _UNTIMED_HOPS = 11, 2
 _LATE_SWEEPS, _LATE_S = 1.8, 0.5
 _MOST_BROKEN = 2  # sweeps in a row, beyond which samples are no sign of a working radio
@@ -145,20 +145,24 @@ def try_out(tuner: Tuner, plan: SweepPlan) -> Trial:
         0, plan.usable_hz, _TRIAL_TUNINGS
     )
 
-    def listen(frequency_hz: float, count: int) -> Samples:
-        tuner.tune(frequency_hz)
-        if (block := tuner.take(count)) is None:
-            raise RadioError("The radio sends no live samples. Check its cable, or lower the rate.")
-        return block.samples()
-
-    captures = [listen(round(hz), count) for hz in (centers_hz + asides_hz).tolist()]
-    shape, ended_s = ReceiverShape.measure(plan.analyser, captures, plan.usable_hz), []
-    for center_hz in np.resize(plan.centers_hz, _UNTIMED_HOPS + _TIMED_HOPS).tolist():
-        samples = listen(center_hz, plan.dwell_samples)
-        ended_s.append(steady_s())
-    plan.analyser.power(samples)
-    hop_s = max(float(np.mean(np.diff(ended_s[_UNTIMED_HOPS:]))), steady_s() - ended_s[-1])
+    captures = [_listen(tuner, round(hz), count)[0] for hz in (centers_hz + asides_hz).tolist()]
+    shape = ReceiverShape.measure(plan.analyser, captures, plan.usable_hz)
+    timed_hz = np.resize(plan.centers_hz, _UNTIMED_HOPS + _TIMED_HOPS).tolist()
+    samples, took_s = zip(*(_listen(tuner, hz, plan.dwell_samples) for hz in timed_hz), strict=True)
+    began_s = steady_s()
+    plan.analyser.power(samples[-1])
+    hop_s = max(float(np.mean(took_s[_UNTIMED_HOPS + 1 :])), steady_s() - began_s)
     return Trial(shape, max(LEAST_SWEEP_S, hop_s * len(plan.centers_hz)))
+
+
+def _listen(tuner: Tuner, frequency_hz: float, count: int) -> tuple[Samples, float]:
+    """And how long that took. A busy computer can break a hop, which is then tried again."""
+    for _ in range(_TRIAL_ATTEMPTS):
+        began_s = steady_s()
+        tuner.tune(frequency_hz)
+        if (block := tuner.take(count)) is not None:
+            return block.samples(), steady_s() - began_s
+    raise RadioError("The radio sends no live samples. Check its cable, or lower the rate.")
 
 
 class SweepStream:
